@@ -1,0 +1,2 @@
+find_package(Threads REQUIRED)
+efv_module(base LINKS Threads::Threads m)

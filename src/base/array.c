@@ -1,0 +1,111 @@
+#include "base/array.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+size_t efv_type_size(efv_type type) {
+    static const unsigned char sizes[] = {
+        [EFV_BOOL] = 1,  [EFV_UINT8] = 1,   [EFV_INT8] = 1,    [EFV_UINT16] = 2,
+        [EFV_INT16] = 2, [EFV_UINT32] = 4,  [EFV_INT32] = 4,   [EFV_UINT64] = 8,
+        [EFV_INT64] = 8, [EFV_FLOAT16] = 2, [EFV_FLOAT32] = 4, [EFV_FLOAT64] = 8};
+    return sizes[type];
+}
+
+size_t efv_array_count(const efv_array *array) {
+    size_t count = 1;
+    for (size_t axis = 0; axis < array->rank; axis++)
+        count = efv_product(count, array->shape[axis]);
+    return count;
+}
+
+efv_array efv_array_strided(const efv_array *array) {
+    efv_array view = *array;
+    const bool implicit = !view.strides[0] && !view.strides[1] && !view.strides[2];
+    size_t stride = efv_type_size(view.type);
+    for (size_t axis = 3; axis-- > 0;) {
+        if (axis >= view.rank)
+            view.shape[axis] = 1;
+        if (implicit || view.shape[axis] == 1)
+            view.strides[axis] = (ptrdiff_t)stride;
+        stride *= view.shape[axis];
+    }
+    return view;
+}
+
+bool efv_array_is_contiguous(const efv_array *array) {
+    efv_array packed = *array;
+    memset(packed.strides, 0, sizeof packed.strides);
+    packed = efv_array_strided(&packed);
+    const efv_array view = efv_array_strided(array);
+    return memcmp(view.strides, packed.strides, sizeof view.strides) == 0;
+}
+
+static float half_to_float(uint16_t half) {
+    /* Moved into a float's fields, a half is its value times 2^-112, subnormal or not. */
+    const bool finite = (half & 0x7c00u) != 0x7c00u;
+    const union {
+        uint32_t bits;
+        float value;
+    } moved = {(half & 0x8000u) << 16 | (half & 0x7fffu) << 13 | (finite ? 0 : 0x7f800000u)};
+    return moved.value * 0x1p112f;
+}
+
+/* The compiler vectorises the branch for adjacent elements. */
+#define READ(source, convert)                                                                      \
+    if (stride == sizeof(source))                                                                  \
+        for (size_t i = 0; i < count; i++)                                                         \
+            to[i] = (__typeof__(*to))convert(((const source *)from)[i]);                           \
+    else                                                                                           \
+        for (size_t i = 0; i < count; i++)                                                         \
+            to[i] = (__typeof__(*to))convert(                                                      \
+                *(const source *)((const char *)from + (ptrdiff_t)i * stride));                    \
+    break
+
+// clang-format off
+#define READ_ANY_TYPE                                    \
+    switch (type) {                                      \
+    case EFV_BOOL: READ(uint8_t, !!);                    \
+    case EFV_UINT8: READ(uint8_t, +);                    \
+    case EFV_INT8: READ(int8_t, +);                      \
+    case EFV_UINT16: READ(uint16_t, +);                  \
+    case EFV_INT16: READ(int16_t, +);                    \
+    case EFV_UINT32: READ(uint32_t, +);                  \
+    case EFV_INT32: READ(int32_t, +);                    \
+    case EFV_UINT64: READ(uint64_t, +);                  \
+    case EFV_INT64: READ(int64_t, +);                    \
+    case EFV_FLOAT16: READ(uint16_t, half_to_float);     \
+    case EFV_FLOAT32: READ(float, +);                    \
+    case EFV_FLOAT64: READ(double, +);                   \
+    }
+// clang-format on
+
+void efv_read_floats(const void *from, efv_type type, ptrdiff_t stride, size_t count, float *to) {
+    READ_ANY_TYPE
+}
+
+void efv_read_doubles(const void *from, efv_type type, ptrdiff_t stride, size_t count, double *to) {
+    READ_ANY_TYPE
+}
+
+void efv_array_to_doubles(const efv_array *array, double *to) {
+    const efv_array view = efv_array_strided(array);
+    if (efv_array_is_contiguous(array)) {
+        efv_read_doubles(view.data, view.type, view.strides[2], efv_array_count(array), to);
+        return;
+    }
+    for (size_t i = 0; i < view.shape[0]; i++)
+        for (size_t j = 0; j < view.shape[1]; j++, to += view.shape[2]) {
+            const ptrdiff_t offset =
+                (ptrdiff_t)i * view.strides[0] + (ptrdiff_t)j * view.strides[1];
+            efv_read_doubles((const char *)view.data + offset, view.type, view.strides[2],
+                             view.shape[2], to);
+        }
+}
+
+const efv_array *efv_find_array(const efv_named_array *arrays, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(arrays[i].name, name) == 0)
+            return &arrays[i].array;
+    return NULL;
+}

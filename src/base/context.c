@@ -1,0 +1,100 @@
+#include "base/context.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "base/machine.h"
+#include "base/memory.h"
+
+const char *efv_version(void) { return EFV_VERSION; }
+
+efv_context *efv_context_new(void) {
+    efv_context *context = calloc(1, sizeof *context);
+    if (!context)
+        return NULL;
+    context->threads = efv_machine_cores();
+    context->isa = efv_best_isa();
+    context->checkpoint_interval = 60;
+    context->team.size = 1;
+    return context;
+}
+
+void efv_context_free(efv_context *context) {
+    if (!context)
+        return;
+    for (size_t i = 0; i < context->worker_count; i++)
+        efv_scratch_free(&context->workers[i]);
+    efv_scratch_free(context);
+    free(context->workers);
+    free(context);
+}
+
+const char *efv_context_message(const efv_context *context) { return context->message; }
+
+const char *efv_context_isa(const efv_context *context) { return efv_isa_name(context->isa); }
+
+void efv_context_cancel(efv_context *context, bool cancelled) { context->cancelled = cancelled; }
+
+void efv_context_observe(efv_context *context, const efv_observer *observer) {
+    context->observer = *observer;
+}
+
+void efv_context_join(efv_context *context, const efv_team *team) { context->team = *team; }
+
+void efv_set_message(efv_context *context, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(context->message, sizeof context->message, format, arguments);
+    va_end(arguments);
+}
+
+void efv_prefix_message(efv_context *context, const char *format, ...) {
+    char prefix[EFV_MESSAGE_SIZE / 2], cause[EFV_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(prefix, sizeof prefix, format, arguments);
+    va_end(arguments);
+    memcpy(cause, context->message, sizeof cause);
+    efv_set_message(context, "%s: %s", prefix, cause);
+}
+
+void efv_set_system_message(efv_context *context, const char *action, const char *path) {
+    efv_set_message(context, "cannot %s %s: %s", action, path, strerror(errno));
+}
+
+efv_status efv_check_cancelled(efv_context *context) {
+    const efv_context *root = context->parent ? context->parent : context;
+    return root->cancelled ? EFV_FAIL(context, EFV_ERROR_CANCELLED, "cancelled") : EFV_OK;
+}
+
+void efv_progress(efv_context *context, const char *stage, size_t done, size_t total) {
+    if (context->observer.progress)
+        context->observer.progress(context->observer.user, stage, done, total);
+}
+
+void efv_notice(efv_context *context, const char *format, ...) {
+    if (!context->observer.notice)
+        return;
+    char text[EFV_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    context->observer.notice(context->observer.user, text);
+}
+
+size_t efv_memory_budget(efv_context *context) {
+    if (!context->memory)
+        context->memory = efv_machine_memory() / 2;
+    return context->memory;
+}
+
+double efv_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}

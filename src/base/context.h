@@ -1,0 +1,90 @@
+/* The state of a run, and how failures, progress and notices leave the library. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/isa.h"
+#include "efv/efv.h"
+
+enum { EFV_MESSAGE_SIZE = 2048, EFV_PATH_SIZE = 4096 };
+
+typedef struct efv_scratch_block {
+    void *memory;
+    size_t size;
+} efv_scratch_block;
+
+struct efv_context {
+    size_t threads;
+    efv_isa isa;
+    size_t memory; /* bytes that a job may hold; read it through efv_memory_budget */
+    bool skip_unreadable;
+    char checkpoint[EFV_PATH_SIZE]; /* a folder, or empty */
+    double checkpoint_interval;     /* seconds */
+    efv_observer observer;
+    efv_team team;
+    bool team_failed; /* every rank has already learned of the current failure */
+
+    atomic_bool cancelled;
+    const efv_context *parent; /* of a worker */
+    efv_context *workers;      /* kept between parallel loops for their scratch blocks */
+    size_t worker_count;
+
+    efv_scratch_block *scratch;
+    size_t scratch_used, scratch_capacity;
+
+    char message[EFV_MESSAGE_SIZE];
+};
+
+#define EFV_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
+#define EFV_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define EFV_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define EFV_MAX(a, b) ((a) > (b) ? (a) : (b))
+
+static inline size_t efv_divide_up(size_t value, size_t divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+static inline size_t efv_round_up(size_t value, size_t multiple) {
+    return efv_divide_up(value, multiple) * multiple;
+}
+
+/* Returns a failure to the caller. */
+#define EFV_TRY(call)                                                                              \
+    do {                                                                                           \
+        const efv_status tried_ = (call);                                                          \
+        if (tried_ != EFV_OK)                                                                      \
+            return tried_;                                                                         \
+    } while (0)
+
+void efv_set_message(efv_context *context, const char *format, ...) EFV_PRINTF(2);
+void efv_prefix_message(efv_context *context, const char *format, ...) EFV_PRINTF(2);
+
+/* Sets the message and yields the status. A macro, so that static analysis sees the status. */
+#define EFV_FAIL(context, status, ...) (efv_set_message(context, __VA_ARGS__), (status))
+
+/* Like EFV_TRY, and puts "<formatted text>: " before the message. */
+#define EFV_TRY_IN(context, call, ...)                                                             \
+    do {                                                                                           \
+        const efv_status tried_ = (call);                                                          \
+        if (tried_ != EFV_OK)                                                                      \
+            return efv_prefix_message(context, __VA_ARGS__), tried_;                               \
+    } while (0)
+
+void efv_set_system_message(efv_context *context, const char *action, const char *path);
+
+/* "cannot <action> <path>: <errno's text>" */
+#define EFV_FAIL_SYSTEM(context, action, path)                                                     \
+    (efv_set_system_message(context, action, path), EFV_ERROR_SYSTEM)
+
+/* Parallel loops check this between tasks; long serial loops must call it themselves. */
+efv_status efv_check_cancelled(efv_context *context);
+
+/* Both are silent on a worker's context. */
+void efv_progress(efv_context *context, const char *stage, size_t done, size_t total);
+void efv_notice(efv_context *context, const char *format, ...) EFV_PRINTF(2);
+
+/* The "memory" option, or else a share of what the machine or container allows. */
+size_t efv_memory_budget(efv_context *context);
+
+/* Seconds on a monotonic clock. */
+double efv_now(void);

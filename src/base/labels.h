@@ -1,0 +1,32 @@
+/* The classes and groups of a list of inputs. */
+#pragma once
+
+#include "base/context.h"
+
+typedef struct efv_label {
+    uint32_t class_index;
+    bool ignored; /* neither for nor against the class, as VOC's "difficult" */
+} efv_label;
+
+/* A view. Input i has items[starts[i]] up to items[starts[i + 1]]: exactly one, unless multilabel.
+ */
+typedef struct efv_labels {
+    size_t count, class_count, group_count;
+    bool multilabel;
+    const size_t *starts;
+    const efv_label *items;
+    const uint32_t *groups; /* NULL without groups */
+    const char *const *class_names, *const *group_names;
+} efv_labels;
+
+/* +1 if the input is of the class, -1 if it is not, and 0 if it is ignored. */
+static inline int efv_target(const efv_labels *labels, size_t input, size_t class_index) {
+    for (size_t i = labels->starts[input]; i < labels->starts[input + 1]; i++)
+        if (labels->items[i].class_index == class_index)
+            return labels->items[i].ignored ? 0 : 1;
+    return -1;
+}
+
+/* The labels of the listed inputs, in scratch memory of the caller's scope. */
+efv_status efv_labels_select(efv_context *context, const efv_labels *labels, const size_t *inputs,
+                             size_t count, efv_labels *selected);

@@ -1,0 +1,118 @@
+/* The options that belong to a run rather than to a model. */
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/context.h"
+#include "base/limits.h"
+#include "base/machine.h"
+#include "base/number.h"
+
+static bool is_auto(const char *value) { return strcmp(value, "auto") == 0; }
+
+static efv_status refuse(efv_context *context, const char *value, const char *expected) {
+    return EFV_FAIL(context, EFV_ERROR_USAGE, "'%s' is not %s", value, expected);
+}
+
+static efv_status set_threads(efv_context *context, const char *value) {
+    double count = 0;
+    if (!is_auto(value) && (!efv_parse_number(value, &count) || count < 0 ||
+                            count > EFV_MAX_THREADS || count != floor(count)))
+        return refuse(context, value, "auto or a whole number up to 1024");
+    context->threads = count > 0 ? (size_t)count : efv_machine_cores();
+    return EFV_OK;
+}
+
+static efv_status set_memory(efv_context *context, const char *value) {
+    static const char prefixes[] = "KMGT";
+    char digits[32];
+    const size_t length = strspn(value, "0123456789.");
+    snprintf(digits, sizeof digits, "%.*s", (int)EFV_MIN(length, sizeof digits - 1), value);
+    const char *unit = value + length + strspn(value + length, " ");
+    const char *prefix = *unit ? strchr(prefixes, toupper((unsigned char)*unit)) : NULL;
+    const char *rest = prefix ? unit + 1 : unit;
+    double size = 0;
+    if (!is_auto(value)) {
+        if (!efv_parse_number(digits, &size) ||
+            (*rest && strcasecmp(rest, "b") != 0 && strcasecmp(rest, "ib") != 0))
+            return refuse(context, value, "a size such as 500M or 8G");
+        size = ldexp(size, prefix ? 10 * (int)(prefix - prefixes + 1) : 0);
+        if (size < 0x1p25 || size > 0x1p60)
+            return refuse(context, value, "a usable size: the least is 32M");
+    }
+    context->memory = (size_t)size;
+    return EFV_OK;
+}
+
+static efv_status set_isa(efv_context *context, const char *value) {
+    for (efv_isa isa = EFV_ISA_BASELINE; isa <= EFV_ISA_AVX512; isa++) {
+        if (is_auto(value) ? isa != efv_best_isa() : strcmp(value, efv_isa_name(isa)) != 0)
+            continue;
+        if (isa > efv_best_isa())
+            return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "this processor has no %s", value);
+        context->isa = isa;
+        return EFV_OK;
+    }
+    return refuse(context, value, "one of auto, baseline, avx2 and avx512");
+}
+
+static efv_status set_skip_unreadable(efv_context *context, const char *value) {
+    if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
+        return refuse(context, value, "true or false");
+    context->skip_unreadable = value[0] == 't';
+    return EFV_OK;
+}
+
+static efv_status set_checkpoint(efv_context *context, const char *value) {
+    size_t length = strlen(value);
+    if (length >= sizeof context->checkpoint - 64)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the path is too long");
+    while (length > 1 && value[length - 1] == '/')
+        length--;
+    snprintf(context->checkpoint, sizeof context->checkpoint, "%.*s", (int)length, value);
+    return EFV_OK;
+}
+
+static efv_status set_checkpoint_interval(efv_context *context, const char *value) {
+    double seconds;
+    if (!efv_parse_number(value, &seconds) || !(seconds >= 0))
+        return refuse(context, value, "a number of seconds");
+    context->checkpoint_interval = seconds;
+    return EFV_OK;
+}
+
+static const struct {
+    efv_option option;
+    efv_status (*set)(efv_context *context, const char *value);
+} run_options[] = {
+    {{"threads", EFV_OPTION_INTEGER, "N", "auto", "threads to use; auto is one for each core"},
+     set_threads},
+    {{"memory", EFV_OPTION_TEXT, "SIZE", "auto",
+      "memory to stay under, such as 8G; auto is half of what the machine or container allows"},
+     set_memory},
+    {{"isa", EFV_OPTION_TEXT, "auto|baseline|avx2|avx512", "auto", "instruction set to use"},
+     set_isa},
+    {{"skip-unreadable", EFV_OPTION_FLAG, "", "false",
+      "learn and evaluate without the inputs that cannot be read, naming each"},
+     set_skip_unreadable},
+    {{"checkpoint", EFV_OPTION_TEXT, "DIR", "",
+      "folder in which a long fit or training run keeps what it needs to resume"},
+     set_checkpoint},
+    {{"checkpoint-interval", EFV_OPTION_REAL, "SECONDS", "60", "time between checkpoints"},
+     set_checkpoint_interval},
+};
+
+const efv_option *efv_run_option(size_t index) {
+    return index < EFV_COUNT(run_options) ? &run_options[index].option : NULL;
+}
+
+efv_status efv_context_set(efv_context *context, const char *name, const char *value) {
+    for (size_t i = 0; i < EFV_COUNT(run_options); i++)
+        if (strcmp(name, run_options[i].option.name) == 0) {
+            EFV_TRY_IN(context, run_options[i].set(context, value), "%s", name);
+            return EFV_OK;
+        }
+    return EFV_FAIL(context, EFV_ERROR_USAGE, "there is no run option '%s'", name);
+}

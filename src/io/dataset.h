@@ -1,0 +1,11 @@
+/* What the library needs of a data set beyond the public calls. */
+#pragma once
+
+#include "base/labels.h"
+#include "base/memory.h"
+
+EFV_DEFINE_OWNED(efv_dataset)
+
+/* In scratch memory of the caller's scope. Class and group names are valid UTF-8 in byte order. An
+ * unlabelled input is an error unless the set is multi-label. */
+efv_status efv_dataset_labels(efv_context *context, const efv_dataset *dataset, efv_labels *labels);

@@ -1,0 +1,1 @@
+efv_module(kernel LINKS efv_base)

@@ -1,0 +1,63 @@
+/* From a set's statistics to its vector. */
+#pragma once
+
+#include "mixture/mixture.h"
+
+enum {
+    EFV_ENCODER_FISHER,
+    EFV_ENCODER_VLAD,
+    EFV_ENCODER_BOW,
+    EFV_ENCODER_HISTOGRAM /* of the codes of at most 8 bits; it has no mixture */
+};
+enum { EFV_NORMALIZER_BLOCK, EFV_NORMALIZER_DIAGONAL };
+/* The peers' layouts are for Gaussian Fisher vectors, and fix the scale and the terms too. */
+enum { EFV_LAYOUT_EFV, EFV_LAYOUT_VLFEAT, EFV_LAYOUT_SKIMAGE };
+
+typedef struct efv_encoding {
+    size_t encoder, normalizer, layout;
+    bool cardinality; /* eq. 6 rather than eq. 3 */
+    double power;
+    bool intra; /* after the power, give each component's block unit length */
+    bool l2;
+} efv_encoding;
+
+/* An encoding with its normalisers worked out. Threads may share it. */
+typedef struct efv_encoder efv_encoder;
+
+/* The mixture must outlive the encoder. For a histogram it is NULL and `bits` gives the codes'
+ * width. */
+efv_status efv_encoder_new(efv_context *context, const efv_encoding *encoding,
+                           const efv_mixture *mixture, size_t bits, efv_encoder **encoder);
+void efv_encoder_free(efv_encoder *encoder);
+EFV_DEFINE_OWNED(efv_encoder)
+
+size_t efv_encoder_length(const efv_encoder *encoder);
+size_t efv_encoder_statistics_length(const efv_encoder *encoder);
+
+/* Adds admitted rows to additive statistics, whose first entry counts the rows. Codes of at most 8
+ * bits are only counted (section 5.1). */
+efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encoder,
+                                  const efv_rows *rows, double *statistics);
+
+/* Writes the finished vector times `gain`. Theta is the expected number of rows. */
+efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
+                              const double *statistics, double theta, double gain, float *vector);
+
+/* Splits the dot product of that vector with `weights`. Adds to `contributions` the part of each of
+ * `rows`, which are some of those behind `statistics`, and sets the cardinality term's part. */
+efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encoder,
+                                 const double *statistics, double theta, double gain,
+                                 const float *weights, const efv_rows *rows, double *contributions,
+                                 double *cardinality);
+
+/* Exact class scores from the counts of codes, at a cost that does not depend on K (section 5.1).
+ */
+typedef struct efv_lookup efv_lookup;
+
+/* `weights` is classes x length. The table is NULL where the encoder does not allow one. */
+efv_status efv_lookup_new(efv_context *context, const efv_encoder *encoder, double theta,
+                          const float *weights, size_t classes, efv_lookup **lookup);
+void efv_lookup_free(efv_lookup *lookup);
+
+/* The scores without their biases. */
+void efv_lookup_scores(const efv_lookup *lookup, const double *statistics, float *scores);

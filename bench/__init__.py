@@ -1,0 +1,1 @@
+"""Times efv beside its peers. See docs/performance.md."""

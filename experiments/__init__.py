@@ -1,0 +1,1 @@
+"""The paper's experiments and the presets' figures. See docs/accuracy.md."""

@@ -8,3 +8,10 @@
  */
 efv_status efv_make_folds(efv_context *context, const efv_labels *labels, size_t folds,
                           uint64_t seed, uint32_t *fold_of_input);
+
+/* How many groups have an input. */
+efv_status efv_count_groups(efv_context *context, const efv_labels *labels, size_t *count);
+
+/* Lists `count` of the inputs, drawn in about the same proportion from each class. */
+efv_status efv_draw_inputs(efv_context *context, const efv_labels *labels, size_t count,
+                           uint64_t seed, size_t *inputs);

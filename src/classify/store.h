@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "classify/record.h"
 
 typedef struct efv_store efv_store;
 
@@ -15,9 +16,22 @@ EFV_DEFINE_OWNED(efv_store)
 /* How many vectors it started with. */
 size_t efv_store_resumed(const efv_store *store);
 
-/* Threads may put different rows at once. */
+/* Threads may put different rows at once. A row that has been saved must not change. */
 efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, const float *vector);
 
 /* Makes the first `count` vectors survive a kill, while later ones may still be being put. The file
  * at `path` is first created here, so its folder need not exist until then. */
 efv_status efv_store_save(efv_context *context, efv_store *store, size_t count);
+
+const efv_layout *efv_store_layout(const efv_store *store);
+bool efv_store_in_memory(const efv_store *store, size_t row);
+
+/* Points `bytes` at part of a row's record, reading it into `buffer` if the row is on disk. */
+efv_status efv_store_read(efv_context *context, const efv_store *store, size_t row, size_t offset,
+                          size_t size, void *buffer, const void **bytes);
+
+/* The same for the scales and entries of `count` blocks from `first`. */
+efv_status efv_store_read_blocks(efv_context *context, const efv_store *store, size_t row,
+                                 size_t first, size_t count, float *scale_buffer,
+                                 int16_t *value_buffer, const float **scales,
+                                 const int16_t **values);

@@ -1,4 +1,8 @@
-/* One-vs-all linear SVMs. */
+/* One-vs-all linear SVMs. Each class minimises LIBLINEAR's default objective,
+ *
+ *     (|w|^2 + (b / B)^2) / 2 + C sum_i max(0, 1 - y_i (w . x_i + b))^2,
+ *
+ * where the bias feature B is the median norm of the vectors: 1 if they are normalised. */
 #pragma once
 
 #include "base/labels.h"

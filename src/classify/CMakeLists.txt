@@ -1,0 +1,1 @@
+efv_module(classify LINKS efv_base)

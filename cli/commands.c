@@ -1,0 +1,68 @@
+/* The table of commands. */
+#include "run.h"
+
+enum {
+    DATA = CLI_TAKES(CLI_SPLIT) | CLI_TAKES(CLI_BOXES),
+    INPUTS = DATA | CLI_TAKES(CLI_LIST) | CLI_TAKES(CLI_MASK),
+    RESULTS = CLI_TAKES(CLI_JSON) | CLI_TAKES(CLI_REPORT),
+    LEARNING = CLI_TAKES(CLI_VOCABULARY) | CLI_TAKES(CLI_GROUPS),
+    OUTPUT = CLI_TAKES(CLI_OUTPUT),
+    TEAM = CLI_TAKES(CLI_MPI)
+};
+
+#define ABOUT_DATA                                                                                 \
+    "DATA is a folder with one sub-folder for each class, a CSV manifest with the columns path "   \
+    "and label, or a VOC root with --split."
+#define ABOUT_INPUTS                                                                               \
+    "INPUT is an image, a descriptor file, a folder of either (in sorted order) or a manifest."
+#define ABOUT_RESUMING                                                                             \
+    " A long run keeps checkpoints in MODEL.resume; after a kill, the same command resumes."
+
+static const cli_command commands[] = {
+    {"train", "DATA -o MODEL", "learn a vocabulary and a classifier", ABOUT_DATA ABOUT_RESUMING,
+     "efv train photos/ -o photos.efv", cli_train, OUTPUT | DATA | LEARNING | TEAM, .operands = 1,
+     .takes_settings = true},
+    {"predict", "MODEL INPUT...", "print path,label,score for each input",
+     ABOUT_INPUTS " An input that cannot be read gets an empty label and score.",
+     "efv predict photos.efv new/ --top 3 > labels.csv", cli_predict,
+     INPUTS | CLI_TAKES(CLI_TOP) | TEAM, .operands = 1, .takes_inputs = true},
+    {"evaluate", "MODEL DATA", "measure accuracy, or mAP, on labelled data", ABOUT_DATA,
+     "efv evaluate photos.efv held-out/ --report report.html", cli_evaluate, DATA | RESULTS | TEAM,
+     .operands = 2},
+    {"crossval", "DATA", "cross-validate, refitting everything in each fold",
+     ABOUT_DATA " Where several images show one specimen, use --groups to keep them in one fold.",
+     "efv crossval KTH-TIPS2-a --groups subfolder", cli_crossval,
+     DATA | LEARNING | CLI_TAKES(CLI_FOLDS) | RESULTS | TEAM, .operands = 1,
+     .takes_settings = true},
+    {"fit", "INPUT... -o MODEL", "learn a vocabulary only, which needs no labels",
+     ABOUT_INPUTS ABOUT_RESUMING, "efv fit tokens/ -k 64 --pca 128 -o tokens.efv", cli_fit,
+     OUTPUT | INPUTS | TEAM, .takes_inputs = true, .takes_settings = true},
+    {"encode", "MODEL INPUT... -o OUT.npy", "write one float32 vector for each input",
+     ABOUT_INPUTS " An input that cannot be read gets a row of NaN. LIBSVM text has labels if "
+                  "the one INPUT is a labelled data set.",
+     "efv encode tokens.efv tokens/ -o vectors.npy", cli_encode,
+     OUTPUT | INPUTS | CLI_TAKES(CLI_FORMAT) | TEAM, .operands = 1, .takes_inputs = true},
+    {"extract", "INPUT... -o DIR", "write the local descriptors of images",
+     "Each image gives DIR/NAME.npz, with the arrays \"descriptors\" and \"positions\". "
+     "Sub-folders are kept. There is no PCA unless --vocabulary has one, or --pca or the "
+     "descriptor asks for one, which is then fitted on the inputs.",
+     "efv extract photos/ --descriptor brief -o bits/", cli_extract,
+     OUTPUT | INPUTS | CLI_TAKES(CLI_VOCABULARY) | CLI_TAKES(CLI_CHANNEL), .takes_inputs = true,
+     .takes_settings = true},
+    {"explain", "MODEL IMAGE -o OUT.png", "show which patches spoke for and against a label",
+     "Orange patches raised the class's score and blue ones lowered it. The sums are printed.",
+     "efv explain photos.efv new/001.jpg -o why.png", cli_explain,
+     OUTPUT | CLI_TAKES(CLI_CLASS) | CLI_TAKES(CLI_MASK) | CLI_TAKES(CLI_JSON), .operands = 2},
+    {"import", "PARAMS.npz --family F -o MODEL", "make a vocabulary from given parameters",
+     "PARAMS.npz holds \"weights\", optionally \"theta\", and the family's arrays: \"mean\" and "
+     "\"var\" (gaussian), \"p\" (bernoulli), \"rate\" (exponential, poisson), \"alpha\" "
+     "(dirichlet), or \"scale\" and \"n\" (wishart).",
+     "efv import gmm.npz --family gaussian -o gmm.efv", cli_import, OUTPUT, .operands = 1,
+     .takes_settings = true},
+    {"info", "MODEL", "describe a model", "With --json, this includes the model's whole recipe.",
+     "efv info photos.efv", cli_info, CLI_TAKES(CLI_JSON), .operands = 1},
+};
+
+const cli_command *cli_command_at(size_t index) {
+    return index < EFV_COUNT(commands) ? &commands[index] : NULL;
+}

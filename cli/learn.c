@@ -1,0 +1,52 @@
+/* The commands that write a model: train, fit and import. */
+#include <stdio.h>
+
+#include "inputs.h"
+#include "outputs.h"
+#include "team.h"
+
+static efv_status prepare(cli_run *run) {
+    const char *output = run->options[CLI_OUTPUT];
+    EFV_TRY(cli_check_output(run, output));
+    if (run->checkpoint_given || cli_is_stream(output) || cli_is_stdout(output))
+        return EFV_OK;
+    char folder[EFV_PATH_SIZE];
+    snprintf(folder, sizeof folder, "%s.resume", output);
+    return efv_context_set(run->context, "checkpoint", folder);
+}
+
+/* The new model takes the place of the vocabulary, if there was one. */
+static efv_status save(cli_run *run, efv_model *model) {
+    efv_model_free(run->model);
+    run->model = model;
+    if (!cli_leads(run))
+        return EFV_OK;
+    efv_scratch_trim(run->context);
+    const char *output = run->options[CLI_OUTPUT];
+    return efv_model_save(run->context, model, output);
+}
+
+efv_status cli_train(cli_run *run) {
+    EFV_TRY(cli_load_model(run, run->options[CLI_VOCABULARY]));
+    EFV_TRY(cli_open_data(run, run->operands[0]));
+    EFV_TRY(prepare(run));
+    efv_model *model;
+    CLI_TRY_TOGETHER(run, efv_train(run->context, run->settings, run->model, run->dataset, &model));
+    return save(run, model);
+}
+
+efv_status cli_fit(cli_run *run) {
+    EFV_TRY(cli_open_inputs(run, false));
+    EFV_TRY(prepare(run));
+    efv_model *model;
+    CLI_TRY_TOGETHER(run,
+                     efv_fit(run->context, run->settings, run->inputs, run->input_count, &model));
+    return save(run, model);
+}
+
+efv_status cli_import(cli_run *run) {
+    EFV_TRY(cli_check_output(run, run->options[CLI_OUTPUT]));
+    efv_model *model;
+    EFV_TRY(efv_import_file(run->context, run->settings, run->operands[0], &model));
+    return save(run, model);
+}

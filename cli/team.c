@@ -1,0 +1,113 @@
+#include "team.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/random.h"
+#include "base/team.h"
+#include "mpi/module.h"
+
+static const cli_mpi_module *running;
+static cli_mpi_host host;
+
+/* The module lies beside the program in a build folder, and in lib/efv once installed. */
+static bool find_module(char *path, size_t size) {
+    char program[EFV_PATH_SIZE] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        return false;
+    const int folder = (int)(strrchr(program, '/') - program);
+    static const char *const places[] = {"", "/../lib/efv"};
+    for (size_t i = 0; i < EFV_COUNT(places); i++) {
+        snprintf(path, size, "%.*s%s/libefv_mpi.so", folder, program, places[i]);
+        if (access(path, R_OK) == 0)
+            return true;
+    }
+    return false;
+}
+
+bool cli_has_mpi(void) {
+    char path[2 * EFV_PATH_SIZE];
+    return find_module(path, sizeof path);
+}
+
+efv_status cli_team_start(cli_run *run) {
+    efv_context *context = run->context;
+    char path[2 * EFV_PATH_SIZE];
+    if (!find_module(path, sizeof path))
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
+                        "this build has no MPI; install it (apt install libopenmpi-dev "
+                        "openmpi-bin) and build efv from source");
+    /* MPI's own plug-ins look for its symbols in the global scope. */
+    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
+    const cli_mpi_module *module = library ? dlsym(library, "efv_mpi_module") : NULL;
+    if (!module)
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
+                        "%s; install the MPI that efv was built with (apt install openmpi-bin)",
+                        dlerror());
+    if (strcmp(module->version, EFV_VERSION) != 0)
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "%s belongs to efv %s; install efv again",
+                        path, module->version);
+    efv_team team;
+    if (!module->start(&team, &host))
+        return EFV_FAIL(context, EFV_ERROR_SYSTEM, "MPI did not start");
+    running = module;
+    efv_context_join(context, &team);
+    return EFV_OK;
+}
+
+void cli_team_stop(void) {
+    if (running)
+        running->stop();
+}
+
+efv_status cli_team_configure(cli_run *run) {
+    efv_context *context = run->context;
+    if (!running)
+        return EFV_OK;
+    if (context->team.size > 1 && run->options[CLI_LIST] && !strcmp(run->options[CLI_LIST], "-"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "only one process gets standard input, so with --mpi give --list a file");
+    if (!run->threads_given)
+        context->threads = host.cores;
+    if (!run->memory_given)
+        context->memory = efv_memory_budget(context) / host.ranks;
+
+    /* Ranks must choose the same methods and round alike, so all follow the weakest machine. */
+    EFV_SCOPE(context);
+    struct {
+        size_t memory, isa;
+    } * ranks;
+    EFV_SCRATCH_ZEROED(context, ranks, context->team.size);
+    ranks[context->team.rank].memory = context->memory;
+    ranks[context->team.rank].isa = context->isa;
+    EFV_TRY(efv_team_gather(context, ranks, context->team.size * sizeof *ranks));
+    for (size_t i = 0; i < context->team.size; i++) {
+        context->memory = EFV_MIN(context->memory, ranks[i].memory);
+        context->isa = EFV_MIN(context->isa, (efv_isa)ranks[i].isa);
+    }
+    return EFV_OK;
+}
+
+efv_status cli_team_ready(cli_run *run) {
+    if (run->context->team.size == 1)
+        return EFV_OK;
+    uint64_t hash = run->input_count;
+    for (size_t i = 0; i < run->input_count; i++)
+        for (const char *byte = run->inputs[i].path; *byte; byte++)
+            hash = efv_hash(hash, (unsigned char)*byte);
+    /* A bit that is set both in some hash and in some complement differs between two ranks. */
+    uint64_t bits[2] = {hash, ~hash};
+    EFV_TRY(efv_team_gather(run->context, bits, sizeof bits));
+    if (bits[0] & bits[1])
+        return EFV_FAIL(run->context, EFV_ERROR_INPUT,
+                        "the processes see different inputs; put them on a file system that all "
+                        "machines share");
+    return EFV_OK;
+}
+
+efv_status cli_team_result(cli_run *run, efv_status status) {
+    run->context->team_failed = status != EFV_OK;
+    return status;
+}

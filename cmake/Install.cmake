@@ -1,0 +1,85 @@
+# The shared and static libraries, and what `cmake --install` puts where.
+
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+# The modules' imported targets are private to their folders, and unknown to those who use the
+# installed files, so both get linker flags.
+get_property(system_libraries GLOBAL PROPERTY EFV_SYSTEM_LIBRARIES)
+set(system_flags "")
+foreach(library IN LISTS system_libraries)
+  if(library MATCHES "^PkgConfig::(.+)")
+    list(APPEND system_flags ${${CMAKE_MATCH_1}_LDFLAGS})
+  elseif(library STREQUAL "Threads::Threads")
+    list(APPEND system_flags -pthread)
+  elseif(library MATCHES "::")
+    message(FATAL_ERROR "Find ${library} with pkg_check_modules, so that its flags are known")
+  elseif(library MATCHES "^[-/]")
+    list(APPEND system_flags ${library})
+  else()
+    list(APPEND system_flags -l${library})
+  endif()
+endforeach()
+list(REMOVE_DUPLICATES system_flags)
+
+get_property(objects GLOBAL PROPERTY EFV_OBJECTS)
+add_library(efv_shared SHARED ${objects})
+add_library(efv_static STATIC ${objects})
+foreach(target efv_shared efv_static)
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME efv LINKER_LANGUAGE C)
+  target_link_libraries(${target} PRIVATE ${system_flags})
+  target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  foreach(module IN LISTS EFV_MODULES)
+    add_dependencies(${target} efv_${module})
+  endforeach()
+endforeach()
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  target_link_options(efv_shared PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL
+                      $<$<NOT:$<BOOL:${EFV_SANITIZE}>>:LINKER:--no-undefined>)
+endif()
+
+if(SKBUILD)
+  install(TARGETS efv_shared DESTINATION efv COMPONENT wheel)
+  install(TARGETS efv_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  return()
+endif()
+
+# Before 1.0, each minor version may change the binary interface.
+set_target_properties(efv_shared PROPERTIES EXPORT_NAME efv VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+set_target_properties(efv_static PROPERTIES EXPORT_NAME static)
+install(TARGETS efv_shared efv_static EXPORT efv)
+install(DIRECTORY include/efv TYPE INCLUDE)
+install(FILES LICENSE TYPE DOC)
+if(TARGET efv_cli)
+  install(TARGETS efv_cli)
+  install(FILES cli/efv.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+endif()
+foreach(module efv_mpi efv_cuda)
+  if(TARGET ${module})
+    install(TARGETS ${module} DESTINATION ${CMAKE_INSTALL_LIBDIR}/efv)
+  endif()
+endforeach()
+
+install(EXPORT efv NAMESPACE efv:: FILE efvConfig.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/efv)
+write_basic_package_version_file(efvConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/efvConfigVersion.cmake
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/efv)
+
+# Paths are relative to the file, so that `cmake --install --prefix` and moving the tree both work.
+file(RELATIVE_PATH libdir_to_includedir ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+list(JOIN system_flags " " private_flags)
+file(CONFIGURE OUTPUT efv.pc @ONLY CONTENT [[
+libdir=${pcfiledir}/..
+includedir=${libdir}/@libdir_to_includedir@
+
+Name: efv
+Description: @PROJECT_DESCRIPTION@
+Version: @PROJECT_VERSION@
+Cflags: -I${includedir}
+Libs: -L${libdir} -lefv
+Libs.private: @private_flags@
+]])
+install(FILES ${PROJECT_BINARY_DIR}/efv.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)

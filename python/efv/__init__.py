@@ -1,0 +1,31 @@
+"""Exponential family Fisher vectors: mixtures, encoders and image classifiers."""
+
+from ._classifier import DescriptorClassifier, Explanation, ImageClassifier
+from ._errors import FailedInputsError, InputError, Notice
+from ._functions import Patches, extract, load
+from ._inputs import Descriptors, Image
+from ._library import lib as _lib
+from ._model import Model
+from ._options import RECIPES, RUN_OPTIONS, SETTINGS
+from ._vocabulary import FisherVector, Mixture
+
+__version__: str = _lib.efv_version().decode()
+__all__ = [
+    "RECIPES",
+    "RUN_OPTIONS",
+    "SETTINGS",
+    "DescriptorClassifier",
+    "Descriptors",
+    "Explanation",
+    "FailedInputsError",
+    "FisherVector",
+    "Image",
+    "ImageClassifier",
+    "InputError",
+    "Mixture",
+    "Model",
+    "Notice",
+    "Patches",
+    "extract",
+    "load",
+]

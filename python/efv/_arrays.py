@@ -1,0 +1,101 @@
+"""Arrays to and from efv_array. Every array that reaches the library passes through `describe`."""
+
+import ctypes
+import struct
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Packing is several times faster than filling a ctypes.Structure.
+RECORD = struct.Struct("PiN3N3n")  # data, type, rank, shape, strides
+NO_ARRAY = bytes(RECORD.size)
+
+_DTYPES = [np.dtype(name) for name in "? u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8".split()]  # as efv_type
+_TYPES = {dtype: index for index, dtype in enumerate(_DTYPES)}
+
+
+class Described(NamedTuple):
+    """An efv_array and the object whose memory it points to. ctypes takes it as an argument."""
+
+    record: bytes
+    shape: tuple[int, ...]
+    owner: object
+
+    @property
+    def _as_parameter_(self) -> bytes:
+        return self.record
+
+
+def is_array(value: object) -> bool:
+    return any(hasattr(value, name) for name in ("__array__", "__array_interface__", "__dlpack__"))
+
+
+def to_numpy(value: Any) -> NDArray[Any]:
+    """View an array of any library, copying only what NumPy cannot view."""
+    if hasattr(value, "toarray"):
+        raise TypeError("sparse matrices are not supported; pass X.toarray()")
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
+        raise ValueError("the array has masked entries; remove their rows or fill them")
+    if hasattr(value, "detach"):  # PyTorch
+        value = value.detach()
+        if value.is_floating_point() and str(value.dtype) not in _TORCH_FLOATS:
+            value = value.float()
+    elif hasattr(value, "getbands") and value.mode not in _PLAIN_PILLOW_MODES:
+        value = value.convert("RGBA" if value.has_transparency_data else "RGB")
+    if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
+        return np.from_dlpack(value)
+    return np.asarray(value)
+
+
+_TORCH_FLOATS = ("torch.float16", "torch.float32", "torch.float64")  # those that NumPy has too
+# In the others, the stored numbers are not grey or RGB levels: palette indices, CMYK, ...
+_PLAIN_PILLOW_MODES = ("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "F")
+
+
+def _converted(array: NDArray[Any]) -> NDArray[Any]:
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported")
+    if array.dtype.kind in "SUmM" or array.dtype.names:
+        raise ValueError(f"expected an array of numbers, not of {array.dtype}")
+    native = array.dtype.newbyteorder("=")
+    return array.astype(native if native in _TYPES else np.float64)
+
+
+def describe(value: Any) -> Described:
+    array = value if type(value) is np.ndarray else to_numpy(value)
+    if array.dtype not in _TYPES:
+        array = _converted(array)
+    rank = array.ndim
+    if not 1 <= rank <= 3:
+        raise ValueError(f"expected an array with 1 to 3 axes, not one of shape {array.shape}")
+    # Strides of zero, as in a broadcast scalar, would be read as C order.
+    if not array.flags.aligned or not any(array.strides):
+        array = array.copy()
+    padding = (0,) * (3 - rank)
+    fields = (*array.shape, *padding, *array.strides, *padding)
+    record = RECORD.pack(array.ctypes.data, _TYPES[array.dtype], rank, *fields)
+    return Described(record, array.shape, array)
+
+
+class _Borrowed:
+    """The library's memory, offered to NumPy together with the handle that keeps it alive."""
+
+    def __init__(self, interface: dict[str, Any], owner: object) -> None:
+        self.__array_interface__, self._owner = interface, owner
+
+
+def view(address: int, owner: object, *, writable: bool) -> NDArray[Any]:
+    """View the efv_array at an address."""
+    data, type_index, rank, *fields = RECORD.unpack(ctypes.string_at(address, RECORD.size))
+    shape, strides = tuple(fields[:rank]), tuple(fields[3 : 3 + rank])
+    if 0 in shape:
+        return np.empty(shape, _DTYPES[type_index])
+    interface = {
+        "version": 3,
+        "data": (data, not writable),
+        "typestr": _DTYPES[type_index].str,
+        "shape": shape,
+        "strides": strides if any(strides) else None,
+    }
+    return np.asarray(_Borrowed(interface, owner))

@@ -1,0 +1,212 @@
+"""The estimators that learn from labels."""
+
+import os
+from ctypes import byref
+from dataclasses import dataclass
+from typing import Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._context import Context, apply
+from ._estimator import Estimator
+from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_dataset, open_dataset
+from ._labels import Labels, name_of
+from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
+from ._model import Model, parse_json, result_array
+
+C = TypeVar("C", bound="Classifier")
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """One class's score, split: `contributions.sum() + bias + cardinality == score`.
+
+    For an image, `positions` has each patch's centre x, centre y and side, and `size` the image's
+    width and height.
+    """
+
+    label: Any
+    score: float
+    bias: float
+    cardinality: float
+    contributions: NDArray[np.float64]
+    positions: NDArray[np.float32] | None
+    size: tuple[int, int] | None
+
+
+class Classifier(Estimator):
+    """A vocabulary and one-vs-all linear SVMs.
+
+    Where a method takes X and y, X may instead be a folder of class folders, a CSV manifest or a
+    VOC root, without y. `groups` is then "subfolder" or "column", `split` chooses among VOC's
+    splits, and `boxes` takes its bounding boxes as masks.
+    """
+
+    _kind: ClassVar[int]
+    vocabulary: Model | Estimator | StrPath | None
+
+    def __init__(
+        self,
+        recipe: StrPath | dict[str, Any] | None = None,
+        *,
+        vocabulary: Model | Estimator | StrPath | None = None,
+        **settings: Any,
+    ) -> None:
+        super().__init__(recipe=recipe, vocabulary=vocabulary, **settings)
+
+    def fit(
+        self: C,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        split: str | None = None,
+        boxes: bool = False,
+    ) -> C:
+        """Learn the classifier, and the vocabulary unless one was given.
+
+        y holds a label for each input, a collection of labels for each, or an indicator matrix.
+        The cross-validation that chooses C never splits a group.
+        """
+        context = self._context()
+        settings = context.settings(vars(self))
+        dataset, labels = self._dataset(context, X, y, groups, split, boxes)
+        model = Model._made_by(context, lib.efv_train, settings, self._vocabulary(), dataset)
+        return self._adopt(model, labels)
+
+    def crossval(
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        folds: int | None = None,
+        split: str | None = None,
+        boxes: bool = False,
+    ) -> dict[str, Any]:
+        """Return what `efv crossval --json` prints. The estimator itself is not fitted."""
+        if folds is not None and folds < 2:
+            raise ValueError(f"folds must be at least 2, not {folds}")
+        context, text = self._context(), Owned()
+        settings, vocabulary = context.settings(vars(self)), self._vocabulary()
+        dataset, _ = self._dataset(context, X, y, groups, split, boxes)
+        context.call_long(lib.efv_crossval, settings, vocabulary, dataset, folds or 0, byref(text))
+        return parse_json(text)
+
+    def evaluate(
+        self, X: Any, y: Any = None, *, split: str | None = None, boxes: bool = False
+    ) -> dict[str, Any]:
+        """Return what `efv evaluate --json` prints."""
+        model, context, text = self._model, self._context(), Owned()
+        dataset, _ = self._dataset(context, X, y, None, split, boxes)
+        context.call_long(lib.efv_evaluate, model, dataset, byref(text))
+        return parse_json(text)
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """Return the accuracy, or for a multi-label model the mean average precision."""
+        if self._model.multilabel or y is None:
+            results = self.evaluate(X, y)
+            return float(results["mean_ap" if results["multilabel"] else "accuracy"])
+        # A fold's test set may hold a class that its training set lacked, which is just a miss.
+        scores, failures = self.model_._score(self._run, Inputs.of(X, self._kind))
+        _, truths = Labels.parse(y)
+        rows = enumerate(zip(self.model_._predicted(scores), truths, strict=True))
+        hits = [self.model_.classes[p[0]] in truth for i, (p, truth) in rows if i not in failures]
+        return self._unless_failed(float(np.mean(hits)), failures)
+
+    def predict(self, X: Any) -> Any:
+        """Return labels, in the form that `fit` was given them."""
+        scores, failures = self._model._score(self._run, Inputs.of(X, self._kind))
+        predicted = [
+            [] if index in failures else [self._positions[c] for c in row]
+            for index, row in enumerate(self.model_._predicted(scores))
+        ]
+        return self._unless_failed(self._labels.present(predicted), failures)
+
+    def decision_function(self, X: Any) -> NDArray[np.float32]:
+        """Return the scores, in the order of `classes_`.
+
+        For two exclusive classes, scikit-learn expects one number: half the second's lead.
+        """
+        own, failures = self._model._score(self._run, Inputs.of(X, self._kind))
+        scores = np.full((len(own), len(self.classes_)), -np.inf, np.float32)
+        scores[:, self._positions] = own
+        if self._labels.form == "single" and len(self.classes_) == 2:
+            return self._unless_failed((scores[:, 1] - scores[:, 0]) / 2, failures)
+        return self._unless_failed(scores, failures)
+
+    def encode(self, X: Any) -> NDArray[np.float32]:
+        """Return the vectors that the SVMs see, as `efv encode` does."""
+        return self._unless_failed(*self._model._encode(self._run, Inputs.of(X, self._kind)))
+
+    def explain(self, x: Any, label: Any = None) -> Explanation:
+        """Split one input's score for a label, by default the best, among its patches."""
+        model, result = self._model, ResultHandle()
+        if label is not None and name_of(label) not in model.classes:
+            raise ValueError(f"the model has no class {label!r}; see classes_")
+        index = BEST_CLASS if label is None else model.classes.index(name_of(label))
+        inputs = Inputs([x], self._kind)
+        apply(self._run, False, lib.efv_explain, model, inputs, index, byref(result))
+        index, score, bias, cardinality = (
+            result_array(result, name).item() for name in ("class", "score", "bias", "cardinality")
+        )
+        positions = size = None
+        if lib.efv_result_array(result, b"positions"):
+            width, height = result_array(result, "size")
+            positions, size = result_array(result, "positions"), (int(width), int(height))
+        label = self.classes_.tolist()[self._positions[index]]
+        contributions = result_array(result, "contributions")
+        return Explanation(label, score, bias, cardinality, contributions, positions, size)
+
+    def _adopt(self: C, model: Model, labels: Labels | None = None) -> C:
+        if not model.classes:
+            raise ValueError("the model has no classifier; load it as a FisherVector")
+        self._labels = labels or Labels.of_model(model)
+        self._positions = self._labels.positions(model)
+        self.classes_ = self._labels.classes
+        return super()._adopt(model)
+
+    def _vocabulary(self) -> Model | None:
+        if isinstance(self.vocabulary, str | os.PathLike):
+            return Model.load(self.vocabulary)
+        if not isinstance(self.vocabulary, Estimator):
+            return self.vocabulary
+        if not hasattr(self.vocabulary, "model_"):
+            raise ValueError(
+                "the vocabulary is not fitted; since clone() resets estimators, pass its model_"
+            )
+        return self.vocabulary.model_
+
+    def _dataset(
+        self, context: Context, X: Any, y: Any, groups: Any, split: str | None, boxes: bool
+    ) -> tuple[DatasetHandle, Labels | None]:
+        if y is None:
+            if not isinstance(X, PATH_TYPES):
+                raise ValueError("y is required, unless X is a folder, a manifest or a VOC root")
+            return open_dataset(context, X, split, groups, boxes), None
+        if split is not None or boxes:
+            raise ValueError("split and boxes are for a VOC root; see efv.Image for other boxes")
+        labels, names = Labels.parse(y)
+        return make_dataset(context, Inputs.of(X, self._kind), names, groups), labels
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags(multi_label=True)
+        tags.target_tags.required = True
+        tags.input_tags.two_d_array, tags.input_tags.three_d_array = False, True
+        return tags
+
+
+class ImageClassifier(Classifier):
+    """Classifies images, given as paths or as arrays of pixels."""
+
+    _kind = PIXELS
+
+
+class DescriptorClassifier(Classifier):
+    """Classifies sets of descriptors, given as paths or as arrays."""
+
+    _kind = DESCRIPTORS

@@ -1,0 +1,102 @@
+"""What the estimators share: scikit-learn's protocol, without importing scikit-learn."""
+
+import inspect
+from operator import attrgetter
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from ._context import Context
+from ._errors import FailedInputsError, not_fitted, warn
+from ._inputs import StrPath
+from ._model import Model
+from ._options import KEYWORDS, RUN_KEYWORDS, check_keywords
+
+E = TypeVar("E", bound="Estimator")
+T = TypeVar("T")
+
+
+class Estimator:
+    """Every setting and run option is a parameter; None leaves it to the recipe."""
+
+    _parameters: ClassVar[tuple[str, ...]] = KEYWORDS
+    _run = property(attrgetter(*RUN_KEYWORDS))
+
+    model_: Model
+
+    if TYPE_CHECKING:
+        family: str | None
+        random_state: Any
+        skip_unreadable: bool | None
+
+    def __init_subclass__(cls) -> None:
+        """Spell out **settings, for help() and completion."""
+        _self, *named, _settings = inspect.signature(cls.__init__).parameters.values()
+        rest = [name for name in KEYWORDS if name not in {p.name for p in named}]
+        named += [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in rest]
+        cls.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
+        cls._parameters = tuple(parameter.name for parameter in named)
+        for name in cls._parameters:
+            setattr(cls, name, None)
+
+    def __init__(self, **settings: Any) -> None:
+        check_keywords(settings, self._parameters)
+        vars(self).update((name, value) for name, value in settings.items() if value is not None)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return every parameter."""
+        return {name: getattr(self, name) for name in self._parameters}
+
+    def set_params(self: E, **parameters: Any) -> E:
+        """Change parameters. Settings take effect at the next fit, and run options at once."""
+        check_keywords(parameters, self._parameters)
+        vars(self).update(parameters)
+        return self
+
+    def __repr__(self) -> str:
+        given = (f"{k}={v!r}" for k, v in self.get_params().items() if v is not None)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    @classmethod
+    def from_model(cls: type[E], model: Model, **run_options: Any) -> E:
+        """Wrap a model. Its settings become the `recipe`, so that a clone is fitted alike."""
+        check_keywords(run_options, RUN_KEYWORDS)
+        return cls(recipe=model.info["recipe"], **run_options)._adopt(model)
+
+    @classmethod
+    def load(cls: type[E], path: StrPath, **run_options: Any) -> E:
+        """Read a model file, such as the `efv` command writes."""
+        return cls.from_model(Model.load(path), **run_options)
+
+    def save(self, path: StrPath) -> None:
+        """Write a model file, such as the `efv` command reads."""
+        self._model.save(path)
+
+    @property
+    def _model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise not_fitted(self) from None
+
+    def _adopt(self: E, model: Model) -> E:
+        """Set the fitted attributes."""
+        self.model_ = model
+        return self
+
+    def _context(self) -> Context:
+        """Make a context for learning, whose large buffers are not worth keeping."""
+        return Context(self._run)
+
+    def _unless_failed(self, result: T, failures: dict[int, str]) -> T:
+        if failures and not self.skip_unreadable:
+            raise FailedInputsError(failures, result)
+        for message in failures.values():
+            warn(message)
+        return result

@@ -1,0 +1,51 @@
+"""What needs no estimator."""
+
+from ctypes import byref
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._classifier import DescriptorClassifier, ImageClassifier
+from ._context import Context, apply, run_of
+from ._estimator import Estimator
+from ._inputs import PIXELS, Inputs, StrPath
+from ._library import ResultHandle, lib
+from ._model import Model, result_array
+from ._options import KEYWORDS, RUN_KEYWORDS, check_keywords
+from ._vocabulary import FisherVector
+
+
+class Patches(NamedTuple):
+    """Local descriptors, and each one's centre x, centre y and side in the image's pixels."""
+
+    descriptors: NDArray[Any]
+    positions: NDArray[np.float32]
+
+
+def extract(
+    image: Any, model: Model | Estimator | None = None, channel: int = 0, **settings: Any
+) -> Patches:
+    """Describe a path, an array of pixels or an `Image`.
+
+    The descriptors are as a channel of `model` sees them, after its PCA, or else as the settings
+    describe them.
+    """
+    check_keywords(settings, KEYWORDS if model is None else RUN_KEYWORDS)
+    if channel < 0:
+        raise ValueError(f"channels are counted from 0, so there is no channel {channel}")
+    model = model._model if isinstance(model, Estimator) else model
+    run, result = run_of(settings), ResultHandle()
+    handle = Context(run).settings(settings)
+    apply(
+        run, False, lib.efv_extract, handle, model, channel, Inputs([image], PIXELS), byref(result)
+    )
+    return Patches(result_array(result, "descriptors"), result_array(result, "positions"))
+
+
+def load(path: StrPath, **run_options: Any) -> Any:
+    """Read a model file as an ImageClassifier, a DescriptorClassifier or a FisherVector."""
+    model = Model.load(path)
+    if not model.classes:
+        return FisherVector.from_model(model, **run_options)
+    return ImageClassifier.from_model(model, **run_options)

@@ -1,0 +1,158 @@
+"""Paths, images and descriptor sets as efv_input records."""
+
+import ctypes
+import math
+import os
+import struct
+from collections.abc import Iterable
+from ctypes import byref
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ._arrays import NO_ARRAY, RECORD, describe, to_numpy
+from ._context import Context
+from ._library import DatasetHandle, DatasetOptions, lib
+from ._options import c_text
+
+FILE, PIXELS, DESCRIPTORS = range(3)
+PATH_TYPES = (str, os.PathLike)
+StrPath = str | os.PathLike[str]
+
+# kind, path, array, boxes, box_count, mask_path, mask
+_INPUT = struct.Struct(f"iP{RECORD.size}sPNP{RECORD.size}s")
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """A path or an array of pixels, of which only a part may count.
+
+    A patch counts if its centre is non-zero in `mask` (a path or an array) and it lies inside one
+    of `boxes` (rows of left, top, right, bottom).
+    """
+
+    source: StrPath | ArrayLike
+    mask: StrPath | ArrayLike | None = None
+    boxes: ArrayLike | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Descriptors:
+    """Marks an array as a set of descriptors, where it would be taken for pixels."""
+
+    array: ArrayLike
+
+
+class Inputs:
+    """An array of efv_input with all that it points to. ctypes takes it as an argument."""
+
+    def __init__(self, items: Iterable[Any], kind: int) -> None:
+        """Take bare arrays to be of `kind`."""
+        self.rows = 0  # descriptors or pixels in memory
+        self.has_files = False
+        self._kept: list[object] = []
+        self._as_parameter_ = b"".join([self._pack(item, kind) for item in items])
+
+    def __len__(self) -> int:
+        return len(self._as_parameter_) // _INPUT.size
+
+    def keep(self, value: object) -> None:
+        """Hold something for as long as a call uses these inputs, even an abandoned one."""
+        self._kept.append(value)
+
+    def record(self, index: int) -> bytes:
+        return self._as_parameter_[index * _INPUT.size : (index + 1) * _INPUT.size]
+
+    @classmethod
+    def of(cls, X: Any, kind: int) -> "Inputs":
+        """Take a collection of inputs, or one path, which may name a folder."""
+        if type(X) is list:
+            return cls(X, kind)
+        if isinstance(X, PATH_TYPES):
+            return cls._below(X)
+        if isinstance(X, Image | Descriptors):
+            return cls([X], kind)
+        shape = tuple(getattr(X, "shape", ()))
+        one_image = kind == PIXELS and len(shape) == 3 and min(shape[1:]) <= 4
+        if len(shape) == 2 or one_image:
+            raise ValueError(
+                f"expected several inputs, but an array of shape {shape} looks like one; "
+                "pass [X] if it is, or list(X) if it is not"
+            )
+        return cls(X, kind)
+
+    @classmethod
+    def _below(cls, path: StrPath) -> "Inputs":
+        context, dataset = Context(), DatasetHandle()
+        context.call(lib.efv_dataset_new, byref(dataset))
+        call = context.call_long if os.path.isdir(path) else context.call
+        call(lib.efv_dataset_add_path, dataset, c_text(path))
+        size = lib.efv_dataset_count(dataset) * _INPUT.size
+        inputs = cls((), FILE)
+        inputs._as_parameter_ = ctypes.string_at(lib.efv_dataset_inputs(dataset), size)
+        inputs.keep(dataset)
+        inputs.has_files = True
+        return inputs
+
+    def _pack(self, item: Any, kind: int) -> bytes:
+        mask = boxes = None
+        if isinstance(item, Image):
+            item, mask, boxes, kind = item.source, item.mask, item.boxes, PIXELS
+        elif isinstance(item, Descriptors):
+            item, kind = item.array, DESCRIPTORS
+        path, array = self._path_or_array(item, kind)
+        mask_fields = (0, NO_ARRAY) if mask is None else self._path_or_array(mask, PIXELS)
+        box_fields = (0, 0) if boxes is None else self._boxes(boxes)
+        return _INPUT.pack(FILE if path else kind, path, array, *box_fields, *mask_fields)
+
+    def _path_or_array(self, value: Any, kind: int) -> tuple[int, bytes]:
+        if type(value) is not np.ndarray and isinstance(value, PATH_TYPES):
+            text = ctypes.create_string_buffer(c_text(value))
+            self.keep(text)
+            self.has_files = True
+            return ctypes.addressof(text), NO_ARRAY
+        array = describe(value)
+        self.keep(array)
+        self.rows += array.shape[0] if kind == DESCRIPTORS else math.prod(array.shape[:2])
+        return 0, array.record
+
+    def _boxes(self, value: Any) -> tuple[int, int]:
+        boxes = np.ascontiguousarray(to_numpy(value), np.float32)
+        if boxes.size and (boxes.ndim > 2 or boxes.shape[-1] != 4):
+            raise ValueError(f"boxes are rows of left, top, right, bottom, not {boxes.shape}")
+        self.keep(boxes)
+        return boxes.ctypes.data, boxes.size // 4
+
+
+def open_dataset(
+    context: Context, path: StrPath, split: str | None, groups: object, boxes: bool
+) -> DatasetHandle:
+    """Read a folder of class folders, a manifest or a VOC root."""
+    if groups is not None and not isinstance(groups, str):
+        raise ValueError("the groups of a folder or manifest are 'subfolder' or 'column'")
+    texts = (None if text is None else c_text(text) for text in (split, groups))
+    dataset = DatasetHandle()
+    options = DatasetOptions(*texts, boxes)
+    context.call_long(lib.efv_dataset_open, c_text(path), byref(options), byref(dataset))
+    return dataset
+
+
+def make_dataset(
+    context: Context, inputs: Inputs, names: list[list[str]], groups: Iterable[Any] | None
+) -> DatasetHandle:
+    """Give each input the names of its classes, and its group."""
+    if isinstance(groups, str):
+        raise ValueError(f"groups={groups!r} needs a folder or manifest; give a group per input")
+    group_names = [None] * len(inputs) if groups is None else [c_text(str(g)) for g in groups]
+    for what, count in ("labels", len(names)), ("groups", len(group_names)):
+        if count != len(inputs):
+            raise ValueError(f"there are {len(inputs)} inputs but {count} {what}")
+    dataset = DatasetHandle()
+    dataset.inputs = inputs
+    context.call(lib.efv_dataset_new, byref(dataset))
+    for index, (own, group) in enumerate(zip(names, group_names, strict=True)):
+        labels = (ctypes.c_char_p * len(own))(*map(c_text, own))
+        context.call(lib.efv_dataset_add, dataset, inputs.record(index), labels, len(own), group)
+    return dataset

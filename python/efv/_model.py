@@ -1,0 +1,157 @@
+"""A fitted model, and the library's calls that make or use one."""
+
+import ctypes
+import json
+import os
+import struct
+from collections.abc import Mapping
+from ctypes import byref
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._arrays import describe, to_numpy, view
+from ._context import DEFAULT_RUN, Context, Run, apply
+from ._errors import InputError
+from ._inputs import Inputs, StrPath
+from ._library import ModelHandle, NamedArray, Owned, ResultHandle, RowWriter, lib, listed
+from ._options import c_text
+
+# Rows times the vector's length. This much takes milliseconds, and is done without the second
+# thread that lets Ctrl-C in.
+_BRIEF_WORK = 2**30
+
+Rows = tuple[NDArray[np.float32], dict[int, str]]  # and the message of each that failed
+
+
+def parse_json(text: Owned) -> dict[str, Any]:
+    parsed: dict[str, Any] = json.loads(os.fsdecode(ctypes.string_at(text)))
+    return parsed
+
+
+def result_array(result: ResultHandle, name: str) -> NDArray[Any]:
+    return view(lib.efv_result_array(result, name.encode()), result, writable=True)
+
+
+class Model:
+    """The contents of a model file, which never change. Estimators keep theirs in `model_`."""
+
+    def __init__(self, handle: ModelHandle) -> None:
+        self._as_parameter_ = handle
+        self.dimension: int = lib.efv_model_dimension(handle)
+        self.multilabel: bool = lib.efv_model_is_multilabel(handle)
+        self.classes = tuple(
+            os.fsdecode(lib.efv_model_class_name(handle, index))
+            for index in range(lib.efv_model_class_count(handle))
+        )
+
+    @classmethod
+    def _made_by(cls, context: Context, function: Any, *arguments: object) -> "Model":
+        handle = ModelHandle()
+        context.call_long(function, *arguments, byref(handle))
+        return cls(handle)
+
+    @classmethod
+    def load(cls, path: StrPath) -> "Model":
+        """Read a model file."""
+        return cls._made_by(Context(), lib.efv_model_load, c_text(path))
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Model":
+        """Read the bytes of a model file."""
+        return cls._made_by(Context(), lib.efv_model_from_bytes, bytes(data), len(data))
+
+    @classmethod
+    def _imported(
+        cls, context: Context, keywords: Mapping[str, Any], arrays: Mapping[str, Any]
+    ) -> "Model":
+        names = [ctypes.create_string_buffer(c_text(name)) for name in arrays]
+        described = [describe(np.atleast_1d(to_numpy(array))) for array in arrays.values()]
+        records = b"".join(
+            struct.pack("P", ctypes.addressof(name)) + array.record
+            for name, array in zip(names, described, strict=True)
+        )
+        handle = ModelHandle()
+        context.call(lib.efv_import, context.settings(keywords), records, len(names), byref(handle))
+        return cls(handle)
+
+    def save(self, path: StrPath) -> None:
+        """Write a model file. Whatever happens, the old file or the new one is left whole."""
+        Context().call(lib.efv_model_save, self, c_text(path))
+
+    def to_bytes(self) -> bytes:
+        """Return the bytes that `save` would write."""
+        data, size = Owned(), ctypes.c_size_t()
+        Context().call(lib.efv_model_to_bytes, self, byref(data), byref(size))
+        return bytes((ctypes.c_char * size.value).from_address(data.value or 0))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Model.from_bytes, (self.to_bytes(),)
+
+    def __deepcopy__(self, _memo: object) -> "Model":
+        return self
+
+    def __repr__(self) -> str:
+        return f"<efv.Model of {self.dimension} dimensions and {len(self.classes)} classes>"
+
+    @cached_property
+    def info(self) -> dict[str, Any]:
+        """What `efv info --json` prints."""
+        text = Owned()
+        apply(DEFAULT_RUN, True, lib.efv_model_describe, self, byref(text))
+        return parse_json(text)
+
+    @cached_property
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Read-only views of the file's arrays, such as "channel0/mean"."""
+        handle, offset = self._as_parameter_, NamedArray.array.offset
+        return {
+            entry.name.decode(): view(ctypes.addressof(entry) + offset, handle, writable=False)
+            for entry in (pointer.contents for pointer in listed(lib.efv_model_array, handle))
+        }
+
+    def _is_brief(self, rows: int) -> bool:
+        return rows * self.dimension < _BRIEF_WORK
+
+    def _encode(self, run: Run, inputs: Inputs) -> Rows:
+        return self._rows(run, inputs, self.dimension, lib.efv_encode, lib.efv_encode_each)
+
+    def _score(self, run: Run, inputs: Inputs) -> Rows:
+        return self._rows(run, inputs, len(self.classes), lib.efv_score, lib.efv_score_each)
+
+    def _rows(self, run: Run, inputs: Inputs, width: int, fill: Any, stream: Any) -> Rows:
+        count = len(inputs)
+        rows = np.empty((count, width), np.float32)
+        inputs.keep(rows)
+        address = rows.ctypes.data
+        failures: dict[int, str] = {}
+        # Arrays seldom fail, so they first try the call that needs no callback or copy.
+        if not inputs.has_files:
+            brief = count <= 16 and self._is_brief(inputs.rows)
+            try:
+                apply(run, brief, fill, self, inputs, count, address)
+                return rows, failures
+            except InputError:
+                pass
+
+        def write(_user: int, index: int, values: int | None, failure: bytes) -> bool:
+            if values:
+                ctypes.memmove(address + index * rows.strides[0], values, width * rows.itemsize)
+            else:
+                rows[index] = np.nan
+                failures[index] = os.fsdecode(failure)
+            return True
+
+        apply(run, False, stream, self, inputs, count, RowWriter(write), None)
+        return rows, failures
+
+    def _predicted(self, scores: NDArray[np.float32]) -> list[list[int]]:
+        """List each row's predicted classes, best first."""
+        ranking = (ctypes.c_size_t * len(self.classes))()
+        start, stride = scores.ctypes.data, scores.strides[0]
+        return [
+            ranking[: lib.efv_rank(self, start + row * stride, ranking)]
+            for row in range(len(scores))
+        ]

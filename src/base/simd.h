@@ -30,6 +30,7 @@
 
 typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
+typedef uint32_t vunsigned __attribute__((vector_size(4 * LANES)));
 typedef long long vraw __attribute__((vector_size(4 * LANES))); /* what x86 intrinsics take */
 
 SIMD_INLINE vfloat vsplat(float value) { return value - (vfloat){0}; }

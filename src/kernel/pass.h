@@ -18,6 +18,7 @@ typedef struct efv_lift {
     efv_lift_kind kind;
     size_t dimension;
     const double *centre, *scale; /* NULL for zeros and ones */
+    bool binary;                  /* a hint that rows will be bits, which have a faster route */
 } efv_lift;
 
 /* q, the length of T. */

@@ -1,0 +1,249 @@
+/* The second stage: from products to posteriors, one vector of rows at a time. Estimates that could
+ * matter are listed and taken again exactly. */
+#include <float.h>
+#include <math.h>
+
+#include "kernel/block.h"
+#include "kernel/lanes.h"
+
+/* LANES rows of a block. */
+typedef struct column {
+    efv_block *block;
+    size_t first, components, stride;
+    float *logits;
+    const efv_estimate *estimates;
+    vfloat sizes, weights;
+} column;
+
+/* Turns products into estimates, and returns a lower bound on each row's largest logit. */
+static vfloat scale_integers(const column c) {
+    vfloat bound = vsplat(-FLT_MAX);
+    for (size_t k = 0; k < c.components; k++) {
+        const efv_estimate e = c.estimates[k];
+        float *at = c.logits + k * c.stride;
+        const vfloat logit = vto_float(vload_int(at)) * (e.step * c.sizes) + e.bias;
+        vstore(at, logit);
+        bound = vmax(bound, logit - e.error * c.sizes);
+    }
+    return bound;
+}
+
+/* Turns products into logits, and returns each row's largest. */
+static vfloat add_biases(const column c) {
+    vfloat largest = vsplat(-FLT_MAX), other = largest;
+    for (size_t k = 0; k < c.components; k++) {
+        float *at = c.logits + k * c.stride;
+        const vfloat logit = vload(at) + c.estimates[k].bias;
+        vstore(at, logit);
+        /* Two chains, which take turns, hide the latency. */
+        const vfloat raised = vmax(other, logit);
+        other = largest;
+        largest = raised;
+    }
+    return vmax(largest, other);
+}
+
+static vfloat bound_largest(const column c) {
+    vfloat bound = vsplat(-FLT_MAX);
+    for (size_t k = 0; k < c.components; k++)
+        bound = vmax(bound, vload(c.logits + k * c.stride) - c.estimates[k].error * c.sizes);
+    return bound;
+}
+
+/* Lists as k * LANES + lane the logits to take again, and returns how many. If the assignment is
+ * soft, it also subtracts `base` from every logit. */
+SIMD_INLINE size_t list_doubtful(const column c, vfloat base, bool hard) {
+    const vfloat lowest = vsplat(-c.block->cut);
+    /* Leaders are always taken again, since the evidence rests on them. */
+    const vfloat highest = vsplat(c.block->route == EFV_ROUTE_FLOATS ? FLT_MAX : -1);
+    const vfloat leeway = c.block->tolerance - 2 * vlog(c.sizes);
+    int32_t *const listed = c.block->listed, *end = listed;
+    base = vselect(c.weights > 0, base, vsplat(FLT_MAX / 2));
+    for (size_t k = 0; k < c.components; k++) {
+        const efv_estimate e = c.estimates[k];
+        float *at = c.logits + k * c.stride;
+        const vfloat logit = vload(at) - base;
+        if (!hard)
+            vstore(at, logit);
+        const vfloat bar = hard ? vsplat(0) : vmax(lowest, vmin(highest, leeway + e.leeway));
+        end = append_lanes(end, lanes_greater(logit + e.error * c.sizes, bar), (int32_t)k * LANES);
+    }
+    return (size_t)(end - listed);
+}
+
+SIMD_INLINE float dot_floats(const float *a, const float *b, size_t padded) {
+    vfloat even = vsplat(0), odd = even;
+    size_t i = 0;
+    for (; i + 2 * (size_t)LANES <= padded; i += 2 * (size_t)LANES) {
+        even += vload(a + i) * vload(b + i);
+        odd += vload(a + i + LANES) * vload(b + i + LANES);
+    }
+    if (i < padded)
+        even += vload(a + i) * vload(b + i);
+    return vsum(even + odd);
+}
+
+static double dot_doubles(const double *a, const double *b, size_t count) {
+    vdouble even = {0}, odd = {0};
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        even += load_doubles(a + i) * load_doubles(b + i);
+        odd += load_doubles(a + i + HALF) * load_doubles(b + i + HALF);
+    }
+    even += odd;
+    double sum = 0;
+    for (int lane = 0; lane < HALF; lane++)
+        sum += even[lane];
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+/* Fills `refined` with the listed logits: in double for fragile components and `far` lanes. */
+static void refine(const column c, size_t count, unsigned far) {
+    efv_block *block = c.block;
+    const efv_plan *plan = block->plan;
+    const size_t padded = plan->padded, t_stride = block->t_stride;
+    for (size_t i = 0; i < count; i++) {
+        const size_t k = (size_t)block->listed[i] / LANES, lane = (size_t)block->listed[i] % LANES;
+        const size_t row = c.first + lane;
+        const double dot =
+            plan->fragile[k] || far >> lane & 1
+                ? dot_doubles(plan->logits->eta + k * plan->q, efv_exact_t(block, row), plan->q)
+                : dot_floats(plan->eta + k * padded, block->t + row * t_stride, padded);
+        block->refined[i] = dot + (plan->logits->bias[k] - plan->offset);
+    }
+}
+
+static unsigned far_lanes(const column c, vfloat largest) {
+    return lanes_greater(keep_lanes(c.weights > 0, vabs(largest)), vsplat(c.block->plan->far));
+}
+
+/* To about 1e-7, for x from -80 to 80. */
+SIMD_INLINE vfloat exponential(vfloat x) {
+    const float rounder = 0x1.8p23f, ln2 = (float)M_LN2;
+    const vfloat shifted = x * (float)M_LOG2E + rounder, r = x - (shifted - rounder) * ln2;
+    const vfloat series =
+        1 + r * (1 + r * (1.0f / 2 +
+                          r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720))))));
+    return (vfloat)((vunsigned)series + ((vunsigned)shifted << 23));
+}
+
+/* Turns logits into shares, and adds the logarithm of the sum of exp(logit - largest) to the
+ * evidence. */
+static void softmax(const column c, vfloat largest) {
+    const vfloat lowest = vselect(c.weights > 0, vsplat(-c.block->cut), vsplat(FLT_MAX));
+    vfloat sum = vsplat(FLT_MIN);
+    vint kept = {0};
+    for (size_t k = 0; k < c.components; k++) {
+        float *at = c.logits + k * c.stride;
+        const vfloat logit = vload(at) - largest;
+        const vfloat share = keep_lanes(logit > lowest, exponential(logit));
+        vstore(at, share);
+        sum += share;
+        kept -= logit > lowest;
+    }
+    const vfloat gain = c.weights / sum;
+    for (size_t k = 0; k < c.components; k++)
+        vstore(c.logits + k * c.stride, vload(c.logits + k * c.stride) * gain);
+    add_to_doubles(c.block->evidence + c.first, vlog(sum), LANES);
+    c.block->kept += (size_t)vsum(vto_float(kept));
+}
+
+static void start_evidence(const column c, vfloat largest) {
+    double *evidence = memset(c.block->evidence + c.first, 0, LANES * sizeof *evidence);
+    add_to_doubles(evidence, largest, LANES);
+}
+
+/* `base` is a lower bound on each row's largest logit. */
+static void assign_soft(const column c, vfloat base) {
+    /* Beyond this, what was not taken again has no share, and float32 would blur the rest. */
+    const double highest = 64;
+    efv_block *block = c.block;
+    const size_t count = list_doubtful(c, base, false);
+    refine(c, count, far_lanes(c, base));
+
+    double *largest = block->evidence + c.first, origin[LANES];
+    float rise[LANES];
+    start_evidence(c, base);
+    for (size_t i = 0; i < count; i++) {
+        const size_t lane = (size_t)block->listed[i] % LANES;
+        largest[lane] = EFV_MAX(largest[lane], block->refined[i]);
+    }
+    for (int lane = 0; lane < LANES; lane++) {
+        rise[lane] = (float)EFV_MIN(largest[lane] - base[lane], highest);
+        origin[lane] = rise[lane];
+    }
+    for (size_t i = 0; i < count; i++) {
+        const size_t k = (size_t)block->listed[i] / LANES, lane = (size_t)block->listed[i] % LANES;
+        c.logits[k * c.stride + lane] = (float)(block->refined[i] - largest[lane] + origin[lane]);
+    }
+    softmax(c, vload(rise));
+}
+
+static void assign_hard(const column c, vfloat base) {
+    efv_block *block = c.block;
+    const size_t count = list_doubtful(c, base, true);
+    refine(c, count, far_lanes(c, base));
+    double *largest = block->evidence + c.first;
+    int32_t *best = block->best + c.first;
+    start_evidence(c, vsplat(-FLT_MAX));
+    vstore_int(best, vsplat_int(0));
+    for (size_t i = 0; i < count; i++) {
+        const size_t lane = (size_t)block->listed[i] % LANES;
+        const int32_t wins = block->refined[i] > largest[lane];
+        best[lane] += wins * (block->listed[i] / LANES - best[lane]);
+        largest[lane] = EFV_MAX(largest[lane], block->refined[i]);
+    }
+}
+
+/* For logits that are final. */
+static void find_best(const column c, vfloat largest) {
+    vfloat best = vsplat(0);
+    for (int32_t k = (int32_t)c.components - 1; k >= 0; k--)
+        best = vselect(vload(c.logits + k * c.stride) == largest, (vfloat)vsplat_int(k), best);
+    vstore_int(c.block->best + c.first, (vint)best);
+}
+
+static void assign_column(column c) {
+    const efv_block *block = c.block;
+    vfloat base;
+    if (block->route == EFV_ROUTE_FLOATS) {
+        const vfloat largest = add_biases(c);
+        const bool far = far_lanes(c, largest);
+        if (!far && !block->plan->any_fragile) {
+            start_evidence(c, largest);
+            if (block->hard)
+                find_best(c, largest);
+            else
+                softmax(c, largest);
+            return;
+        }
+        if (!far && !block->hard)
+            c.estimates = block->plan->trusting;
+        base = bound_largest(c);
+    } else {
+        base = scale_integers(c);
+    }
+    if (block->hard)
+        assign_hard(c, base);
+    else
+        assign_soft(c, base);
+}
+
+static void assign_block(efv_block *block) {
+    const efv_plan *plan = block->plan;
+    block->kept = 0;
+    for (size_t first = 0; first < block->rows.count; first += LANES)
+        assign_column((column){.block = block,
+                               .first = first,
+                               .components = plan->components,
+                               .stride = block->stride,
+                               .logits = block->shares + first,
+                               .estimates = block->route == EFV_ROUTE_TABLES ? plan->table_estimates
+                                                                             : plan->estimates,
+                               .sizes = vload(block->sizes + first),
+                               .weights = vload(block->weights + first)});
+}
+
+const efv_stage EFV_ISA_SYMBOL(efv_assigning) = {assign_block};

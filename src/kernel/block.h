@@ -1,0 +1,57 @@
+/* A block of rows on its way through the CPU kernels. Logits are stored component by component,
+ * with one row in each lane, so that the softmax needs nothing across lanes and the rows of a
+ * component are easy to list. */
+#pragma once
+
+#include "kernel/plan.h"
+
+enum { EFV_BLOCK_ROWS = 256 };
+
+typedef struct efv_block {
+    const efv_plan *plan;
+    efv_route route;
+    bool hard;
+    float cut; /* posteriors under exp(-cut) of a row's largest are dropped */
+    /* 2 log t: an estimate stands if its error times the root of its posterior is under t. */
+    float tolerance;
+    double *s0, *s1;
+
+    efv_rows rows;
+    float *t; /* rows x t_stride */
+    size_t t_stride;
+    double *exact_t; /* rows x q, filled on demand */
+    bool has_exact_t[EFV_BLOCK_ROWS];
+    /* Rows that float32 cannot hold are left to the reference. Their weight becomes zero. */
+    bool left_out[EFV_BLOCK_ROWS];
+    float weights[EFV_BLOCK_ROWS], sizes[EFV_BLOCK_ROWS];
+
+    float *shares; /* K x stride: products, then logits, then posteriors times weights */
+    size_t stride;
+    size_t kept;                     /* shares that are not zero */
+    int32_t best[EFV_BLOCK_ROWS];    /* if hard, in place of the shares */
+    double evidence[EFV_BLOCK_ROWS]; /* without the plan's offset */
+
+    float *strip;    /* the right side of the first product: depth x tile_columns */
+    float *spare;    /* padded x EFV_WIDEST */
+    int32_t *listed; /* (K + 1) x lanes, and at least the block's rows and a vector */
+    double *refined; /* K x lanes */
+} efv_block;
+
+/* The stages, in order. The first fills `t`, `sizes` and the products; the second turns those into
+ * shares and evidence; the third adds to S0 and S1. */
+typedef struct efv_stage {
+    void (*run)(efv_block *block);
+} efv_stage;
+
+EFV_ISA_DECLARE(efv_stage, efv_estimating);
+EFV_ISA_DECLARE(efv_stage, efv_assigning);
+EFV_ISA_DECLARE(efv_stage, efv_summing);
+
+static inline const double *efv_exact_t(efv_block *block, size_t row) {
+    const efv_plan *plan = block->plan;
+    double *t = block->exact_t + row * plan->q;
+    if (!block->has_exact_t[row])
+        EFV_ISA_SELECT(plan->isa, efv_lifts)->exact_row(&plan->lifter, &block->rows, row, t);
+    block->has_exact_t[row] = true;
+    return t;
+}

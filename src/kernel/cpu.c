@@ -1,0 +1,139 @@
+#include "kernel/cpu.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "kernel/block.h"
+#include "kernel/chunks.h"
+#include "kernel/product.h"
+
+/* The smallest posterior that is kept, as a share of its row's largest. */
+static const float FIT_CUT = 1e-4f, ENCODE_CUT = 2e-6f, FINE_CUT = 1e-12f;
+/* See efv_block.tolerance. */
+static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f;
+/* With no more components or rows than these, pruning would save next to nothing. */
+enum { FEW_COMPONENTS = 8, FEW_ROWS = 32 };
+
+typedef struct running {
+    const efv_plan *plan;
+    const efv_pass_job *job;
+} running;
+
+static void choose_precision(efv_block *block, const efv_pass_job *job) {
+    const bool fit = job->assignment == EFV_ASSIGN_FIT;
+    const bool fine = block->plan->components <= FEW_COMPONENTS || job->rows.count <= FEW_ROWS ||
+                      job->weights || (!fit && !job->results.statistics);
+    block->hard = job->assignment == EFV_ASSIGN_HARD;
+    block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
+    block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
+}
+
+static efv_status prepare_block(efv_context *context, const running *run, size_t rows,
+                                efv_block *block) {
+    const efv_plan *plan = run->plan;
+    const size_t capacity = efv_round_up(EFV_MIN(rows, EFV_BLOCK_ROWS), EFV_WIDEST);
+    const size_t columns = EFV_ISA_SELECT(plan->isa, efv_products)->tile_columns;
+    const bool tables = plan->tables && run->job->rows.type == EFV_ROWS_BITS;
+    block->plan = plan;
+    block->route = tables ? EFV_ROUTE_TABLES : plan->route;
+    block->t_stride = efv_padded_stride(plan->q);
+    block->stride = efv_padded_stride(capacity);
+    choose_precision(block, run->job);
+    EFV_SCRATCH(context, block->t, capacity * block->t_stride + EFV_WIDEST);
+    EFV_SCRATCH(context, block->exact_t, capacity * plan->q);
+    EFV_SCRATCH(context, block->shares, (plan->components + 1) * block->stride);
+    EFV_SCRATCH(context, block->strip, plan->padded * columns);
+    EFV_SCRATCH(context, block->spare, plan->padded * EFV_WIDEST);
+    EFV_SCRATCH(context, block->listed, (plan->components + 1) * EFV_WIDEST + EFV_BLOCK_ROWS);
+    EFV_SCRATCH(context, block->refined, plan->components * EFV_WIDEST);
+    return EFV_OK;
+}
+
+static void report_row(const efv_block *block, size_t row, const efv_pass_results *results) {
+    const size_t components = block->plan->components;
+    if (results->evidence)
+        results->evidence[row] = block->evidence[row] + block->plan->offset;
+    const float *shares = block->shares + row;
+    size_t best = block->hard ? (size_t)block->best[row] : 0;
+    for (size_t k = 1; !block->hard && results->best && k < components; k++)
+        if (shares[k * block->stride] > shares[best * block->stride])
+            best = k;
+    if (results->best)
+        results->best[row] = (int32_t)best;
+    for (size_t k = 0; results->posteriors && k < components; k++)
+        results->posteriors[row * components + k] =
+            block->hard ? (float)(k == best) : shares[k * block->stride];
+}
+
+static void add_statistics(efv_block *block, const efv_pass_job *job) {
+    const efv_plan *plan = block->plan;
+    double *statistics = job->results.statistics, count = 0, evidence = 0;
+    block->s0 = statistics + EFV_STATISTIC_S0;
+    block->s1 = block->s0 + plan->components;
+    EFV_ISA_SELECT(plan->isa, efv_summing)->run(block);
+    for (size_t row = 0; row < job->rows.count; row++) {
+        if (block->left_out[row])
+            continue;
+        const double weight = job->weights ? job->weights[row] : 1;
+        count += weight;
+        evidence += weight * block->evidence[row];
+    }
+    statistics[EFV_STATISTIC_COUNT] += count;
+    statistics[EFV_STATISTIC_EVIDENCE] += evidence + count * plan->offset;
+}
+
+static efv_status run_block(efv_context *context, efv_block *block, const efv_pass_job *job) {
+    const efv_plan *plan = block->plan;
+    const size_t count = job->rows.count;
+    block->rows = job->rows;
+    memset(block->has_exact_t, 0, sizeof block->has_exact_t);
+    memset(block->left_out, 0, sizeof block->left_out);
+    for (size_t row = 0; row < EFV_BLOCK_ROWS; row++)
+        block->weights[row] = (float)((int32_t)row < (int32_t)count);
+    for (size_t row = 0; job->weights && row < count; row++)
+        block->weights[row] = (float)job->weights[row];
+
+    EFV_ISA_SELECT(plan->isa, efv_estimating)->run(block);
+    EFV_ISA_SELECT(plan->isa, efv_assigning)->run(block);
+    if (job->results.statistics)
+        add_statistics(block, job);
+    else
+        for (size_t row = 0; row < count; row++)
+            report_row(block, row, &job->results);
+
+    const bool *odd = block->left_out, *end = odd + count;
+    for (; (odd = memchr(odd, true, (size_t)(end - odd))); odd++) {
+        const efv_pass_job one =
+            efv_pass_job_slice(job, plan->components, (size_t)(odd - block->left_out), 1);
+        EFV_TRY(efv_reference_pass(context, plan->logits, &one));
+    }
+    return EFV_OK;
+}
+
+static efv_status run_chunk(efv_context *worker, size_t first, size_t count, double *statistics,
+                            const void *argument) {
+    const running *run = argument;
+    const size_t components = run->plan->components;
+    efv_pass_job chunk = efv_pass_job_slice(run->job, components, first, count);
+    chunk.results.statistics = statistics;
+    if (!run->plan->fits_float)
+        return efv_reference_pass(worker, run->plan->logits, &chunk);
+
+    efv_block block;
+    EFV_TRY(prepare_block(worker, run, count, &block));
+    for (size_t row = 0; row < count; row += EFV_BLOCK_ROWS) {
+        EFV_TRY(efv_check_cancelled(worker));
+        const efv_pass_job job =
+            efv_pass_job_slice(&chunk, components, row, EFV_MIN(EFV_BLOCK_ROWS, count - row));
+        EFV_TRY(run_block(worker, &block, &job));
+    }
+    return EFV_OK;
+}
+
+efv_status efv_cpu_pass(efv_context *context, const efv_plan *plan, const efv_pass_job *job) {
+    enum { SOFTMAX_COST = 32 }; /* of one logit, in multiplications */
+    double *statistics = job->results.statistics;
+    return efv_sum_chunks(context, job->rows.count, plan->components * (plan->q + SOFTMAX_COST),
+                          run_chunk, &(running){plan, job}, statistics,
+                          statistics ? efv_statistics_length(plan->components, plan->q) : 0);
+}

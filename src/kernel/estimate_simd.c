@@ -1,0 +1,132 @@
+/* The first stage: lift the rows, turn them into lanes, and multiply by every component. */
+#include "kernel/block.h"
+#include "kernel/lanes.h"
+#include "kernel/product.h"
+
+static const float LARGEST_SQUARED_SIZE = 1e30f;
+
+/* Turns LANES rows of T into `padded` vectors, and returns the squares of their sizes. */
+static vfloat turn_rows(const efv_block *block, size_t first, float *to, size_t stride) {
+    const size_t padded = block->plan->padded, t_stride = block->t_stride;
+    const float *t = block->t + first * t_stride;
+    vfloat squares[4] = {vsplat(1)};
+    for (size_t i = 0; i < padded; i += LANES) {
+        vfloat square[LANES];
+        UNROLLED for (int r = 0; r < LANES; r++) square[r] = vload(t + r * t_stride + i);
+        transpose(square);
+        UNROLLED for (int r = 0; r < LANES; r++) {
+            vstore(to + (i + r) * stride, square[r]);
+            squares[r % 4] += square[r] * square[r];
+        }
+    }
+    return (squares[0] + squares[1]) + (squares[2] + squares[3]);
+}
+
+/* The same, but leaves out the rows that are too large or not finite, and returns the sizes. */
+static vfloat turn_admitted_rows(efv_block *block, size_t first, float *to, size_t stride) {
+    vfloat squares = turn_rows(block, first, to, stride);
+    const unsigned admitted = lanes_greater(vsplat(LARGEST_SQUARED_SIZE), squares);
+    if (admitted != (1u << LANES) - 1) {
+        for (size_t row = first; row < first + LANES; row++) {
+            if (admitted >> (row - first) & 1)
+                continue;
+            block->left_out[row] = true;
+            block->weights[row] = 0;
+            memset(block->t + row * block->t_stride, 0, block->t_stride * sizeof(float));
+        }
+        squares = turn_rows(block, first, to, stride);
+    }
+    return vsqrt(squares);
+}
+
+static void quantise(const float *turned, size_t padded, vfloat sizes, float *to, size_t stride) {
+    const vfloat gain = (float)EFV_QUANTISED_LENGTH / sizes;
+    for (size_t i = 0; i < padded; i += 2, to += stride) {
+        const vunsigned low = (vunsigned)vround(vload(turned + i * LANES) * gain);
+        const vunsigned high = (vunsigned)vround(vload(turned + (i + 1) * LANES) * gain);
+        vstore(to, (vfloat)((low & UINT16_MAX) | high << 16));
+    }
+}
+
+/* Writes one vector for each group of bits, with the group at the low end of each lane. */
+static void turn_bits(efv_block *block, const efv_rows *rows, float *to, size_t stride) {
+    const size_t bytes = efv_row_size(EFV_ROWS_BITS, rows->dimension);
+    for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
+        uint32_t *words = memset(block->listed, 0, LANES * sizeof *words);
+        for (size_t row = 0; row < rows->count; row++) {
+            const uint8_t *from = (const uint8_t *)efv_row(rows, row) + at;
+            if (bytes - at >= sizeof *words)
+                memcpy(words + row, from, sizeof *words);
+            else
+                memcpy(words + row, from, bytes - at);
+        }
+        const vunsigned word = (vunsigned)vload_int(words);
+        for (int shift = 0; shift < 32; shift += __builtin_ctz(LANES), to += stride)
+            vstore(to, (vfloat)(word >> shift));
+    }
+}
+
+/* Lifts up to LANES rows, and writes their column of the strip. */
+static void prepare_rows(efv_block *block, size_t first, float *column, size_t stride) {
+    const efv_plan *plan = block->plan;
+    const size_t count = EFV_MIN(LANES, block->rows.count - first), t_stride = block->t_stride;
+    const efv_rows rows = efv_rows_slice(&block->rows, first, count);
+    float *t = block->t + first * t_stride;
+    EFV_ISA_SYMBOL(efv_lifts).rows(&plan->lifter, &rows, t, t_stride);
+    if (count < LANES)
+        memset(t + count * t_stride, 0, (LANES - count) * t_stride * sizeof *t);
+
+    vfloat sizes = vsplat(1);
+    if (block->route == EFV_ROUTE_TABLES) {
+        turn_bits(block, &rows, column, stride);
+    } else if (block->route == EFV_ROUTE_FLOATS) {
+        sizes = turn_admitted_rows(block, first, column, stride);
+    } else {
+        sizes = turn_admitted_rows(block, first, block->spare, LANES);
+        quantise(block->spare, plan->padded, sizes, column, stride);
+    }
+    vstore(block->sizes + first, sizes);
+}
+
+static void multiply_strip(const efv_block *block, size_t first, size_t columns) {
+    const efv_product_kernels *products = &EFV_ISA_SYMBOL(efv_products);
+    const efv_plan *plan = block->plan;
+    efv_operands o = {.rows = plan->components,
+                      .depth = plan->q,
+                      .columns = columns,
+                      .a = plan->eta,
+                      .a_stride = plan->padded,
+                      .a_step = 1,
+                      .b = block->strip,
+                      .b_stride = products->tile_columns,
+                      .c = block->shares + first,
+                      .c_stride = block->stride};
+    if (block->route == EFV_ROUTE_FLOATS) {
+        products->floats(&o);
+    } else if (block->route == EFV_ROUTE_PAIRS) {
+        o.depth = efv_divide_up(plan->q, 2);
+        o.a = plan->pairs;
+        o.a_stride = plan->padded / 2;
+        products->pairs(&o);
+    } else {
+        o.rows = efv_divide_up(plan->components, 2);
+        o.depth = plan->groups;
+        o.a = plan->tables;
+        o.a_stride = plan->groups * LANES;
+        o.a_step = LANES;
+        products->tables(&o);
+    }
+}
+
+static void estimate_block(efv_block *block) {
+    const size_t width = EFV_ISA_SYMBOL(efv_products).tile_columns;
+    const size_t padded_rows = efv_round_up(block->rows.count, LANES);
+    for (size_t first = 0; first < padded_rows; first += width) {
+        const size_t columns = EFV_MIN(width, padded_rows - first);
+        for (size_t column = 0; column < columns; column += LANES)
+            prepare_rows(block, first + column, block->strip + column, width);
+        multiply_strip(block, first, columns);
+    }
+}
+
+const efv_stage EFV_ISA_SYMBOL(efv_estimating) = {estimate_block};

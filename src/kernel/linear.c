@@ -1,0 +1,159 @@
+#include "kernel/linear.h"
+
+#include <string.h>
+
+#include "kernel/chunks.h"
+#include "kernel/lift.h"
+#include "kernel/product.h"
+
+enum { PROJECTED_ROWS = 8 * EFV_TILE_ROWS, SUMMED_ROWS = 128 };
+
+struct efv_projection {
+    const efv_lift_kernels *lifts;
+    const efv_product_kernels *products;
+    size_t outputs;
+    efv_lifter lifter;
+    void *lifter_memory;
+    float *panels; /* the transposed matrix, cut into panels of inputs x tile_columns */
+};
+
+efv_status efv_projection_new(efv_context *context, size_t inputs, size_t outputs,
+                              const double *centre, const double *matrix,
+                              efv_projection **projection) {
+    EFV_OWNED(efv_projection) made = NULL;
+    EFV_NEW(context, made, 1);
+    made->lifts = EFV_ISA_SELECT(context->isa, efv_lifts);
+    made->products = EFV_ISA_SELECT(context->isa, efv_products);
+    made->outputs = outputs;
+    EFV_ASSIGN(made->lifter_memory, efv_allocate(context, efv_lifter_size(inputs), false));
+    made->lifter =
+        efv_lifter_make(&(efv_lift){.dimension = inputs, .centre = centre}, made->lifter_memory);
+
+    const size_t width = made->products->tile_columns;
+    EFV_NEW(context, made->panels, efv_product(inputs, efv_round_up(outputs, width)));
+    for (size_t j = 0; j < outputs; j++)
+        for (size_t d = 0; d < inputs; d++)
+            made->panels[(j / width * inputs + d) * width + j % width] =
+                (float)matrix[j * inputs + d];
+    *projection = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+void efv_projection_free(efv_projection *projection) {
+    if (!projection)
+        return;
+    free(projection->lifter_memory);
+    free(projection->panels);
+    free(projection);
+}
+
+size_t efv_projection_outputs(const efv_projection *projection) { return projection->outputs; }
+
+typedef struct projecting {
+    const efv_projection *projection;
+    const efv_rows *rows;
+    float *to;
+    size_t stride;
+} projecting;
+
+/* `spare` takes a panel that ends within a vector, whose padding must not reach `to`. */
+static void project_block(const efv_projection *p, const float *u, size_t u_stride, size_t count,
+                          float *to, size_t stride, float *spare) {
+    const size_t inputs = p->lifter.dimension, width = p->products->tile_columns;
+    for (size_t j = 0; j < p->outputs; j += width) {
+        const size_t wanted = EFV_MIN(width, p->outputs - j);
+        const bool whole = wanted % p->lifts->lanes == 0;
+        p->products->floats(&(efv_operands){.rows = count,
+                                            .depth = inputs,
+                                            .columns = efv_round_up(wanted, p->lifts->lanes),
+                                            .a = u,
+                                            .a_stride = u_stride,
+                                            .a_step = 1,
+                                            .b = p->panels + j * inputs,
+                                            .b_stride = width,
+                                            .c = whole ? to + j : spare,
+                                            .c_stride = whole ? stride : width});
+        for (size_t row = 0; !whole && row < count; row++)
+            memcpy(to + row * stride + j, spare + row * width, wanted * sizeof *to);
+    }
+}
+
+static efv_status project_chunk(efv_context *worker, size_t first, size_t count, double *sums,
+                                const void *argument) {
+    (void)sums;
+    const projecting *job = argument;
+    const efv_projection *p = job->projection;
+    const size_t u_stride = efv_padded_stride(p->lifter.dimension);
+    float *u, *spare;
+    EFV_SCRATCH(worker, u, PROJECTED_ROWS * u_stride);
+    EFV_SCRATCH(worker, spare, PROJECTED_ROWS * p->products->tile_columns);
+    for (size_t row = first, end = first + count; row < end; row += PROJECTED_ROWS) {
+        EFV_TRY(efv_check_cancelled(worker));
+        const efv_rows block = efv_rows_slice(job->rows, row, EFV_MIN(PROJECTED_ROWS, end - row));
+        p->lifts->rows(&p->lifter, &block, u, u_stride);
+        project_block(p, u, u_stride, block.count, job->to + row * job->stride, job->stride, spare);
+    }
+    return EFV_OK;
+}
+
+efv_status efv_project(efv_context *context, const efv_projection *projection, const efv_rows *rows,
+                       float *to, size_t stride) {
+    const projecting job = {projection, rows, to, stride};
+    return efv_sum_chunks(context, rows->count, rows->dimension * projection->outputs + 1,
+                          project_chunk, &job, NULL, 0);
+}
+
+typedef struct summing {
+    efv_lifter lifter;
+    const efv_rows *rows;
+} summing;
+
+static efv_status sum_moments(efv_context *worker, size_t first, size_t count, double *sums,
+                              const void *argument) {
+    const summing *job = argument;
+    const efv_lift_kernels *lifts = EFV_ISA_SELECT(worker->isa, efv_lifts);
+    const efv_product_kernels *products = EFV_ISA_SELECT(worker->isa, efv_products);
+    const size_t dimension = job->rows->dimension, stride = efv_padded_stride(dimension);
+    const size_t padded = efv_round_up(dimension, lifts->lanes);
+    const size_t band = lifts->lanes * 3 / 2; /* a whole number of tiles */
+    float *u, *panel;
+    EFV_SCRATCH(worker, u, SUMMED_ROWS * stride);
+    EFV_SCRATCH(worker, panel, band * stride);
+
+    for (size_t row = first, end = first + count; row < end; row += SUMMED_ROWS) {
+        EFV_TRY(efv_check_cancelled(worker));
+        const efv_rows block = efv_rows_slice(job->rows, row, EFV_MIN(SUMMED_ROWS, end - row));
+        lifts->rows(&job->lifter, &block, u, stride);
+        for (size_t i = 0; i < block.count; i++)
+            products->add(sums, u + i * stride, dimension);
+        for (size_t top = 0; top < dimension; top += band) {
+            const size_t left = top / lifts->lanes * lifts->lanes;
+            const size_t height = EFV_MIN(band, dimension - top);
+            products->floats(&(efv_operands){.rows = height,
+                                             .depth = block.count,
+                                             .columns = padded - left,
+                                             .a = u + top,
+                                             .a_stride = 1,
+                                             .a_step = stride,
+                                             .b = u + left,
+                                             .b_stride = stride,
+                                             .c = panel,
+                                             .c_stride = stride});
+            for (size_t i = 0; i < height; i++)
+                products->add(sums + (1 + top + i) * dimension + left, panel + i * stride,
+                              dimension - left);
+        }
+    }
+    return EFV_OK;
+}
+
+efv_status efv_accumulate_moments(efv_context *context, const efv_rows *rows, const double *centre,
+                                  const double *scale, double *sums) {
+    EFV_SCOPE(context);
+    const size_t dimension = rows->dimension, length = dimension * (1 + dimension);
+    const efv_lift lift = {.dimension = dimension, .centre = centre, .scale = scale};
+    char *memory;
+    EFV_SCRATCH(context, memory, efv_lifter_size(dimension));
+    const summing job = {efv_lifter_make(&lift, memory), rows};
+    return efv_sum_chunks(context, rows->count, length / 2, sum_moments, &job, sums, length);
+}

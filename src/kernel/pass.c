@@ -1,0 +1,85 @@
+/* The front of the pass: what holds for every back end, and the choice of one. */
+#include "kernel/pass.h"
+
+#include <string.h>
+
+#include "kernel/cpu.h"
+
+struct efv_pass {
+    efv_logits logits; /* a copy, which points into `numbers` */
+    double *numbers;
+    efv_plan *cpu;
+};
+
+static const double *keep(double **next, const double *values, size_t count) {
+    if (!values)
+        return NULL;
+    const double *copy = memcpy(*next, values, count * sizeof *values);
+    *next += count;
+    return copy;
+}
+
+efv_status efv_pass_new(efv_context *context, const efv_logits *logits, efv_pass **pass) {
+    const size_t components = logits->components, dimension = logits->lift.dimension;
+    const size_t q = efv_lift_length(&logits->lift);
+    EFV_OWNED(efv_pass) made = NULL;
+    EFV_NEW(context, made, 1);
+    EFV_NEW_RAW(context, made->numbers, efv_product(components + 2, q + 1));
+
+    double *next = made->numbers;
+    made->logits = *logits;
+    made->logits.eta = keep(&next, logits->eta, components * q);
+    made->logits.bias = keep(&next, logits->bias, components);
+    made->logits.lift.centre = keep(&next, logits->lift.centre, dimension);
+    made->logits.lift.scale = keep(&next, logits->lift.scale, dimension);
+    EFV_TRY(efv_plan_new(context, &made->logits, &made->cpu));
+    *pass = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+void efv_pass_free(efv_pass *pass) {
+    if (!pass)
+        return;
+    efv_plan_free(pass->cpu);
+    free(pass->numbers);
+    free(pass);
+}
+
+/* Rows of one byte have at most 256 values: each that occurs is one row, weighted by its count. */
+static efv_status accumulate_codes(efv_context *context, const efv_pass *pass, efv_pass_job job) {
+    enum { CODES = 256 };
+    size_t counts[CODES] = {0}, distinct = 0;
+    for (size_t row = 0; row < job.rows.count; row++)
+        counts[*(const uint8_t *)efv_row(&job.rows, row)]++;
+
+    uint8_t codes[CODES];
+    double weights[CODES];
+    for (size_t code = 0; code < CODES; code++) {
+        codes[distinct] = (uint8_t)code;
+        weights[distinct] = (double)counts[code];
+        distinct += counts[code] > 0;
+    }
+    job.rows = efv_rows_packed(codes, EFV_ROWS_BITS, distinct, job.rows.dimension);
+    job.weights = weights;
+    return efv_cpu_pass(context, pass->cpu, &job);
+}
+
+efv_status efv_pass_accumulate(efv_context *context, const efv_pass *pass,
+                               efv_assignment assignment, const efv_rows *rows,
+                               double *statistics) {
+    const efv_pass_job job = {
+        .assignment = assignment, .rows = *rows, .results.statistics = statistics};
+    if (rows->type == EFV_ROWS_BITS && rows->dimension <= 8)
+        return accumulate_codes(context, pass, job);
+    return efv_cpu_pass(context, pass->cpu, &job);
+}
+
+efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assignment assignment,
+                           const efv_rows *rows, double *posteriors, int32_t *best,
+                           double *evidence) {
+    const efv_pass_job job = {
+        .assignment = assignment,
+        .rows = *rows,
+        .results = {.posteriors = posteriors, .best = best, .evidence = evidence}};
+    return efv_cpu_pass(context, pass->cpu, &job);
+}

@@ -1,0 +1,209 @@
+#include "kernel/plan.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+/* Float32 loses about 1e-7 of the terms that cancel in a logit or a variance. These are the largest
+ * that it is trusted with: kappa = sum of mean^2 / variance, one term of it, and any other size. */
+static const double SOUND_KAPPA = 3e3, SOUND_KAPPA_TERM = 1e3, SOUND_SIZE = 3e4;
+
+/* No product of a parameter and an admitted T overflows below this. */
+static const double LARGEST_PARAMETER = 1e18;
+static const float IMPOSSIBLE = -1e37f; /* stands for a bias of minus infinity */
+
+/* With EFV_QUANTISED_LENGTH, and what rounding adds to both, every sum fits in int32. */
+static const double QUANTISED_ETA_LENGTH = 65000;
+
+static int compare_doubles(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static efv_status find_offset(efv_context *context, efv_plan *plan) {
+    EFV_SCOPE(context);
+    double *sorted;
+    size_t count = 0;
+    EFV_SCRATCH(context, sorted, plan->components);
+    for (size_t k = 0; k < plan->components; k++)
+        if (isfinite(plan->logits->bias[k]))
+            sorted[count++] = plan->logits->bias[k];
+    qsort(sorted, count, sizeof *sorted, compare_doubles);
+    plan->offset = count ? sorted[count / 2] : NAN;
+    return EFV_OK;
+}
+
+typedef struct norms {
+    double sum, length, largest;
+} norms;
+
+static norms measure(const double *values, size_t count) {
+    norms n = {0};
+    for (size_t i = 0; i < count; i++) {
+        n.sum += fabs(values[i]);
+        n.length += values[i] * values[i];
+        n.largest = EFV_MAX(n.largest, fabs(values[i]));
+    }
+    n.length = sqrt(n.length);
+    return n;
+}
+
+static bool is_fragile(const efv_lift *lift, const double *eta, norms size, double bias) {
+    if (lift->kind != EFV_LIFT_QUADRATIC)
+        /* A logarithm has an absolute error even where it is near zero. */
+        return fabs(bias) + (lift->kind == EFV_LIFT_LOG ? size.sum : 0) > SOUND_SIZE;
+    double kappa = 0, largest = 0;
+    for (size_t d = 0; d < lift->dimension; d++) {
+        const double precision = 2 * fabs(eta[lift->dimension + d]);
+        const double term = precision > 0 ? eta[d] * eta[d] / precision : 0;
+        kappa += term;
+        largest = EFV_MAX(largest, term);
+    }
+    return kappa > SOUND_KAPPA || largest > SOUND_KAPPA_TERM || fabs(bias) > SOUND_SIZE;
+}
+
+/* The error grows by what the estimate's own float32 arithmetic may add. */
+static efv_estimate make_estimate(double step, double bias, double error) {
+    if (bias == -INFINITY)
+        return (efv_estimate){.bias = IMPOSSIBLE};
+    error += 4 * FLT_EPSILON * fabs(bias) + FLT_EPSILON;
+    return (efv_estimate){(float)step, (float)bias, (float)error, (float)(-2 * log(error))};
+}
+
+static int32_t nearest(double value) { return (int32_t)(value + copysign(0.5, value)); }
+
+static void pack_component(efv_plan *plan, size_t k) {
+    const size_t q = plan->q;
+    const double *eta = plan->logits->eta + k * q, bias = plan->logits->bias[k] - plan->offset;
+    const norms size = measure(eta, q);
+    if (!(size.sum < LARGEST_PARAMETER && (fabs(bias) < LARGEST_PARAMETER || bias == -INFINITY))) {
+        plan->fits_float = false;
+        return;
+    }
+    for (size_t i = 0; i < q; i++)
+        plan->eta[k * plan->padded + i] = (float)eta[i];
+    plan->fragile[k] = bias > -INFINITY && is_fragile(&plan->logits->lift, eta, size, bias);
+    plan->any_fragile |= plan->fragile[k];
+
+    const double rounding = ((double)q + 8) * FLT_EPSILON * size.length;
+    if (plan->route == EFV_ROUTE_FLOATS) {
+        plan->estimates[k] = make_estimate(1, bias, rounding);
+        plan->estimates[k].leeway = -INFINITY;
+        plan->trusting[k] = plan->estimates[k];
+        if (!plan->fragile[k])
+            plan->trusting[k].error = 0, plan->trusting[k].leeway = INFINITY;
+        return;
+    }
+    const double step =
+        fmax(fmax(size.length / QUANTISED_ETA_LENGTH, size.largest / INT16_MAX), 1e-30);
+    double lost = 0, kept = 0;
+    for (size_t i = 0; i < q; i++) {
+        const int32_t rounded = nearest(eta[i] * (1 / step));
+        plan->pairs[k * plan->padded + i] = (int16_t)rounded;
+        lost += (eta[i] - rounded * step) * (eta[i] - rounded * step);
+        kept += abs(rounded) * step;
+    }
+    /* Cauchy-Schwarz bounds the effect of rounding eta, and each entry of T is half a step off. */
+    plan->estimates[k] = make_estimate(step / EFV_QUANTISED_LENGTH, bias,
+                                       sqrt(lost) + kept / (2 * EFV_QUANTISED_LENGTH) + rounding);
+}
+
+/* Each entry is what its bits add to the least logit that the component can give. */
+static void tabulate_component(efv_plan *plan, size_t k, size_t lanes) {
+    const efv_lifter *lifter = &plan->lifter;
+    const double *eta = plan->logits->eta + k * plan->q;
+    double least = plan->logits->bias[k] - plan->offset, range = 0;
+    for (size_t d = 0; d < plan->q; d++) {
+        const double gain = eta[d] * lifter->scale[d];
+        least += EFV_MIN(gain, 0) - gain * lifter->centre[d];
+        range += fabs(gain);
+    }
+    const double step = fmax(range / (double)(UINT16_MAX - plan->groups), 1e-30);
+    const size_t width = (size_t)__builtin_ctzl(lanes), in_word = efv_groups_in_word(lanes);
+    for (size_t group = 0; group < plan->groups; group++) {
+        double entries[EFV_WIDEST] = {0}, lowest = 0;
+        for (size_t bit = 0; bit < width; bit++) {
+            const size_t place = group % in_word * width + bit;
+            const size_t d = group / in_word * 32 + (place ^ 7);
+            const double gain = place < 32 && d < plan->q ? eta[d] * lifter->scale[d] / step : 0;
+            lowest += EFV_MIN(gain, 0);
+            for (size_t i = 0; i < (size_t)1 << bit; i++)
+                entries[((size_t)1 << bit) + i] = entries[i] + gain;
+        }
+        uint32_t *table = plan->tables + (k / 2 * plan->groups + group) * lanes;
+        for (size_t i = 0; i < lanes; i++)
+            table[i] |= (uint32_t)nearest(entries[i] - lowest) << k % 2 * 16;
+    }
+    plan->table_estimates[k] = make_estimate(step, least, step * ((double)plan->groups / 2 + 1));
+}
+
+static efv_status tabulate(efv_context *context, efv_plan *plan, size_t lanes) {
+    plan->groups = efv_divide_up(plan->q, 32) * efv_groups_in_word(lanes);
+    EFV_NEW(context, plan->tables,
+            efv_product(efv_divide_up(plan->components, 2), plan->groups * lanes));
+    EFV_NEW(context, plan->table_estimates, plan->components);
+    for (size_t k = 0; k < plan->components; k++)
+        tabulate_component(plan, k, lanes);
+    return EFV_OK;
+}
+
+/* Integers halve the product, but then the leading logits must be found and taken again. */
+static bool pairs_pay(size_t components, size_t q) {
+    return components >= 48 && q >= 32 && components * q >= 6000;
+}
+
+/* Tables need a permutation of at least eight lanes, and nothing checks their rows for size. */
+static bool tables_pay(const efv_plan *plan, size_t lanes) {
+    const efv_lift *lift = &plan->logits->lift;
+    return lift->binary && lift->kind == EFV_LIFT_LINEAR && lanes >= 8 &&
+           plan->route == EFV_ROUTE_PAIRS && plan->q <= 8192 &&
+           measure(plan->lifter.centre, plan->q).largest < 1e3 &&
+           measure(plan->lifter.scale, plan->q).largest < 1e6;
+}
+
+efv_status efv_plan_new(efv_context *context, const efv_logits *logits, efv_plan **plan) {
+    const size_t components = logits->components, q = efv_lift_length(&logits->lift);
+    const size_t lanes = EFV_ISA_SELECT(context->isa, efv_lifts)->lanes;
+    EFV_OWNED(efv_plan) made = NULL;
+    EFV_NEW(context, made, 1);
+    *made = (efv_plan){.logits = logits,
+                       .isa = context->isa,
+                       .components = components,
+                       .q = q,
+                       .padded = efv_round_up(q, lanes),
+                       .fits_float = true,
+                       .far = logits->lift.kind == EFV_LIFT_QUADRATIC ? SOUND_KAPPA : SOUND_SIZE,
+                       .route = pairs_pay(components, q) ? EFV_ROUTE_PAIRS : EFV_ROUTE_FLOATS};
+    EFV_ASSIGN(made->lifter_memory,
+               efv_allocate(context, efv_lifter_size(logits->lift.dimension), false));
+    made->lifter = efv_lifter_make(&logits->lift, made->lifter_memory);
+    EFV_NEW(context, made->eta, efv_product(components, made->padded));
+    EFV_NEW(context, made->fragile, components);
+    EFV_NEW(context, made->estimates, components);
+    if (made->route == EFV_ROUTE_PAIRS)
+        EFV_NEW(context, made->pairs, efv_product(components, made->padded));
+    else
+        EFV_NEW(context, made->trusting, components);
+
+    EFV_TRY(find_offset(context, made));
+    for (size_t k = 0; k < components; k++)
+        pack_component(made, k);
+    if (made->fits_float && tables_pay(made, lanes))
+        EFV_TRY(tabulate(context, made, lanes));
+    *plan = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+void efv_plan_free(efv_plan *plan) {
+    if (!plan)
+        return;
+    free(plan->lifter_memory);
+    free(plan->eta);
+    free(plan->fragile);
+    free(plan->estimates);
+    free(plan->trusting);
+    free(plan->pairs);
+    free(plan->tables);
+    free(plan->table_estimates);
+    free(plan);
+}

@@ -1,0 +1,56 @@
+/* A model as the CPU kernels read it. docs/kernels.md explains the routes and the bounds. */
+#pragma once
+
+#include "kernel/lift.h"
+
+/* How every logit is first estimated. */
+typedef enum efv_route {
+    EFV_ROUTE_FLOATS, /* a float32 product, which is final for most logits */
+    EFV_ROUTE_PAIRS,  /* an int16 product */
+    EFV_ROUTE_TABLES  /* sums of uint16, looked up by a few bits at a time */
+} efv_route;
+
+/* A row's size is sqrt(1 + |T|^2), or 1 on the route of tables. Quantised, it is this long. */
+enum { EFV_QUANTISED_LENGTH = 32000 };
+
+/* One component's logit is within error * size of its estimate, which is product + bias for floats
+ * and product * step * size + bias otherwise. */
+typedef struct efv_estimate {
+    float step, bias, error;
+    float leeway; /* -2 log(error) */
+} efv_estimate;
+
+typedef struct efv_plan {
+    const efv_logits *logits;
+    efv_isa isa;
+    size_t components, q;
+    size_t padded;   /* q in whole vectors */
+    bool fits_float; /* otherwise nothing below is set, and the reference does the work */
+
+    efv_lifter lifter;
+    void *lifter_memory;
+    double offset; /* the median bias, which every logit here leaves out */
+    float *eta;    /* K x padded */
+    /* These would cancel in float32, so their logits and sums are taken in double. */
+    bool *fragile, any_fragile;
+    float far; /* so are the logits of a row whose largest is further from zero than this */
+
+    efv_route route; /* floats or pairs */
+    efv_estimate *estimates;
+    efv_estimate *trusting; /* for floats: the same, with no error in sound components */
+    int16_t *pairs;         /* K x padded */
+
+    size_t groups;    /* of bits in a row */
+    uint32_t *tables; /* K / 2 x groups x lanes; NULL unless rows of bits gain from them */
+    efv_estimate *table_estimates;
+} efv_plan;
+
+/* The logits must outlive the plan. */
+efv_status efv_plan_new(efv_context *context, const efv_logits *logits, efv_plan **plan);
+void efv_plan_free(efv_plan *plan);
+EFV_DEFINE_OWNED(efv_plan)
+
+/* A group is log2(lanes) bits of a little-endian 32-bit word, and never spans two words. */
+static inline size_t efv_groups_in_word(size_t lanes) {
+    return efv_divide_up(32, (size_t)__builtin_ctzl(lanes));
+}

@@ -19,3 +19,5 @@ file(READ report.css style HEX)
 string(REGEX REPLACE ".." "0x\\0," style ${style})
 file(CONFIGURE OUTPUT report.css.inc CONTENT "${style}\n")
 target_include_directories(efv_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+add_subdirectory(${PROJECT_SOURCE_DIR}/demo ${PROJECT_BINARY_DIR}/demo)

@@ -1,5 +1,6 @@
 /* efv extract */
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

@@ -1,0 +1,140 @@
+/* efv-sample DIR writes the built-in sample: DIR/train and DIR/test, with a folder for each
+ * material, and DIR/mixed.png, which shows several at once. Each image has its own angle, scale,
+ * tint, light and sensor noise, all drawn from a fixed seed. */
+#include <errno.h>
+#include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/parallel.h"
+#include "base/random.h"
+#include "io/image.h"
+#include "io/output.h"
+#include "materials.h"
+
+enum { SIDE = 160, TRAINING = 20, TESTING = 15, PER_CLASS = TRAINING + TESTING, SEED = 2015 };
+enum { MIXED_WIDTH = 400, MIXED_HEIGHT = 280 };
+
+/* A piece of material as one photograph shows it. */
+typedef struct view {
+    const material *material;
+    uint64_t key;
+    float cosine, sine; /* of its angle, over its scale */
+    float light_x, light_y, tint[3], grain;
+} view;
+
+static float between(efv_random *random, float low, float high) {
+    return low + (high - low) * (float)efv_random_uniform(random);
+}
+
+static view choose_view(size_t kind, uint64_t index) {
+    efv_random random = {efv_hash(SEED, index), 0};
+    view chosen = {.material = &materials[kind], .key = efv_random_bits(&random)};
+    const float angle = between(&random, 0, 2 * (float)M_PI);
+    const float scale = exp2f(between(&random, -0.7f, 0.7f));
+    chosen.cosine = cosf(angle) / scale;
+    chosen.sine = sinf(angle) / scale;
+    chosen.light_x = between(&random, -0.5f, 0.5f);
+    chosen.light_y = between(&random, 0.1f, 0.5f);
+    const float exposure = between(&random, 0.75f, 1.1f), warmth = between(&random, -0.1f, 0.1f);
+    for (int i = 0; i < 3; i++)
+        chosen.tint[i] = exposure * (1 + warmth * (float)(1 - i));
+    chosen.grain = between(&random, 1, 8);
+    return chosen;
+}
+
+static surface look(const view *at, float x, float y) {
+    return at->material->at(at->key, at->cosine * x + at->sine * y, at->cosine * y - at->sine * x);
+}
+
+static void shade(const view *at, float x, float y, uint8_t *rgb) {
+    const surface here = look(at, x, y);
+    const float slope = look(at, x + at->light_x, y + at->light_y).height - here.height;
+    const float light = 1 + 0.6f * tanhf(1.6f * slope) + 0.12f * noise(~at->key, x / 130, y / 130);
+    const float grain = at->grain * noise(at->key / 3, x, y);
+    for (int i = 0; i < 3; i++) {
+        const float dark = at->material->dark[i];
+        const float colour = dark + here.tone * (at->material->light[i] - dark);
+        rgb[i] = (uint8_t)fminf(fmaxf(colour * light * at->tint[i] + grain, 0), 255);
+    }
+}
+
+static efv_status save(efv_context *context, const char *path, const uint8_t *rgb, size_t width,
+                       size_t height, bool lossless) {
+    const efv_array pixels = {rgb, EFV_UINT8, 3, {height, width, 3}, {0}};
+    EFV_FREED void *bytes = NULL;
+    size_t size;
+    EFV_TRY((lossless ? efv_encode_png : efv_encode_jpeg)(context, &pixels, &bytes, &size));
+    return efv_write_file(context, path, bytes, size);
+}
+
+static efv_status make_folder(efv_context *context, const char *path) {
+    if (mkdir(path, 0777) != 0 && errno != EEXIST)
+        return EFV_FAIL_SYSTEM(context, "create the folder", path);
+    return EFV_OK;
+}
+
+static efv_status write_example(efv_context *context, size_t index, void *root) {
+    const size_t kind = index / PER_CLASS, number = index % PER_CLASS;
+    const view at = choose_view(kind, index);
+    uint8_t *rgb;
+    EFV_SCRATCH(context, rgb, 3 * SIDE * SIDE);
+    for (size_t y = 0; y < SIDE; y++)
+        for (size_t x = 0; x < SIDE; x++)
+            shade(&at, (float)x, (float)y, rgb + 3 * (y * SIDE + x));
+
+    char part[EFV_PATH_SIZE], folder[EFV_PATH_SIZE + 32], path[EFV_PATH_SIZE + 64];
+    snprintf(part, sizeof part, "%s/%s", (const char *)root, number < TRAINING ? "train" : "test");
+    snprintf(folder, sizeof folder, "%s/%s", part, at.material->name);
+    snprintf(path, sizeof path, "%s/%02zu.jpg", folder, number);
+    EFV_TRY(make_folder(context, part));
+    EFV_TRY(make_folder(context, folder));
+    return save(context, path, rgb, SIDE, SIDE, false);
+}
+
+/* A path of pebbles that winds between wood and bricks. */
+static efv_status write_mixed(efv_context *context, const char *root) {
+    enum { UNSEEN = MATERIAL_COUNT * PER_CLASS };
+    view views[] = {choose_view(WOOD, UNSEEN), choose_view(PEBBLES, UNSEEN + 1),
+                    choose_view(BRICKS, UNSEEN + 2)};
+    for (size_t i = 0; i < EFV_COUNT(views); i++) {
+        views[i].cosine = 1;
+        views[i].sine = 0;
+    }
+    EFV_SCOPE(context);
+    uint8_t *rgb;
+    EFV_SCRATCH(context, rgb, 3 * MIXED_WIDTH * MIXED_HEIGHT);
+    for (size_t y = 0; y < MIXED_HEIGHT; y++) {
+        const float down = (float)y / MIXED_HEIGHT;
+        const float middle = MIXED_WIDTH * (0.5f + 0.13f * sinf(6 * down));
+        const float half = MIXED_WIDTH * (0.15f + 0.09f * down);
+        for (size_t x = 0; x < MIXED_WIDTH; x++) {
+            const int region = ((float)x > middle - half) + ((float)x > middle + half);
+            shade(&views[region], (float)x, (float)y, rgb + 3 * (y * MIXED_WIDTH + x));
+        }
+    }
+    char path[EFV_PATH_SIZE + 16];
+    snprintf(path, sizeof path, "%s/mixed.png", root);
+    return save(context, path, rgb, MIXED_WIDTH, MIXED_HEIGHT, true);
+}
+
+static efv_status write_sample(efv_context *context, char *root) {
+    EFV_TRY(make_folder(context, root));
+    EFV_TRY(efv_parallel_for(context, MATERIAL_COUNT * PER_CLASS, write_example, root));
+    return write_mixed(context, root);
+}
+
+int main(int argc, char **argv) {
+    if (argc != 2 || argv[1][0] == '-' || argv[1][0] == '\0') {
+        fputs("Usage: efv-sample DIR\nWrites generated textures to DIR/train, DIR/test and "
+              "DIR/mixed.png.\n",
+              stderr);
+        return 2;
+    }
+    efv_context *context = efv_context_new();
+    const bool written = context && write_sample(context, argv[1]) == EFV_OK;
+    if (!written)
+        fprintf(stderr, "efv-sample: %s\n", context ? efv_context_message(context) : "no memory");
+    efv_context_free(context);
+    return !written;
+}

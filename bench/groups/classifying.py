@@ -1,0 +1,104 @@
+"""Training SVMs, and classifying by look-up table."""
+
+import resource
+import time
+from collections.abc import Iterator
+
+import numpy as np
+from sklearn.svm import SVC
+
+import efv
+from bench.baseline import Array
+from bench.images import class_of
+from bench.peers import Peers
+from bench.row import Check, Row, Work, race, seconds, within
+from bench.workload import NATIVE_SIZE, QUICK_FIT, TIMED_IMAGES, Workload, pixels_of
+from efv._inputs import PIXELS, Inputs
+
+C = 10.0
+
+
+def objective(vectors: Array, classes: Array, weights: Array, biases: Array) -> float:
+    """LIBLINEAR's primal with the squared hinge, summed over the classes."""
+    signs = np.where(classes[:, None] == np.arange(len(weights)), 1, -1)
+    losses = np.maximum(0, 1 - signs * (vectors @ weights.T + biases))
+    return float((np.sum(weights**2) + np.sum(biases**2)) / 2 + C * np.sum(losses**2))
+
+
+def gram_svc(vectors: Array, classes: Array) -> tuple[Array, Array]:
+    gram = (vectors @ vectors.T).astype(np.float64)
+    duals, biases = np.zeros((classes.max() + 1, len(vectors)), np.float32), []
+    for index, row in enumerate(duals):
+        machine = SVC(C=C, kernel="precomputed").fit(gram, classes == index)
+        row[machine.support_] = machine.dual_coef_[0]
+        biases.append(machine.intercept_[0])
+    return duals @ vectors, np.array(biases)
+
+
+def peak_bytes() -> int:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+
+
+def texture_vectors(load: Workload) -> tuple[Array, Array]:
+    """Fisher vectors of 32,768 entries, and their classes."""
+    paths = load.textures[: load.scaled(3280, 200)]
+
+    def make(output: object) -> None:
+        model = load.scratch / "vocabulary.efv"
+        settings = ("--recipe", "paper-sift", "-k", 256, "--layout", "vlfeat", *NATIVE_SIZE)
+        load.run("fit", *paths[:200], "-o", model, *settings, *QUICK_FIT)
+        load.run("encode", model, *paths, "-o", output)
+
+    _, classes = np.unique([class_of(path) for path in paths], return_inverse=True)
+    return np.load(load.cached("vectors.npy", make, len(paths))), classes.astype(np.uint32)
+
+
+def svm(load: Workload) -> Iterator[Row]:
+    vectors, classes = texture_vectors(load)
+    (count, dimension), class_count = vectors.shape, int(classes.max()) + 1
+    weights, biases = np.empty((class_count, dimension), "f"), np.empty(class_count, "f")
+    arguments = vectors, classes, count, dimension, class_count, C, weights, biases
+    # The process's peak only rises, so the side that should need less goes first.
+    (ours,), our_peak = race(load.library.bind("bench_svm", *arguments)), peak_bytes()
+    start = time.process_time()
+    solution = Peers(load.build).svm(vectors, classes, C)
+    theirs, their_peak = time.process_time() - start, peak_bytes()
+
+    work = f"SVM, {count:,} × {dimension:,}, {class_count} classes"
+    limit = load.limit(count * count * dimension, vectors.nbytes)
+    values = [objective(vectors, classes, *each) for each in ((weights, biases), solution)]
+    check = Check(f"objective {values[0] / values[1]:.3f} of theirs", values[0] < 1.01 * values[1])
+    yield Row(work, "LIBLINEAR", ours, theirs, 6, check, limit)
+    yield Row(f"{work}: peak memory", "LIBLINEAR", our_peak, their_peak, 2, check, unit="B")
+
+    solutions = []
+    theirs = seconds(lambda: solutions.append(gram_svc(vectors, classes)))
+    # SVC has the plain hinge and a free bias, so only the directions can be compared.
+    first, second = weights.ravel(), solutions[0][0].ravel()
+    cosine = float(first @ second / np.linalg.norm(first) / np.linalg.norm(second))
+    check = Check(f"cosine of the weights {cosine:.3f}", cosine > 0.95)
+    yield Row(work, "NumPy Gram matrix + SVC", ours, theirs, 1.3, check, limit)
+
+
+def lookup(load: Workload) -> Iterator[Row]:
+    library, pictures = load.library, list(map(pixels_of, load.photographs[:TIMED_IMAGES]))
+
+    def scorer(components: int) -> tuple[Work, float]:
+        """Also gives how far the table's scores are from those of whole vectors."""
+        model = efv.Model.load(load.classifier("paper-lbp", "-k", components, "--power", 1))
+        if not model.info["lookup"]:
+            raise RuntimeError("a model of LBP without the power step has no look-up table")
+        arrays = model.arrays
+        encode, vectors = library.encoder(model, pictures, PIXELS)
+        encode()
+        expected = vectors @ arrays["classifier/weights"].T + arrays["classifier/biases"]
+        scores = np.empty(expected.shape, np.float32)
+        score = library.bind("efv_score", model, Inputs(pictures, PIXELS), len(pictures), scores)
+        score()
+        return score, float(np.abs(scores - expected).max())
+
+    (large, large_error), (small, small_error) = scorer(512), scorer(16)
+    ours, theirs = (total / len(pictures) for total in race(large, small))
+    check = within("scores off the vectors' by", max(large_error, small_error), 1e-3)
+    work = "Classify 500×375 pixels by LBP look-up, K = 512"
+    yield Row(work, "the same at K = 16", ours, theirs, 1 / 1.05, check, target="within 5%")

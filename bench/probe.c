@@ -1,0 +1,118 @@
+/* Single stages of the library that the public API does not offer alone, for bench/native.py. */
+#include <math.h>
+#include <string.h>
+
+#include "classify/svm.h"
+#include "descriptor/describe.h"
+#include "machine_limits.h"
+#include "mixture/mixture.h"
+
+EFV_API efv_status bench_multiply_add(efv_context *context, size_t rounds, double *operations) {
+    float value = 0.5f;
+    *operations = EFV_ISA_SELECT(context->isa, bench_limit_loops)->multiply_add(rounds, &value);
+    return EFV_OK;
+}
+
+EFV_API efv_status bench_read(efv_context *context, const float *values, size_t count, float *sum) {
+    *sum = EFV_ISA_SELECT(context->isa, bench_limit_loops)->sum(values, count);
+    return EFV_OK;
+}
+
+/* Repeats a public call without returning to Python in between. */
+EFV_API efv_status bench_encode(efv_context *context, const efv_model *model,
+                                const efv_input *inputs, size_t count, float *vectors,
+                                size_t repeats) {
+    for (size_t i = 0; i < repeats; i++)
+        EFV_TRY(efv_encode(context, model, inputs, count, vectors));
+    return EFV_OK;
+}
+
+EFV_API efv_status bench_gaussians(efv_context *context, const efv_array *weights,
+                                   const efv_array *mean, const efv_array *var, size_t hard,
+                                   efv_mixture **mixture) {
+    const efv_named_array arrays[] = {{"weights", *weights}, {"mean", *mean}, {"var", *var}};
+    const efv_mixture_settings settings = {
+        .hard = hard, .floor = NAN, .smoothing = NAN, .concentration = NAN, .degrees = NAN};
+    return efv_mixture_from_arrays(context, &settings, arrays, EFV_COUNT(arrays), mixture);
+}
+
+EFV_API void bench_mixture_free(efv_mixture *mixture) { efv_mixture_free(mixture); }
+
+/* One iteration of EM, or of k-means for a hard mixture. Fills the new K x D means. */
+EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixture,
+                                 const float *data, size_t count, double *means) {
+    EFV_SCOPE(context);
+    const size_t dimension = efv_mixture_dimension(mixture);
+    const efv_rows rows = efv_rows_packed(data, EFV_ROWS_FLOAT, count, dimension);
+    double *statistics;
+    EFV_SCRATCH_ZEROED(context, statistics, efv_mixture_statistics_length(mixture));
+    EFV_TRY(efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, &rows, statistics));
+    EFV_OWNED(efv_mixture) next = NULL;
+    bool revived;
+    EFV_TRY(efv_mixture_maximise(context, mixture, statistics, 1, &rows, 0, &next, &revived));
+
+    size_t array_count;
+    const efv_named_array *arrays = efv_mixture_arrays(next, &array_count);
+    for (size_t i = 0; i < array_count; i++)
+        if (strcmp(arrays[i].name, "mean") == 0)
+            memcpy(means, arrays[i].array.data,
+                   efv_mixture_components(next) * dimension * sizeof *means);
+    return EFV_OK;
+}
+
+/* From pixels to raw descriptors on the paper's pyramid. Gives their number and size. */
+EFV_API efv_status bench_describe(efv_context *context, const char *name, const efv_array *pixels,
+                                  size_t *count, size_t *bytes) {
+    EFV_SCOPE(context);
+    size_t index = 0;
+    while (efv_descriptor(index) && strcmp(efv_descriptor(index)->name, name) != 0)
+        index++;
+    const efv_descriptor_info *info = efv_descriptor(index);
+    if (!info)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "there is no descriptor '%s'", name);
+    const size_t height = pixels->shape[0], width = pixels->shape[1];
+    const efv_sampling sampling = {.descriptor = index,
+                                   .max_pixels = width * height,
+                                   .max_zoom = 1,
+                                   .levels = 5,
+                                   .level_factor = M_SQRT1_2,
+                                   .patch = info->patch,
+                                   .step = info->step};
+    efv_scene *scene;
+    EFV_TRY(efv_scene_new(context, pixels, width, height, NULL, NULL, 0, &scene));
+    efv_features features;
+    EFV_TRY(efv_describe(context, scene, &sampling, &(efv_describe_request){0}, &features));
+    *count = features.rows.count;
+    *bytes = *count * efv_row_size(features.rows.type, features.rows.dimension);
+    return EFV_OK;
+}
+
+/* One-vs-all SVMs from float32 vectors, the copy into the store included. */
+EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const uint32_t *classes,
+                             size_t count, size_t dimension, size_t class_count, double c,
+                             float *weights, float *biases) {
+    EFV_SCOPE(context);
+    const size_t memory = efv_memory_budget(context) / 2;
+    size_t *starts;
+    efv_label *items;
+    const char **names;
+    EFV_SCRATCH_ZEROED(context, starts, count + 1);
+    EFV_SCRATCH(context, items, count);
+    EFV_SCRATCH(context, names, class_count);
+    for (size_t i = 0; i < class_count; i++)
+        names[i] = "a class";
+    EFV_OWNED(efv_store) store = NULL;
+    EFV_TRY(efv_store_new(context, dimension, count, memory, NULL, &store));
+    for (size_t i = 0; i < count; i++) {
+        starts[i + 1] = i + 1;
+        items[i] = (efv_label){.class_index = classes[i]};
+        EFV_TRY(efv_store_put(context, store, i, vectors + i * dimension));
+    }
+    const efv_labels labels = {.count = count,
+                               .class_count = class_count,
+                               .starts = starts,
+                               .items = items,
+                               .class_names = names};
+    const efv_svm_settings settings = {.c = c};
+    return efv_svm_train(context, &settings, store, &labels, memory, weights, biases, &c);
+}

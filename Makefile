@@ -1,0 +1,79 @@
+# The front door. Each target installs what it lacks: packages with apt, and Python's into .venv.
+#
+#   make          build/efv and the libraries
+#   make demo     train and evaluate on generated textures
+#   make test     the C, command-line, Python and documentation tests
+#   make lint     clang-format, clang-tidy, ruff and mypy
+#   make bench    time efv beside its peers; options go in ARGS
+#   make wheel    a self-contained wheel and a source distribution in dist/
+#   make install  the program, libraries, header and manual page, under PREFIX
+
+PREFIX ?= /usr/local
+VENV ?= .venv
+CMAKE_FLAGS ?=
+
+export CMAKE_GENERATOR ?= Ninja
+export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
+export PATH := $(abspath $(VENV))/bin:$(PATH)
+
+JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
+CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
+C_FILES = $(shell find bench cli examples include src tests -name '*.[ch]' -o -name '*.cu')
+
+.PHONY: all demo test lint bench wheel install clean configure-tests build-tests
+.NOTPARALLEL:
+
+all:
+	@scripts/install-packages build
+	$(CONFIGURE) $(if $(wildcard build/CMakeCache.txt),,-DEFV_TESTS=OFF)
+	cmake --build build --target efv_cli efv_sample efv_shared efv_static
+
+demo: all
+	rm -rf build/demo
+	build/efv-sample build/demo
+	build/efv train build/demo/train -o build/demo/model.efv
+	build/efv evaluate build/demo/model.efv build/demo/test
+
+configure-tests:
+	@scripts/install-packages build test
+	$(CONFIGURE) -DEFV_TESTS=ON
+
+build-tests: configure-tests
+	cmake --build build
+
+test: build-tests $(VENV)/has-dev
+	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
+	python -m pytest -q $(ARGS)
+
+lint: configure-tests $(VENV)/has-dev
+	@scripts/install-packages lint
+	@clang-format --dry-run -Werror $(C_FILES)
+	ruff check
+	ruff format --check
+	mypy
+	python scripts/tidy.py build $(filter %.c,$(C_FILES))
+
+bench: build-tests $(VENV)/has-bench
+	@scripts/install-packages bench
+	PYTHONPATH=python python -m bench $(ARGS)
+
+wheel: $(VENV)/has-dev
+	@scripts/install-packages build wheel
+	scripts/build-wheel
+	python -m build --sdist
+
+install: all
+	cmake --install build --prefix $(PREFIX)
+
+clean:
+	rm -rf build build-*/ dist
+
+$(VENV)/has-dev: requirements-dev.txt
+$(VENV)/has-bench: bench/requirements.txt
+$(VENV)/has-%: | $(VENV)/bin/pip
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $^
+	@touch $@
+
+$(VENV)/bin/pip:
+	@scripts/install-packages python
+	python3 -m venv $(VENV)

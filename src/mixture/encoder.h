@@ -25,7 +25,7 @@ typedef struct efv_encoding {
 typedef struct efv_encoder efv_encoder;
 
 /* The mixture must outlive the encoder. For a histogram it is NULL and `bits` gives the codes'
- * width. */
+ * width. With a mixture, `bits` is 0, or the dimension if all rows will be zeros and ones. */
 efv_status efv_encoder_new(efv_context *context, const efv_encoding *encoding,
                            const efv_mixture *mixture, size_t bits, efv_encoder **encoder);
 void efv_encoder_free(efv_encoder *encoder);

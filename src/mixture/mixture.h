@@ -14,7 +14,7 @@ typedef struct efv_mixture_settings {
     double floor;         /* of a variance or mean, relative to the data's; of a probability */
     double smoothing;     /* Dirichlet: the uniform share; Wishart: the relative ridge */
     double concentration; /* Dirichlet: the cap on the sum of alpha */
-    double degrees;       /* Wishart: n */
+    double degrees;       /* Wishart: n; by default, estimated at the start */
 } efv_mixture_settings;
 
 /* Checks that rows lie in the family's support, and brings them to the form that every function
@@ -23,6 +23,11 @@ typedef struct efv_mixture_settings {
  * from `first_row`, and the family that would fit. */
 efv_status efv_admit(efv_context *context, size_t family, const efv_rows *rows, size_t first_row,
                      efv_rows *admitted);
+
+/* The same for a whole set that goes straight to an accumulate or assign call. Where the support is
+ * all finite numbers it does not read the rows: that call then names any row that is not finite. */
+efv_status efv_admit_lazily(efv_context *context, size_t family, const efv_rows *rows,
+                            efv_rows *admitted);
 
 /* Threads may share a const mixture. */
 typedef struct efv_mixture efv_mixture;

@@ -1,0 +1,1 @@
+efv_module(family LINKS efv_kernel)

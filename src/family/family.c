@@ -1,0 +1,40 @@
+#include "family/family.h"
+
+const efv_family *efv_family_at(size_t index) {
+    static const efv_family *const families[] = {&efv_gaussian, &efv_bernoulli, &efv_exponential,
+                                                 &efv_poisson,  &efv_dirichlet, &efv_wishart};
+    return index < EFV_COUNT(families) ? families[index] : NULL;
+}
+
+static int compare_doubles(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+double efv_median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+    return count ? values[count / 2] : 0;
+}
+
+double efv_log_gamma(double x) {
+    int sign; /* plain lgamma writes this to a global */
+    return lgamma_r(x, &sign);
+}
+
+void efv_place_real(efv_frame *frame) {
+    for (size_t d = 0; d < frame->dimension; d++) {
+        const double origin = frame->origin[d], deviation = sqrt(frame->spread[d]);
+        /* Float32 rows are centred in float32, so a centre that it can hold is better. */
+        const double rounded = fabs(origin) < FLT_MAX ? (float)origin : origin;
+        frame->centre[d] = fabs(rounded - origin) < deviation / 16 ? rounded : origin;
+        frame->scale[d] = efv_unit_scale(deviation);
+    }
+}
+
+void efv_first_is_mean(const efv_frame *frame, efv_component component, double *mean,
+                       double *variance) {
+    for (size_t d = 0; d < frame->dimension; d++) {
+        mean[d] = component.first[d];
+        variance[d] = component.second ? component.second[d] : 0;
+    }
+}

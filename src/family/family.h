@@ -1,0 +1,143 @@
+/* An exponential family: log p(x) = log h(x) + <eta, T(x)> - psi(eta). Each is one constant record.
+ *
+ * Parameters are held in the data's units, as users know them. T, eta and the normalisers are in
+ * the units of the frame's lift, which keeps float32 away from cancellation and overflow. */
+#pragma once
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+#include "base/random.h"
+#include "family/screen.h"
+#include "kernel/pass.h"
+
+/* What the components of a mixture share. It is fixed when EM starts. */
+typedef struct efv_frame {
+    size_t dimension, side; /* as in efv_rows */
+    size_t variables;       /* the dimension, or a matrix's side */
+    size_t q;
+    double floor, smoothing, concentration, degrees;
+    double selective;        /* 1 if only the rows that need it are smoothed, and otherwise 0 */
+    double *origin, *spread; /* of each variable in training; floors are relative to the spread */
+
+    /* The rest follows from the above. */
+    double *centre, *scale; /* of the lift */
+    double *reference;      /* a part of eta that all components share, kept out of the pass */
+} efv_frame;
+
+/* Doubles in every `work` argument below. */
+static inline size_t efv_work_length(size_t dimension) { return 8 * dimension; }
+
+/* Each parameter has D entries, or side x side. Only the Gaussian has a second. */
+typedef struct efv_component {
+    double *first, *second;
+} efv_component;
+
+/* Of each variable, in the training data or under an imported mixture. The variables of a matrix
+ * are its diagonal entries, and their `mean` in training is the median of those above zero. */
+typedef struct efv_moments {
+    double *mean, *variance, *least;
+} efv_moments;
+
+/* L r: add `cross` times the first-order entries of r to the second-order ones (for a quadratic
+ * lift), multiply by `scale`, and apply the family's `couple` (for the block normaliser). */
+typedef struct efv_normalizer {
+    double *cross, *scale, *coupling;
+} efv_normalizer;
+
+static inline size_t efv_coupling_length(const efv_frame *frame) {
+    return frame->side ? frame->side * frame->side : frame->dimension + 1;
+}
+
+typedef enum efv_verdict {
+    EFV_ROW_FINE,
+    EFV_ROW_MENDED, /* it was off by rounding, and has been corrected in place */
+    EFV_ROW_OUTSIDE /* the context's message says why */
+} efv_verdict;
+
+typedef struct efv_family {
+    const char *name;
+    const char *parameters[2];
+    const char *requirement; /* of the parameters, for messages */
+    efv_lift_kind lift;
+    double floor, smoothing;       /* defaults */
+    bool matrix, binary;           /* rows are symmetric matrices; rows are held as bits */
+    bool metric;                   /* distances are measured in units of the frame's spread */
+    const struct efv_family *hard; /* stands in for this one under hard assignment, or NULL */
+
+    /* The support: a range for each value and, where `inspect` is set, a condition on the row.
+     * `screen` quickly finds the first row that may break either; the default checks the range. */
+    efv_range range;
+    const char *support;
+    size_t (*screen)(const efv_screens *screens, const efv_rows *rows, double *work);
+    efv_verdict (*inspect)(efv_context *context, const efv_rows *rows, double *x, double *work);
+
+    /* Sets the origin and spread, which start as zeros. A spread may be left zero. */
+    void (*calibrate)(efv_frame *frame, const efv_moments *moments);
+    /* Sets the centre, scale and reference, which start as zeros, ones and zeros. May be NULL. */
+    void (*place)(efv_frame *frame);
+    /* Moves a row with a zero inside the support, for a selective frame. May be NULL. */
+    void (*smooth)(const efv_frame *frame, double *x);
+
+    /* Writes eta less the reference, and E[T]. Returns the logit's constant, such that
+     * log p = log h + <eta, T> + constant in the data's units; not finite for bad parameters. */
+    double (*natural)(const efv_frame *frame, efv_component component, double *eta, double *mean,
+                      double *work);
+    /* The M-step H (eq. 10), with floors: the member whose E[T] is t. */
+    void (*refit)(const efv_frame *frame, const double *t, efv_component component, double *work);
+    /* May be NULL for zero. */
+    double (*log_h)(const efv_frame *frame, const double *x, double *work);
+    /* Writes the mean of each variable and, if `calibrate` reads it, the variance. */
+    void (*moments)(const efv_frame *frame, efv_component component, double *mean,
+                    double *variance);
+    /* Moves imported parameters off the boundary of their range. May be NULL. */
+    void (*rescue)(const efv_frame *frame, efv_component component);
+    /* Writes D numbers, or side x side. */
+    void (*sample)(const efv_frame *frame, efv_component component, efv_random *random, double *x,
+                   double *work);
+
+    void (*normalizer)(const efv_frame *frame, efv_component component, bool block,
+                       efv_normalizer normalizer, double *work);
+    /* The part of L that is not diagonal, or its transpose, in place. May be NULL. */
+    void (*couple)(const efv_frame *frame, const double *coupling, bool transposed, double *r,
+                   double *work);
+
+    /* Replaces a row by one number per variable, in which k-means finds a start. If NULL, the
+     * variables are only scaled. */
+    void (*embed)(const efv_frame *frame, double *x);
+    /* If set, a component starts from one row, whose T this turns into its E[T]. */
+    void (*prototype)(const efv_frame *frame, efv_random *random, double *t);
+    /* Estimates the frame's degrees from the embedding's variance within clusters. May be NULL. */
+    double (*degrees)(const efv_frame *frame, double variance);
+} efv_family;
+
+extern const efv_family efv_gaussian, efv_bernoulli, efv_exponential, efv_poisson, efv_dirichlet,
+    efv_wishart;
+/* What k-means fits: Gaussians that share one known variance. */
+extern const efv_family efv_centroid;
+
+/* NULL past the end. */
+const efv_family *efv_family_at(size_t index);
+
+/* Where entry (i, j), i <= j, lies in an upper triangle. */
+static inline size_t efv_triangle_index(size_t side, size_t i, size_t j) {
+    return i * side - i * (i + 1) / 2 + j;
+}
+
+/* The column that holds a variable. */
+static inline size_t efv_variable_column(const efv_frame *frame, size_t variable) {
+    return frame->side ? efv_triangle_index(frame->side, variable, variable) : variable;
+}
+
+/* A power of two that brings `size` to between 1 and 2, and so scales without rounding. */
+static inline double efv_unit_scale(double size) { return ldexp(1, -ilogb(size)); }
+
+/* Reorders the values. Zero if there are none. */
+double efv_median(double *values, size_t count);
+double efv_log_gamma(double x);
+
+/* Shared by several records. */
+void efv_place_real(efv_frame *frame);
+void efv_first_is_mean(const efv_frame *frame, efv_component component, double *mean,
+                       double *variance);

@@ -1,0 +1,1 @@
+efv_module(mixture LINKS efv_family)

@@ -1,0 +1,107 @@
+#include "mixture/loops.h"
+
+#include <math.h>
+
+#include "base/simd.h"
+
+static void try_seeds(const float *tiles, size_t count, size_t dimension,
+                      const float *const *candidates, const float *nearest, float *distances,
+                      double *sums) {
+    vfloat totals[EFV_TRIALS] = {0};
+    for (size_t first = 0; first < count; first += LANES) {
+        const float *points = tiles + (first - first % EFV_TILE) * dimension + first % EFV_TILE;
+        vfloat squares[EFV_TRIALS] = {0};
+        for (size_t d = 0; d < dimension; d++) {
+            const vfloat x = vload(points + d * EFV_TILE);
+#pragma GCC unroll 8
+            for (size_t trial = 0; trial < EFV_TRIALS; trial++) {
+                const vfloat difference = x - candidates[trial][d];
+                squares[trial] += difference * difference;
+            }
+        }
+#pragma GCC unroll 8
+        for (size_t trial = 0; trial < EFV_TRIALS; trial++) {
+            const vfloat least = vmin(squares[trial], vload(nearest + first));
+            vstore(distances + trial * count + first, least);
+            totals[trial] += least;
+        }
+    }
+    for (size_t trial = 0; trial < EFV_TRIALS; trial++)
+        sums[trial] = vsum(totals[trial]);
+}
+
+static float squared_distance(const float *a, const float *b, size_t count) {
+    vfloat sums = {0};
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES) {
+        const vfloat difference = vload(a + i) - vload(b + i);
+        sums += difference * difference;
+    }
+    float sum = vsum(sums);
+    for (; i < count; i++)
+        sum += (a[i] - b[i]) * (a[i] - b[i]);
+    return sum;
+}
+
+static void residual(size_t count, const double *restrict s1, double s0,
+                     const double *restrict expected, const double *restrict cross,
+                     const double *restrict scale, double *restrict out) {
+    if (!cross) {
+        for (size_t j = 0; j < count; j++)
+            out[j] = (s1[j] - s0 * expected[j]) * scale[j];
+        return;
+    }
+    for (size_t j = 0, half = count / 2; j < half; j++) {
+        const double first = s1[j] - s0 * expected[j];
+        const double second = s1[half + j] - s0 * expected[half + j];
+        out[j] = first * scale[j];
+        out[half + j] = (second + cross[j] * first) * scale[half + j];
+    }
+}
+
+static float compress(size_t count, const double *restrict raw, double factor, float power,
+                      float *restrict out) {
+    if (power == 0.5f)
+        for (size_t j = 0; j < count; j++) {
+            const float g = (float)(raw[j] * factor);
+            out[j] = copysignf(sqrtf(fabsf(g)), g);
+        }
+    else if (power == 1)
+        for (size_t j = 0; j < count; j++)
+            out[j] = (float)(raw[j] * factor);
+    else
+        for (size_t j = 0; j < count; j++) {
+            const float g = (float)(raw[j] * factor);
+            out[j] = g == 0 ? 0 : copysignf(powf(fabsf(g), power), g);
+        }
+    vfloat sums = {0};
+    size_t j = 0;
+    for (; j + LANES <= count; j += LANES)
+        sums += vload(out + j) * vload(out + j);
+    float sum = vsum(sums);
+    for (; j < count; j++)
+        sum += out[j] * out[j];
+    return sum;
+}
+
+static void multiply(size_t count, float factor, float *values) {
+    for (size_t j = 0; j < count; j++)
+        values[j] *= factor;
+}
+
+static double dot(const double *a, const double *b, size_t count) {
+    double sums[LANES] = {0}, sum = 0;
+    size_t i = 0;
+    for (; i + LANES <= count; i += LANES)
+#pragma GCC unroll 1
+        for (size_t lane = 0; lane < LANES; lane++)
+            sums[lane] += a[i + lane] * b[i + lane];
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    for (size_t lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    return sum;
+}
+
+const efv_loops EFV_ISA_SYMBOL(efv_mixture_loops) = {try_seeds, squared_distance, residual,
+                                                     compress,  multiply,         dot};

@@ -1,0 +1,162 @@
+/* The M-step, and the revival of empty components. */
+#include "mixture/internal.h"
+
+/* The subset's rows, grouped by label. */
+typedef struct clusters {
+    size_t *rows, *end; /* component k has rows[end[k - 1]] up to rows[end[k]] */
+    bool *varied;       /* it has rows that differ */
+} clusters;
+
+static size_t cluster_start(const clusters *c, size_t k) { return k ? c->end[k - 1] : 0; }
+
+static efv_status group_rows(efv_context *context, size_t components, const efv_rows *subset,
+                             const int32_t *labels, clusters *c) {
+    EFV_SCRATCH(context, c->rows, subset->count);
+    EFV_SCRATCH_ZEROED(context, c->end, components + 1);
+    EFV_SCRATCH_ZEROED(context, c->varied, components);
+    for (size_t row = 0; row < subset->count; row++)
+        c->end[labels[row] + 1]++;
+    for (size_t k = 1; k < components; k++)
+        c->end[k] += c->end[k - 1];
+    for (size_t row = 0; row < subset->count; row++)
+        c->rows[c->end[labels[row]]++] = row;
+    const size_t size = efv_row_size(subset->type, subset->dimension);
+    for (size_t k = 0; k < components; k++)
+        for (size_t i = cluster_start(c, k) + 1; i < c->end[k] && !c->varied[k]; i++)
+            c->varied[k] =
+                memcmp(efv_row(subset, c->rows[i - 1]), efv_row(subset, c->rows[i]), size) != 0;
+    return EFV_OK;
+}
+
+/* The heaviest component that is worth splitting or, if there is none, the heaviest. */
+static size_t choose_donor(size_t components, const double *weights, const bool *varied,
+                           double least) {
+    size_t donor = 0;
+    double best = 0;
+    for (size_t k = 0; k < components; k++) {
+        const double merit = weights[k] + (varied[k] && weights[k] >= 2 * least);
+        if (merit > best) {
+            best = merit;
+            donor = k;
+        }
+    }
+    return donor;
+}
+
+/* An empty component takes half of a donor, and moves a tenth of the way to one of its rows. With
+ * fewer distinct rows than components it becomes the donor's twin, which changes no likelihood. */
+static efv_status revive(efv_context *context, const efv_mixture *model, double *weights, double *t,
+                         double least, const efv_rows *subset, const int32_t *labels, uint64_t seed,
+                         bool *revived) {
+    EFV_SCOPE(context);
+    const size_t components = model->components, q = model->frame.q;
+    clusters c;
+    bool *empty;
+    EFV_TRY(group_rows(context, components, subset, labels, &c));
+    EFV_SCRATCH(context, empty, components);
+    for (size_t k = 0; k < components; k++) {
+        empty[k] = weights[k] < least;
+        weights[k] = empty[k] ? 0 : weights[k];
+    }
+    efv_random random = {seed, 0};
+    for (size_t k = 0; k < components; k++) {
+        if (!empty[k])
+            continue;
+        EFV_TRY(efv_check_cancelled(context));
+        c.varied[k] = false;
+        const size_t donor = choose_donor(components, weights, c.varied, least);
+        weights[k] = weights[donor] /= 2;
+        if (!c.varied[donor]) {
+            memcpy(t + k * q, t + donor * q, q * sizeof *t);
+            continue;
+        }
+        const size_t first = cluster_start(&c, donor);
+        const size_t row = c.rows[first + efv_random_below(&random, c.end[donor] - first)];
+        efv_lift_row(model, subset, row, t + k * q);
+        for (size_t j = 0; j < q; j++)
+            t[k * q + j] = 0.9 * t[donor * q + j] + 0.1 * t[k * q + j];
+        *revived = true;
+    }
+    return EFV_OK;
+}
+
+static bool any_below(const double *weights, size_t count, double least) {
+    for (size_t k = 0; k < count; k++)
+        if (weights[k] < least)
+            return true;
+    return false;
+}
+
+typedef struct refit_job {
+    efv_mixture *mixture;
+    const double *t;
+} refit_job;
+
+static void refit_component(void *argument, size_t k, double *work) {
+    const refit_job *job = argument;
+    const efv_frame *frame = &job->mixture->frame;
+    job->mixture->family->refit(frame, job->t + k * frame->q, efv_component_of(job->mixture, k),
+                                work);
+}
+
+efv_status efv_mixture_refit(efv_context *context, const efv_mixture *model, double *weights,
+                             double *t, double least, const efv_rows *subset, const int32_t *labels,
+                             uint64_t seed, efv_mixture **next, bool *revived) {
+    const size_t components = model->components, dimension = model->frame.dimension;
+    bool moved = false;
+    if (any_below(weights, components, least))
+        EFV_TRY(revive(context, model, weights, t, least, subset, labels, seed, &moved));
+
+    EFV_OWNED(efv_mixture) made = NULL;
+    EFV_TRY(efv_mixture_like(context, model, &made));
+    double sum = 0;
+    for (size_t k = 0; k < components; k++)
+        sum += weights[k];
+    for (size_t k = 0; k < components; k++)
+        made->weights[k] = weights[k] / sum;
+    const size_t cost = model->family->couple ? 16 * dimension : dimension;
+    EFV_TRY(
+        efv_visit(context, components, cost, dimension, refit_component, &(refit_job){made, t}));
+    EFV_TRY(efv_mixture_complete(context, made));
+    *next = EFV_TAKE(made);
+    if (revived)
+        *revived = moved;
+    return EFV_OK;
+}
+
+efv_status efv_mixture_maximise(efv_context *context, const efv_mixture *mixture,
+                                const double *statistics, double share, const efv_rows *subset,
+                                uint64_t seed, efv_mixture **next, bool *revived) {
+    const size_t components = mixture->components, q = mixture->frame.q;
+    const double count = statistics[EFV_STATISTIC_COUNT];
+    if (!(count > 0 && share > 0 && share <= 1))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "a step of EM needs at least one descriptor");
+    EFV_SCOPE(context);
+    const double *s0 = statistics + EFV_STATISTIC_S0, *s1 = s0 + components;
+    double *weights, *t;
+    EFV_SCRATCH(context, weights, components);
+    EFV_SCRATCH(context, t, components * q);
+    for (size_t k = 0; k < components; k++) {
+        const double kept = (1 - share) * mixture->weights[k];
+        weights[k] = kept + share * s0[k] / count;
+        if (!(weights[k] > 0))
+            continue;
+        const double of_old = kept / weights[k], of_new = share / count / weights[k];
+        for (size_t j = k * q; j < (k + 1) * q; j++)
+            t[j] = of_old * mixture->expected[j] + of_new * s1[j];
+    }
+
+    /* Half a row, so that a component may hold exactly one. Online, a small batch says little about
+     * a rare component, which therefore has to fade first. */
+    const double rows = share < 1 ? fmax(count / share, 1e3 * (double)components) : count;
+    const double least = 0.5 / fmax(rows, (double)components);
+    efv_rows prepared = {0};
+    int32_t *labels = NULL;
+    if (subset && subset->count && any_below(weights, components, least)) {
+        EFV_SCRATCH(context, labels, subset->count);
+        EFV_TRY(efv_prepare_rows(context, mixture, subset, &prepared));
+        EFV_TRY(efv_mixture_assign(context, mixture, &prepared, NULL, labels, NULL));
+    }
+    return efv_mixture_refit(context, mixture, weights, t, least, &prepared, labels, seed, next,
+                             revived);
+}

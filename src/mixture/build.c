@@ -208,18 +208,11 @@ efv_status efv_mixture_complete(efv_context *context, efv_mixture *mixture) {
     for (size_t k = 0; k < components; k++)
         if (!isfinite(mixture->bias[k]))
             return efv_refuse_component(context, mixture, k);
-    /* The median, because one tight and distant component can have a bias far from the rest. */
-    EFV_SCOPE(context);
-    double *sorted;
-    EFV_SCRATCH(context, sorted, components);
-    mixture->offset =
-        efv_median(memcpy(sorted, mixture->bias, components * sizeof *sorted), components);
-    for (size_t k = 0; k < components; k++)
-        mixture->bias[k] -= mixture->offset;
     mixture->referenced = !all_equal(frame->reference, frame->q, 0);
     const efv_logits logits = {
         .lift = {.kind = mixture->family->lift,
                  .dimension = dimension,
+                 .binary = mixture->family->binary,
                  .centre = all_equal(frame->centre, dimension, 0) ? NULL : frame->centre,
                  .scale = all_equal(frame->scale, dimension, 1) ? NULL : frame->scale},
         .components = components,

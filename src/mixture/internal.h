@@ -17,8 +17,8 @@ struct efv_mixture {
 
     /* Set by efv_mixture_complete. */
     double *eta, *expected; /* K x q; the second is E[T] */
-    double *bias, offset;   /* what the biases share is kept out of the pass */
-    bool referenced;        /* the frame has a reference other than zero */
+    double *bias;
+    bool referenced; /* the frame has a reference other than zero */
     efv_pass *pass;
 
     double values[]; /* behind all the pointers */

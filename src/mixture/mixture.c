@@ -55,7 +55,7 @@ double efv_mixture_mean_log_likelihood(const efv_mixture *mixture, const double 
     double total = statistics[EFV_STATISTIC_EVIDENCE];
     for (size_t k = 0; k < mixture->components && mixture->referenced; k++)
         total += reference_term(&mixture->frame, s1 + k * mixture->frame.q);
-    return total / statistics[EFV_STATISTIC_COUNT] + mixture->offset;
+    return total / statistics[EFV_STATISTIC_COUNT];
 }
 
 typedef struct likelihood_job {
@@ -68,7 +68,6 @@ static void complete_likelihood(void *argument, size_t row, double *work) {
     const likelihood_job *job = argument;
     const efv_mixture *mixture = job->mixture;
     const efv_frame *frame = &mixture->frame;
-    job->values[row] += mixture->offset;
     if (mixture->referenced) {
         efv_lift_row(mixture, job->rows, row, work);
         job->values[row] += reference_term(frame, work);

@@ -156,35 +156,31 @@ static void start_evidence(const column c, vfloat largest) {
 }
 
 /* `base` is a lower bound on each row's largest logit. */
-static void assign_soft(const column c, vfloat base) {
+static void assign_soft(const column c, size_t count, vfloat base) {
     /* Beyond this, what was not taken again has no share, and float32 would blur the rest. */
     const double highest = 64;
     efv_block *block = c.block;
-    const size_t count = list_doubtful(c, base, false);
-    refine(c, count, far_lanes(c, base));
 
-    double *largest = block->evidence + c.first, origin[LANES];
+    double *largest = block->evidence + c.first;
     float rise[LANES];
+
     start_evidence(c, base);
     for (size_t i = 0; i < count; i++) {
         const size_t lane = (size_t)block->listed[i] % LANES;
         largest[lane] = EFV_MAX(largest[lane], block->refined[i]);
     }
-    for (int lane = 0; lane < LANES; lane++) {
+    for (int lane = 0; lane < LANES; lane++)
         rise[lane] = (float)EFV_MIN(largest[lane] - base[lane], highest);
-        origin[lane] = rise[lane];
-    }
     for (size_t i = 0; i < count; i++) {
         const size_t k = (size_t)block->listed[i] / LANES, lane = (size_t)block->listed[i] % LANES;
-        c.logits[k * c.stride + lane] = (float)(block->refined[i] - largest[lane] + origin[lane]);
+        c.logits[k * c.stride + lane] = (float)(block->refined[i] - largest[lane] + rise[lane]);
     }
     softmax(c, vload(rise));
 }
 
-static void assign_hard(const column c, vfloat base) {
+static void assign_hard(const column c, size_t count) {
     efv_block *block = c.block;
-    const size_t count = list_doubtful(c, base, true);
-    refine(c, count, far_lanes(c, base));
+
     double *largest = block->evidence + c.first;
     int32_t *best = block->best + c.first;
     start_evidence(c, vsplat(-FLT_MAX));
@@ -205,7 +201,7 @@ static void find_best(const column c, vfloat largest) {
     vstore_int(c.block->best + c.first, (vint)best);
 }
 
-static void assign_column(column c) {
+static bool assign_column(column c) {
     const efv_block *block = c.block;
     vfloat base;
     if (block->route == EFV_ROUTE_FLOATS) {
@@ -217,7 +213,7 @@ static void assign_column(column c) {
                 find_best(c, largest);
             else
                 softmax(c, largest);
-            return;
+            return true;
         }
         if (!far && !block->hard)
             c.estimates = block->plan->trusting;
@@ -225,25 +221,29 @@ static void assign_column(column c) {
     } else {
         base = scale_integers(c);
     }
+    const size_t count = block->hard ? list_doubtful(c, base, true) : list_doubtful(c, base, false);
+    if (block->route != EFV_ROUTE_FLOATS && count > c.components * LANES / 4)
+        return false;
+    refine(c, count, far_lanes(c, base));
     if (block->hard)
-        assign_hard(c, base);
+        assign_hard(c, count);
     else
-        assign_soft(c, base);
+        assign_soft(c, count, base);
+    return true;
 }
 
-static void assign_block(efv_block *block) {
-    const efv_plan *plan = block->plan;
-    block->kept = 0;
-    for (size_t first = 0; first < block->rows.count; first += LANES)
-        assign_column((column){.block = block,
-                               .first = first,
-                               .components = plan->components,
-                               .stride = block->stride,
-                               .logits = block->shares + first,
-                               .estimates = block->route == EFV_ROUTE_TABLES ? plan->table_estimates
-                                                                             : plan->estimates,
-                               .sizes = vload(block->sizes + first),
-                               .weights = vload(block->weights + first)});
+static bool assign_strip(efv_block *block, size_t first, size_t count) {
+    for (size_t row = first; row < first + count; row += LANES)
+        if (!assign_column((column){.block = block,
+                                    .first = row,
+                                    .components = block->plan->components,
+                                    .stride = block->stride,
+                                    .logits = block->shares + row,
+                                    .estimates = block->plan->estimates[block->route],
+                                    .sizes = vload(block->sizes + row),
+                                    .weights = vload(block->weights + row)}))
+            return false;
+    return true;
 }
 
-const efv_stage EFV_ISA_SYMBOL(efv_assigning) = {assign_block};
+const efv_assign_stage EFV_ISA_SYMBOL(efv_assigning) = {assign_strip};

@@ -5,11 +5,12 @@
 
 #include "kernel/plan.h"
 
-enum { EFV_BLOCK_ROWS = 256 };
+enum { EFV_BLOCK_ROWS = 256, EFV_SPARE_ROWS = 48 };
 
 typedef struct efv_block {
     const efv_plan *plan;
     efv_route route;
+    size_t float_rows; /* still to go before an integer route is tried again */
     bool hard;
     float cut; /* posteriors under exp(-cut) of a row's largest are dropped */
     /* 2 log t: an estimate stands if its error times the root of its posterior is under t. */
@@ -32,20 +33,30 @@ typedef struct efv_block {
     double evidence[EFV_BLOCK_ROWS]; /* without the plan's offset */
 
     float *strip;    /* the right side of the first product: depth x tile_columns */
-    float *spare;    /* padded x EFV_WIDEST */
+    float *spare;    /* EFV_SPARE_ROWS x padded */
     int32_t *listed; /* (K + 1) x lanes, and at least the block's rows and a vector */
     double *refined; /* K x lanes */
 } efv_block;
 
-/* The stages, in order. The first fills `t`, `sizes` and the products; the second turns those into
- * shares and evidence; the third adds to S0 and S1. */
-typedef struct efv_stage {
-    void (*run)(efv_block *block);
-} efv_stage;
+/* The first two stages take a strip of at most tile_columns rows, from row `first` of the block. */
+typedef struct efv_estimate_stage {
+    /* Fills `t`, `sizes` and the products. */
+    void (*run)(efv_block *block, size_t first, size_t count);
+} efv_estimate_stage;
 
-EFV_ISA_DECLARE(efv_stage, efv_estimating);
-EFV_ISA_DECLARE(efv_stage, efv_assigning);
-EFV_ISA_DECLARE(efv_stage, efv_summing);
+typedef struct efv_assign_stage {
+    /* Turns the products into shares and evidence. Gives up, and returns false, if an integer route
+     * leaves so much in doubt that the float32 product would be quicker. */
+    bool (*run)(efv_block *block, size_t first, size_t count);
+} efv_assign_stage;
+
+typedef struct efv_sum_stage {
+    void (*run)(efv_block *block); /* adds to S0 and S1 */
+} efv_sum_stage;
+
+EFV_ISA_DECLARE(efv_estimate_stage, efv_estimating);
+EFV_ISA_DECLARE(efv_assign_stage, efv_assigning);
+EFV_ISA_DECLARE(efv_sum_stage, efv_summing);
 
 static inline const double *efv_exact_t(efv_block *block, size_t row) {
     const efv_plan *plan = block->plan;

@@ -7,12 +7,16 @@
 #include "kernel/chunks.h"
 #include "kernel/product.h"
 
-/* The smallest posterior that is kept, as a share of its row's largest. */
-static const float FIT_CUT = 1e-4f, ENCODE_CUT = 2e-6f, FINE_CUT = 1e-12f;
+/* The smallest posterior that is kept, as a share of its row's largest. A vector of one row,
+ * repeated, is the worst case for pruning: this cut moves it by about 1e-3 at most. */
+static const float FIT_CUT = 1e-4f, ENCODE_CUT = 1e-7f, FINE_CUT = 1e-12f;
 /* See efv_block.tolerance. */
 static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f;
 /* With no more components or rows than these, pruning would save next to nothing. */
 enum { FEW_COMPONENTS = 8, FEW_ROWS = 32 };
+
+/* For how long the float32 product takes over when an integer route gives up. */
+enum { FLOAT_STRIPS = 16 };
 
 typedef struct running {
     const efv_plan *plan;
@@ -33,9 +37,9 @@ static efv_status prepare_block(efv_context *context, const running *run, size_t
     const efv_plan *plan = run->plan;
     const size_t capacity = efv_round_up(EFV_MIN(rows, EFV_BLOCK_ROWS), EFV_WIDEST);
     const size_t columns = EFV_ISA_SELECT(plan->isa, efv_products)->tile_columns;
-    const bool tables = plan->tables && run->job->rows.type == EFV_ROWS_BITS;
+
     block->plan = plan;
-    block->route = tables ? EFV_ROUTE_TABLES : plan->route;
+    block->float_rows = 0;
     block->t_stride = efv_padded_stride(plan->q);
     block->stride = efv_padded_stride(capacity);
     choose_precision(block, run->job);
@@ -43,7 +47,7 @@ static efv_status prepare_block(efv_context *context, const running *run, size_t
     EFV_SCRATCH(context, block->exact_t, capacity * plan->q);
     EFV_SCRATCH(context, block->shares, (plan->components + 1) * block->stride);
     EFV_SCRATCH(context, block->strip, plan->padded * columns);
-    EFV_SCRATCH(context, block->spare, plan->padded * EFV_WIDEST);
+    EFV_SCRATCH(context, block->spare, EFV_SPARE_ROWS * plan->padded);
     EFV_SCRATCH(context, block->listed, (plan->components + 1) * EFV_WIDEST + EFV_BLOCK_ROWS);
     EFV_SCRATCH(context, block->refined, plan->components * EFV_WIDEST);
     return EFV_OK;
@@ -82,6 +86,31 @@ static void add_statistics(efv_block *block, const efv_pass_job *job) {
     statistics[EFV_STATISTIC_EVIDENCE] += evidence + count * plan->offset;
 }
 
+static efv_route choose_route(const efv_block *block) {
+    if (!block->plan->pairs || block->float_rows > 0)
+        return EFV_ROUTE_FLOATS;
+    return block->plan->tables && block->rows.type == EFV_ROWS_BITS ? EFV_ROUTE_TABLES
+                                                                    : EFV_ROUTE_PAIRS;
+}
+
+static void assign_strips(efv_block *block) {
+    const efv_isa isa = block->plan->isa;
+    const size_t width = EFV_ISA_SELECT(isa, efv_products)->tile_columns;
+    block->kept = 0;
+    for (size_t first = 0; first < block->rows.count;) {
+        const size_t count = EFV_MIN(width, block->rows.count - first), kept = block->kept;
+        block->route = choose_route(block);
+        EFV_ISA_SELECT(isa, efv_estimating)->run(block, first, count);
+        if (EFV_ISA_SELECT(isa, efv_assigning)->run(block, first, count)) {
+            block->float_rows -= EFV_MIN(block->float_rows, count);
+            first += count;
+        } else {
+            block->float_rows = FLOAT_STRIPS * width;
+            block->kept = kept;
+        }
+    }
+}
+
 static efv_status run_block(efv_context *context, efv_block *block, const efv_pass_job *job) {
     const efv_plan *plan = block->plan;
     const size_t count = job->rows.count;
@@ -93,8 +122,7 @@ static efv_status run_block(efv_context *context, efv_block *block, const efv_pa
     for (size_t row = 0; job->weights && row < count; row++)
         block->weights[row] = (float)job->weights[row];
 
-    EFV_ISA_SELECT(plan->isa, efv_estimating)->run(block);
-    EFV_ISA_SELECT(plan->isa, efv_assigning)->run(block);
+    assign_strips(block);
     if (job->results.statistics)
         add_statistics(block, job);
     else

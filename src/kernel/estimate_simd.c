@@ -118,15 +118,11 @@ static void multiply_strip(const efv_block *block, size_t first, size_t columns)
     }
 }
 
-static void estimate_block(efv_block *block) {
+static void estimate_strip(efv_block *block, size_t first, size_t count) {
     const size_t width = EFV_ISA_SYMBOL(efv_products).tile_columns;
-    const size_t padded_rows = efv_round_up(block->rows.count, LANES);
-    for (size_t first = 0; first < padded_rows; first += width) {
-        const size_t columns = EFV_MIN(width, padded_rows - first);
-        for (size_t column = 0; column < columns; column += LANES)
-            prepare_rows(block, first + column, block->strip + column, width);
-        multiply_strip(block, first, columns);
-    }
+    for (size_t column = 0; column < count; column += LANES)
+        prepare_rows(block, first + column, block->strip + column, width);
+    multiply_strip(block, first, efv_round_up(count, LANES));
 }
 
-const efv_stage EFV_ISA_SYMBOL(efv_estimating) = {estimate_block};
+const efv_estimate_stage EFV_ISA_SYMBOL(efv_estimating) = {estimate_strip};

@@ -13,7 +13,7 @@ static const double LARGEST_PARAMETER = 1e18;
 static const float IMPOSSIBLE = -1e37f; /* stands for a bias of minus infinity */
 
 /* With EFV_QUANTISED_LENGTH, and what rounding adds to both, every sum fits in int32. */
-static const double QUANTISED_ETA_LENGTH = 65000;
+static const double QUANTISED_ETA_LENGTH = 65000, SMALLEST_STEP = 1e-30;
 
 static int compare_doubles(const void *a, const void *b) {
     const double x = *(const double *)a, y = *(const double *)b;
@@ -72,6 +72,23 @@ static efv_estimate make_estimate(double step, double bias, double error) {
 
 static int32_t nearest(double value) { return (int32_t)(value + copysign(0.5, value)); }
 
+/* Returns the step, and sets what quantising may add to the error for each unit of a row's size. */
+static double quantise_component(efv_plan *plan, size_t k, norms size, double *error) {
+    const double *eta = plan->logits->eta + k * plan->q;
+    const double step =
+        fmax(fmax(size.length / QUANTISED_ETA_LENGTH, size.largest / INT16_MAX), SMALLEST_STEP);
+    double lost = 0, kept = 0;
+    for (size_t i = 0; i < plan->q; i++) {
+        const int32_t rounded = nearest(eta[i] * (1 / step));
+        plan->pairs[k * plan->padded + i] = (int16_t)rounded;
+        lost += (eta[i] - rounded * step) * (eta[i] - rounded * step);
+        kept += abs(rounded) * step;
+    }
+    /* Cauchy-Schwarz bounds the effect of rounding eta, and each entry of T is half a step off. */
+    *error = sqrt(lost) + kept / (2 * EFV_QUANTISED_LENGTH);
+    return step / EFV_QUANTISED_LENGTH;
+}
+
 static void pack_component(efv_plan *plan, size_t k) {
     const size_t q = plan->q;
     const double *eta = plan->logits->eta + k * q, bias = plan->logits->bias[k] - plan->offset;
@@ -85,27 +102,16 @@ static void pack_component(efv_plan *plan, size_t k) {
     plan->fragile[k] = bias > -INFINITY && is_fragile(&plan->logits->lift, eta, size, bias);
     plan->any_fragile |= plan->fragile[k];
 
-    const double rounding = ((double)q + 8) * FLT_EPSILON * size.length;
-    if (plan->route == EFV_ROUTE_FLOATS) {
-        plan->estimates[k] = make_estimate(1, bias, rounding);
-        plan->estimates[k].leeway = -INFINITY;
-        plan->trusting[k] = plan->estimates[k];
-        if (!plan->fragile[k])
-            plan->trusting[k].error = 0, plan->trusting[k].leeway = INFINITY;
-        return;
+    const double rounding = ((double)q + 16) * (FLT_EPSILON / 2) * size.length;
+    efv_estimate floats = make_estimate(1, bias, rounding);
+    floats.leeway = -INFINITY;
+    plan->estimates[EFV_ROUTE_FLOATS][k] = floats;
+    plan->trusting[k] = plan->fragile[k] ? floats : (efv_estimate){1, floats.bias, 0, INFINITY};
+    if (plan->pairs) {
+        double error;
+        const double step = quantise_component(plan, k, size, &error);
+        plan->estimates[EFV_ROUTE_PAIRS][k] = make_estimate(step, bias, error + rounding);
     }
-    const double step =
-        fmax(fmax(size.length / QUANTISED_ETA_LENGTH, size.largest / INT16_MAX), 1e-30);
-    double lost = 0, kept = 0;
-    for (size_t i = 0; i < q; i++) {
-        const int32_t rounded = nearest(eta[i] * (1 / step));
-        plan->pairs[k * plan->padded + i] = (int16_t)rounded;
-        lost += (eta[i] - rounded * step) * (eta[i] - rounded * step);
-        kept += abs(rounded) * step;
-    }
-    /* Cauchy-Schwarz bounds the effect of rounding eta, and each entry of T is half a step off. */
-    plan->estimates[k] = make_estimate(step / EFV_QUANTISED_LENGTH, bias,
-                                       sqrt(lost) + kept / (2 * EFV_QUANTISED_LENGTH) + rounding);
 }
 
 /* Each entry is what its bits add to the least logit that the component can give. */
@@ -118,7 +124,7 @@ static void tabulate_component(efv_plan *plan, size_t k, size_t lanes) {
         least += EFV_MIN(gain, 0) - gain * lifter->centre[d];
         range += fabs(gain);
     }
-    const double step = fmax(range / (double)(UINT16_MAX - plan->groups), 1e-30);
+    const double step = fmax(range / (double)(UINT16_MAX - plan->groups), SMALLEST_STEP);
     const size_t width = (size_t)__builtin_ctzl(lanes), in_word = efv_groups_in_word(lanes);
     for (size_t group = 0; group < plan->groups; group++) {
         double entries[EFV_WIDEST] = {0}, lowest = 0;
@@ -134,14 +140,15 @@ static void tabulate_component(efv_plan *plan, size_t k, size_t lanes) {
         for (size_t i = 0; i < lanes; i++)
             table[i] |= (uint32_t)nearest(entries[i] - lowest) << k % 2 * 16;
     }
-    plan->table_estimates[k] = make_estimate(step, least, step * ((double)plan->groups / 2 + 1));
+    plan->estimates[EFV_ROUTE_TABLES][k] =
+        make_estimate(step, least, step * ((double)plan->groups / 2 + 1));
 }
 
 static efv_status tabulate(efv_context *context, efv_plan *plan, size_t lanes) {
     plan->groups = efv_divide_up(plan->q, 32) * efv_groups_in_word(lanes);
     EFV_NEW(context, plan->tables,
             efv_product(efv_divide_up(plan->components, 2), plan->groups * lanes));
-    EFV_NEW(context, plan->table_estimates, plan->components);
+
     for (size_t k = 0; k < plan->components; k++)
         tabulate_component(plan, k, lanes);
     return EFV_OK;
@@ -155,9 +162,8 @@ static bool pairs_pay(size_t components, size_t q) {
 /* Tables need a permutation of at least eight lanes, and nothing checks their rows for size. */
 static bool tables_pay(const efv_plan *plan, size_t lanes) {
     const efv_lift *lift = &plan->logits->lift;
-    return lift->binary && lift->kind == EFV_LIFT_LINEAR && lanes >= 8 &&
-           plan->route == EFV_ROUTE_PAIRS && plan->q <= 8192 &&
-           measure(plan->lifter.centre, plan->q).largest < 1e3 &&
+    return lift->binary && lift->kind == EFV_LIFT_LINEAR && lanes >= 8 && plan->pairs &&
+           plan->q <= 8192 && measure(plan->lifter.centre, plan->q).largest < 1e3 &&
            measure(plan->lifter.scale, plan->q).largest < 1e6;
 }
 
@@ -166,24 +172,25 @@ efv_status efv_plan_new(efv_context *context, const efv_logits *logits, efv_plan
     const size_t lanes = EFV_ISA_SELECT(context->isa, efv_lifts)->lanes;
     EFV_OWNED(efv_plan) made = NULL;
     EFV_NEW(context, made, 1);
-    *made = (efv_plan){.logits = logits,
-                       .isa = context->isa,
-                       .components = components,
-                       .q = q,
-                       .padded = efv_round_up(q, lanes),
-                       .fits_float = true,
-                       .far = logits->lift.kind == EFV_LIFT_QUADRATIC ? SOUND_KAPPA : SOUND_SIZE,
-                       .route = pairs_pay(components, q) ? EFV_ROUTE_PAIRS : EFV_ROUTE_FLOATS};
+    *made = (efv_plan){
+        .logits = logits,
+        .isa = context->isa,
+        .components = components,
+        .q = q,
+        .padded = efv_round_up(q, lanes),
+        .fits_float = true,
+        .far = logits->lift.kind == EFV_LIFT_QUADRATIC ? SOUND_KAPPA : SOUND_SIZE,
+    };
     EFV_ASSIGN(made->lifter_memory,
                efv_allocate(context, efv_lifter_size(logits->lift.dimension), false));
     made->lifter = efv_lifter_make(&logits->lift, made->lifter_memory);
     EFV_NEW(context, made->eta, efv_product(components, made->padded));
     EFV_NEW(context, made->fragile, components);
-    EFV_NEW(context, made->estimates, components);
-    if (made->route == EFV_ROUTE_PAIRS)
+    EFV_NEW(context, made->trusting, components);
+    for (int route = 0; route < EFV_ROUTES; route++)
+        EFV_NEW(context, made->estimates[route], components);
+    if (pairs_pay(components, q))
         EFV_NEW(context, made->pairs, efv_product(components, made->padded));
-    else
-        EFV_NEW(context, made->trusting, components);
 
     EFV_TRY(find_offset(context, made));
     for (size_t k = 0; k < components; k++)
@@ -200,10 +207,11 @@ void efv_plan_free(efv_plan *plan) {
     free(plan->lifter_memory);
     free(plan->eta);
     free(plan->fragile);
-    free(plan->estimates);
+    for (int route = 0; route < EFV_ROUTES; route++)
+        free(plan->estimates[route]);
     free(plan->trusting);
     free(plan->pairs);
     free(plan->tables);
-    free(plan->table_estimates);
+
     free(plan);
 }

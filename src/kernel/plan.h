@@ -7,7 +7,8 @@
 typedef enum efv_route {
     EFV_ROUTE_FLOATS, /* a float32 product, which is final for most logits */
     EFV_ROUTE_PAIRS,  /* an int16 product */
-    EFV_ROUTE_TABLES  /* sums of uint16, looked up by a few bits at a time */
+    EFV_ROUTE_TABLES, /* sums of uint16, looked up by a few bits at a time */
+    EFV_ROUTES
 } efv_route;
 
 /* A row's size is sqrt(1 + |T|^2), or 1 on the route of tables. Quantised, it is this long. */
@@ -35,14 +36,11 @@ typedef struct efv_plan {
     bool *fragile, any_fragile;
     float far; /* so are the logits of a row whose largest is further from zero than this */
 
-    efv_route route; /* floats or pairs */
-    efv_estimate *estimates;
-    efv_estimate *trusting; /* for floats: the same, with no error in sound components */
-    int16_t *pairs;         /* K x padded */
-
-    size_t groups;    /* of bits in a row */
+    efv_estimate *estimates[EFV_ROUTES]; /* K for each route */
+    efv_estimate *trusting;              /* as for floats, with no error in sound components */
+    int16_t *pairs;                      /* K x padded; NULL if the model is too small to gain */
     uint32_t *tables; /* K / 2 x groups x lanes; NULL unless rows of bits gain from them */
-    efv_estimate *table_estimates;
+    size_t groups;    /* of bits in a row */
 } efv_plan;
 
 /* The logits must outlive the plan. */

@@ -99,8 +99,8 @@ static void sum_sparsely(efv_block *block, size_t k) {
 static void sum_densely(efv_block *block) {
     const efv_product_kernels *products = &EFV_ISA_SYMBOL(efv_products);
     const efv_plan *plan = block->plan;
-    for (size_t top = 0; top < plan->components; top += EFV_TILE_ROWS) {
-        const size_t height = EFV_MIN(EFV_TILE_ROWS, plan->components - top);
+    for (size_t top = 0; top < plan->components; top += EFV_SPARE_ROWS) {
+        const size_t height = EFV_MIN(EFV_SPARE_ROWS, plan->components - top);
         products->floats(&(efv_operands){.rows = height,
                                          .depth = block->rows.count,
                                          .columns = plan->padded,
@@ -159,4 +159,4 @@ static void sum_block(efv_block *block) {
             sum_sparsely(block, k);
 }
 
-const efv_stage EFV_ISA_SYMBOL(efv_summing) = {sum_block};
+const efv_sum_stage EFV_ISA_SYMBOL(efv_summing) = {sum_block};

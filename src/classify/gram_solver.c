@@ -20,7 +20,6 @@ typedef struct solve_job {
     const efv_gram *gram;
     const efv_duals *duals;
     const float *squares;
-    bool *unfinished;
     size_t rank, ranks;
 } solve_job;
 
@@ -137,20 +136,26 @@ static efv_status solve_problem(efv_context *context, size_t index, void *argume
         EFV_TRY(efv_check_cancelled(context));
         worst = improve(kernels, job->gram, &d, worst.index);
     }
-    job->unfinished[problem] = worst.merit > problems->tolerance;
+    job->duals->unfinished[problem] = worst.merit > problems->tolerance;
     for (size_t i = 0; i < count; i++)
         scores[i] = (float)d.targets[i] - d.c.residuals[i] - d.c.ridge * d.coefficients[i];
     return EFV_OK;
 }
 
+efv_status efv_duals_new(efv_context *context, const efv_problems *problems, efv_duals *duals) {
+    EFV_SCRATCH_ZEROED(context, duals->coefficients, problems->count * problems->subset->count);
+    EFV_SCRATCH_ZEROED(context, duals->scores, problems->count * problems->subset->count);
+    EFV_SCRATCH_ZEROED(context, duals->unfinished, problems->count);
+    return EFV_OK;
+}
+
 efv_status efv_gram_solve(efv_context *context, const efv_problems *problems, const efv_gram *gram,
-                          const efv_duals *duals, bool *unfinished) {
+                          const efv_duals *duals) {
     EFV_SCOPE(context);
     float *squares;
     EFV_SCRATCH_ZEROED(context, squares, gram->stride);
     for (size_t i = 0; i < problems->subset->count; i++)
         squares[i] = gram->values[i * gram->stride + i];
-    solve_job job = {problems,          gram, duals, squares, unfinished, context->team.rank,
-                     context->team.size};
+    solve_job job = {problems, gram, duals, squares, context->team.rank, context->team.size};
     return efv_parallel_for(context, efv_team_share(context, problems->count), solve_problem, &job);
 }

@@ -49,6 +49,17 @@ typedef struct efv_svm_kernels {
 
     /* to += factor * values, for a multiple of EFV_BLOCK_STEP entries. */
     void (*add_block)(double *to, double factor, const int16_t *values, size_t count);
+    /* weights . (factor * record), and weights += factor * record. */
+    float (*dot_record)(const efv_layout *layout, const efv_record_head *record, double factor,
+                        const float *weights);
+    void (*add_record)(const efv_layout *layout, const efv_record_head *record, double factor,
+                       float *weights);
+
+    double (*dot_doubles)(const double *a, const double *b, size_t count);
+    /* Adds each row's outer product, times its sign, to the lower triangle of `matrix` and to some
+     * entries above it. Both have `size` columns, a multiple of EFV_BLOCK_STEP. */
+    void (*add_outer_products)(double *matrix, size_t size, const double *rows, const double *signs,
+                               size_t count);
 } efv_svm_kernels;
 
 EFV_ISA_DECLARE(efv_svm_kernels, efv_svm_kernel_table);

@@ -73,6 +73,78 @@ static void add_block(double *restrict to, double factor, const int16_t *restric
         to[i] += factor * values[i];
 }
 
+SIMD_INLINE vfloat vload_shorts(const int16_t *from) {
+    vint v;
+    for (int lane = 0; lane < LANES; lane++)
+        v[lane] = from[lane];
+    return vto_float(v);
+}
+
+static float dot_record(const efv_layout *layout, const efv_record_head *record, double factor,
+                        const float *weights) {
+    vfloat total = {0};
+    for (size_t block = 0; block < layout->blocks; block++, weights += EFV_BLOCK) {
+        const int16_t *values = efv_block_values(layout, record, block);
+        const size_t length = efv_block_length(layout, block);
+        vfloat even = {0}, odd = {0};
+        for (size_t i = 0; i < length; i += 2 * LANES) {
+            even += vload_shorts(values + i) * vload(weights + i);
+            odd += vload_shorts(values + i + LANES) * vload(weights + i + LANES);
+        }
+        total += (even + odd) * (float)(factor * record->scales[block]);
+    }
+    return vsum(total);
+}
+
+static void add_record(const efv_layout *layout, const efv_record_head *record, double factor,
+                       float *weights) {
+    for (size_t block = 0; block < layout->blocks; block++, weights += EFV_BLOCK) {
+        const int16_t *values = efv_block_values(layout, record, block);
+        const size_t length = efv_block_length(layout, block);
+        const float scale = (float)(factor * record->scales[block]);
+        for (size_t i = 0; i < length; i += LANES)
+            vstore(weights + i, vload(weights + i) + vload_shorts(values + i) * scale);
+    }
+}
+
+/* Newton's method ------------------------------------------------------------------------------ */
+
+typedef double vdouble __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+
+enum { DOUBLES = LANES / 2, BAND = 4, ACROSS = LANES == 16 ? 4 : 2 };
+
+static double dot_doubles(const double *a, const double *b, size_t count) {
+    vdouble even = {0}, odd = {0};
+    size_t i = 0;
+    for (; i + 2 * DOUBLES <= count; i += 2 * DOUBLES) {
+        even += *(const vdouble *)(a + i) * *(const vdouble *)(b + i);
+        odd += *(const vdouble *)(a + i + DOUBLES) * *(const vdouble *)(b + i + DOUBLES);
+    }
+    double sum = 0;
+    for (int lane = 0; lane < DOUBLES; lane++)
+        sum += (even + odd)[lane];
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static void add_outer_products(double *matrix, size_t size, const double *rows, const double *signs,
+                               size_t count) {
+    for (size_t left = 0; left < size; left += ACROSS * DOUBLES)
+        for (size_t top = left; top < size; top += BAND) {
+            vdouble sums[BAND][ACROSS] = {0};
+            for (size_t i = 0; i < count; i++) {
+                const double *row = rows + i * size;
+                for (size_t r = 0; r < BAND; r++)
+                    for (size_t v = 0; v < ACROSS; v++)
+                        sums[r][v] += signs[i] * row[top + r] * ((const vdouble *)(row + left))[v];
+            }
+            for (size_t r = 0; r < BAND; r++)
+                for (size_t v = 0; v < ACROSS; v++)
+                    ((vdouble *)(matrix + (top + r) * size + left))[v] += sums[r][v];
+        }
+}
+
 /* The Gram matrix ---------------------------------------------------------------------------- */
 
 enum { ROWS = LANES == 16 ? 12 : LANES == 8 ? 6 : 4, PANEL = 2 * LANES };
@@ -211,4 +283,8 @@ const efv_svm_kernels EFV_ISA_SYMBOL(efv_svm_kernel_table) = {
     .step_pair = step_pair,
     .best_partner = best_partner,
     .add_block = add_block,
+    .dot_record = dot_record,
+    .add_record = add_record,
+    .dot_doubles = dot_doubles,
+    .add_outer_products = add_outer_products,
 };

@@ -7,32 +7,37 @@
 #include "classify/folds.h"
 #include "classify/gram_solver.h"
 #include "classify/metrics.h"
+#include "classify/stream_solver.h"
 
 /* The grid is C = 4^(step - UNIT_STEP) / spread. Without evidence for another, USUAL_STEP wins. */
 enum { STEPS = 9, UNIT_STEP = 2, USUAL_STEP = 4 };
-enum { FEW_VECTORS = 600, FOLDS_OF_FEW = 5, FOLDS_OF_MANY = 3, PATIENCE = 30 };
+enum { FEW_VECTORS = 600, FOLDS_OF_FEW = 5, FOLDS_OF_MANY = 3, PATIENCE = 50 };
 
+#define STAGE "choosing C"
 #define TOLERANCE 0.03
-#define LARGEST_C 0x1p16 /* past this, 1 / 2C is lost in the rounding of float products */
-#define LEAST_SPREAD 0x1p-12
-#define OUTLYING_NORM 4.0
 
-/* The variance of the vectors, to a power of two. Outliers are first pulled in. */
+typedef struct search {
+    efv_problems problems;
+    const efv_gram *gram; /* with `duals`; or NULL, and `stream` */
+    efv_duals duals;
+    efv_stream stream;
+    float *scores; /* vectors x classes, each from the SVMs that did not see that vector */
+} search;
+
+static size_t most_folds(size_t count) {
+    return count < FEW_VECTORS ? FOLDS_OF_FEW : FOLDS_OF_MANY;
+}
+
+size_t efv_search_memory(size_t count, size_t classes, bool with_gram) {
+    return (with_gram ? 1 + 2 * most_folds(count) : 1) * count * classes * sizeof(float);
+}
+
+/* The variance of the vectors, to a power of two. */
 static efv_status measure_spread(efv_context *context, const efv_subset *subset, double *spread) {
-    EFV_SCOPE(context);
-    float *shares;
-    double *mean, variance = 0;
-    EFV_SCRATCH(context, shares, subset->count);
-    EFV_SCRATCH(context, mean, subset->layout->padded);
-    for (size_t i = 0; i < subset->count; i++) {
-        const double pull = OUTLYING_NORM / fmax(sqrtf(subset->squares[i]), OUTLYING_NORM);
-        shares[i] = (float)(pull / (double)subset->count);
-        variance += pull * shares[i] * subset->squares[i];
-    }
-    EFV_TRY(efv_subset_combine(context, subset, shares, 1, mean));
-    for (size_t i = 0; i < subset->layout->padded; i++)
-        variance -= mean[i] * mean[i];
-    *spread = exp2(round(log2(fmax(variance, LEAST_SPREAD))));
+    EFV_FREED double *mean = NULL;
+    EFV_NEW_RAW(context, mean, subset->layout->padded);
+    EFV_TRY(efv_subset_moments(context, subset, mean, spread));
+    *spread = exp2(round(log2(*spread)));
     return EFV_OK;
 }
 
@@ -50,7 +55,7 @@ static efv_status split(efv_context *context, const efv_subset *subset, uint64_t
         labels.groups = NULL;
         units = labels.count;
     }
-    *folds = EFV_MIN(units, (size_t)(labels.count < FEW_VECTORS ? FOLDS_OF_FEW : FOLDS_OF_MANY));
+    *folds = EFV_MIN(units, most_folds(labels.count));
     return efv_make_folds(context, &labels, *folds, seed, fold_of_vector);
 }
 
@@ -85,29 +90,51 @@ static size_t choose_step(const double *metrics, size_t tried, size_t count) {
     return chosen;
 }
 
-/* Scores each vector by the SVMs that did not see it. */
-static efv_status validate(efv_context *context, const efv_problems *problems, const efv_gram *gram,
-                           const efv_duals *duals, double *metric) {
-    EFV_SCOPE(context);
-    const efv_subset *subset = problems->subset;
-    const size_t count = subset->count, classes = subset->labels.class_count;
-    bool *unfinished;
-    float *scores;
-    EFV_SCRATCH(context, unfinished, problems->count);
-    EFV_SCRATCH_ZEROED(context, scores, count * classes);
-    EFV_TRY(efv_gram_solve(context, problems, gram, duals, unfinished));
-    for (size_t p = context->team.rank; p < problems->count; p += context->team.size)
+static void keep_if_held_out(const search *s, size_t problem, size_t vector, float score) {
+    const efv_problems *problems = &s->problems;
+    if (efv_held_out(problems, problem, vector))
+        s->scores[vector * problems->subset->labels.class_count + problem % problems->classes] =
+            score;
+}
+
+static efv_status score_by_gram(efv_context *context, search *s) {
+    const size_t count = s->problems.subset->count;
+    EFV_TRY(efv_gram_solve(context, &s->problems, s->gram, &s->duals));
+    for (size_t p = context->team.rank; p < s->problems.count; p += context->team.size)
         for (size_t i = 0; i < count; i++)
-            if (efv_held_out(problems, p, i))
-                scores[i * classes + p % problems->classes] = duals->scores[p * count + i];
-    EFV_TRY(efv_team_gather(context, scores, count * classes * sizeof *scores));
-    for (size_t i = 0; problems->classes < classes && i < count; i++)
-        scores[2 * i + 1] = -scores[2 * i];
-    return efv_headline_metric(context, &subset->labels, scores, metric);
+            keep_if_held_out(s, p, i, s->duals.scores[p * count + i]);
+    return EFV_OK;
+}
+
+static efv_status score_by_stream(efv_context *context, search *s) {
+    const efv_subset *subset = s->problems.subset;
+    efv_stream *stream = &s->stream;
+    for (size_t first = 0; first < s->problems.count; first += stream->count) {
+        EFV_TRY(efv_stream_solve(context, stream, first, NULL));
+        EFV_TRY(efv_stream_score(context, stream));
+        for (size_t p = 0; p < stream->count; p++)
+            for (size_t i = 0; i < subset->own_count; i++)
+                keep_if_held_out(s, first + p, subset->own[i],
+                                 stream->values[p * subset->own_count + i]);
+    }
+    return EFV_OK;
+}
+
+static efv_status validate(efv_context *context, search *s, double *metric) {
+    const efv_labels *labels = &s->problems.subset->labels;
+    const size_t size = labels->count * labels->class_count * sizeof *s->scores;
+    memset(s->scores, 0, size);
+    EFV_TRY(s->gram ? score_by_gram(context, s) : score_by_stream(context, s));
+    EFV_TRY(efv_team_gather(context, s->scores, size));
+    for (size_t i = 0; s->problems.classes < labels->class_count && i < labels->count; i++)
+        s->scores[2 * i + 1] = -s->scores[2 * i];
+    EFV_TRY(efv_headline_metric(context, labels, s->scores, metric));
+    *metric = fmax(*metric, 0); /* NaN if no class has a positive */
+    return EFV_OK;
 }
 
 efv_status efv_search_c(efv_context *context, const efv_subset *subset, const efv_gram *gram,
-                        uint64_t seed, double *c) {
+                        size_t memory, uint64_t seed, double *c) {
     EFV_SCOPE(context);
     const size_t count = subset->count, classes = efv_classes_to_solve(&subset->labels);
     double spread;
@@ -116,23 +143,30 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
     EFV_SCRATCH(context, fold_of_vector, count);
     EFV_TRY(measure_spread(context, subset, &spread));
     EFV_TRY(split(context, subset, seed, fold_of_vector, &folds));
-    efv_problems problems = {subset,         folds * classes,        classes,
-                             fold_of_vector, .tolerance = TOLERANCE, .patience = PATIENCE};
-    efv_duals duals;
-    EFV_SCRATCH_ZEROED(context, duals.coefficients, problems.count * count);
-    EFV_SCRATCH_ZEROED(context, duals.scores, problems.count * count);
+    search s = {.problems = {.subset = subset,
+                             .count = folds * classes,
+                             .classes = classes,
+                             .folds = fold_of_vector,
+                             .tolerance = TOLERANCE,
+                             .patience = PATIENCE,
+                             .seed = seed},
+                .gram = gram};
+    EFV_SCRATCH(context, s.scores, count * subset->labels.class_count);
+    if (gram)
+        EFV_TRY(efv_duals_new(context, &s.problems, &s.duals));
+    else
+        EFV_TRY(efv_stream_open(context, &s.problems, memory, &s.stream));
 
     double metrics[STEPS] = {0};
-    size_t tried = 0;
-    while (tried < STEPS && grid_c(tried, spread) <= LARGEST_C &&
-           worth_climbing(metrics, tried, count)) {
-        efv_progress(context, "choosing C", tried, STEPS);
-        problems.c = grid_c(tried, spread);
-        EFV_TRY(validate(context, &problems, gram, &duals, &metrics[tried]));
-        metrics[tried] = fmax(metrics[tried], 0); /* NaN if no class has a positive */
-        tried++;
+    for (size_t tried = 0;; tried++) {
+        s.problems.c = grid_c(tried, spread);
+        if (tried == STEPS || s.problems.c > EFV_LARGEST_GRAM_C ||
+            !worth_climbing(metrics, tried, count)) {
+            efv_progress(context, STAGE, STEPS, STEPS);
+            *c = grid_c(choose_step(metrics, tried, count), spread);
+            return EFV_OK;
+        }
+        efv_progress(context, STAGE, tried, STEPS);
+        EFV_TRY(validate(context, &s, &metrics[tried]));
     }
-    efv_progress(context, "choosing C", STEPS, STEPS);
-    *c = grid_c(choose_step(metrics, tried, count), spread);
-    return EFV_OK;
 }

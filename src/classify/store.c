@@ -106,8 +106,6 @@ size_t efv_store_resumed(const efv_store *store) { return store->resumed; }
 
 const efv_layout *efv_store_layout(const efv_store *store) { return &store->layout; }
 
-bool efv_store_in_memory(const efv_store *store, size_t row) { return row < store->resident; }
-
 efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, const float *vector) {
     EFV_SCOPE(context);
     const size_t size = store->layout.size;

@@ -24,7 +24,6 @@ efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, con
 efv_status efv_store_save(efv_context *context, efv_store *store, size_t count);
 
 const efv_layout *efv_store_layout(const efv_store *store);
-bool efv_store_in_memory(const efv_store *store, size_t row);
 
 /* Points `bytes` at part of a row's record, reading it into `buffer` if the row is on disk. */
 efv_status efv_store_read(efv_context *context, const efv_store *store, size_t row, size_t offset,

@@ -10,6 +10,8 @@
 
 /* The largest norm, in units, whose square leaves a float some room. */
 #define LARGEST_NORM 1e15
+#define OUTLYING_NORM 4.0
+#define LEAST_VARIANCE 0x1p-12
 
 static int compare_doubles(const void *a, const void *b) {
     const double x = *(const double *)a, y = *(const double *)b;
@@ -48,8 +50,16 @@ efv_status efv_subset_all(efv_context *context, const efv_store *store, const ef
     const double unit = choose_unit(memcpy(norms + count, norms, count * sizeof *norms), count);
     for (size_t i = 0; i < count; i++)
         squares[i] = (float)(norms[i] / unit * norms[i] / unit);
-    *subset = (efv_subset){
-        store, efv_store_layout(store), *labels, count, unit, squares, own_count, own, rows};
+    *subset = (efv_subset){.store = store,
+                           .layout = efv_store_layout(store),
+                           .labels = *labels,
+                           .count = count,
+                           .unit = unit,
+                           .squares = squares,
+                           .own_count = own_count,
+                           .own = own,
+                           .rows = rows,
+                           .most_owned = efv_divide_up(count, context->team.size)};
     return EFV_OK;
 }
 
@@ -62,8 +72,14 @@ efv_status efv_subset_draw(efv_context *context, const efv_subset *all, size_t c
     EFV_SCRATCH(context, rows, count);
     EFV_SCRATCH(context, squares, count);
     EFV_TRY(efv_draw_inputs(context, &all->labels, count, seed, inputs));
-    *subset = (efv_subset){all->store,         all->layout, .count = count, .unit = all->unit,
-                           .squares = squares, .own = own,  .rows = rows};
+    *subset = (efv_subset){.store = all->store,
+                           .layout = all->layout,
+                           .count = count,
+                           .unit = all->unit,
+                           .squares = squares,
+                           .own = own,
+                           .rows = rows,
+                           .most_owned = EFV_MIN(count, all->most_owned)};
     for (size_t i = 0; i < count; i++) {
         squares[i] = all->squares[inputs[i]];
         if (inputs[i] % context->team.size == context->team.rank) {
@@ -119,4 +135,31 @@ efv_status efv_subset_combine(efv_context *context, const efv_subset *subset,
     EFV_TRY(efv_parallel_for(context, efv_divide_up(layout->blocks, COMBINED_BLOCKS),
                              combine_blocks, &job));
     return efv_team_sum(context, sums, count * layout->padded);
+}
+
+efv_status efv_subset_moments(efv_context *context, const efv_subset *subset, double *mean,
+                              double *variance) {
+    EFV_SCOPE(context);
+    float *shares;
+    double square = 0;
+    EFV_SCRATCH(context, shares, subset->count);
+    for (size_t i = 0; i < subset->count; i++) {
+        const double pull = OUTLYING_NORM / fmax(sqrtf(subset->squares[i]), OUTLYING_NORM);
+        shares[i] = (float)(pull / (double)subset->count);
+        square += pull * shares[i] * subset->squares[i];
+    }
+    EFV_TRY(efv_subset_combine(context, subset, shares, 1, mean));
+    for (size_t i = 0; i < subset->layout->padded; i++)
+        square -= mean[i] * mean[i];
+    *variance = fmax(square, LEAST_VARIANCE);
+    return EFV_OK;
+}
+
+efv_status efv_subset_record(efv_context *context, const efv_subset *subset, size_t own_index,
+                             void *buffer, const efv_record_head **record) {
+    const void *bytes;
+    EFV_TRY(efv_store_read(context, subset->store, subset->rows[own_index], 0, subset->layout->size,
+                           buffer, &bytes));
+    *record = bytes;
+    return EFV_OK;
 }

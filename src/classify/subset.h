@@ -15,7 +15,13 @@ typedef struct efv_subset {
     size_t own_count;     /* of the vectors that this rank holds */
     const size_t *own;    /* their places in the subset */
     const size_t *rows;   /* and in the store */
+    size_t most_owned;    /* no rank holds more */
 } efv_subset;
+
+/* What it takes to describe the vectors, and to weigh them. */
+static inline size_t efv_subset_memory(const efv_subset *subset) {
+    return subset->count * 2 * sizeof(float) + subset->most_owned * 2 * sizeof(size_t);
+}
 
 /* Both are collective, and use scratch memory of the caller's scope. */
 efv_status efv_subset_all(efv_context *context, const efv_store *store, const efv_labels *labels,
@@ -29,28 +35,10 @@ efv_status efv_subset_draw(efv_context *context, const efv_subset *all, size_t c
 efv_status efv_subset_combine(efv_context *context, const efv_subset *subset,
                               const float *coefficients, size_t count, double *sums);
 
-/* Binary problems over a subset. Problem p learns class p % classes without fold p / classes. */
-typedef struct efv_problems {
-    const efv_subset *subset;
-    size_t count, classes;
-    const uint32_t *folds; /* of each vector; NULL leaves none out */
-    double c;              /* in the subset's units */
-    double tolerance;      /* on the margin of any vector */
-    size_t patience;       /* the work allowed, in passes over the vectors */
-} efv_problems;
+/* Collective. The mean, of `padded` entries, and the variance about it, with outliers pulled in. */
+efv_status efv_subset_moments(efv_context *context, const efv_subset *subset, double *mean,
+                              double *variance);
 
-static inline bool efv_held_out(const efv_problems *problems, size_t problem, size_t vector) {
-    return problems->folds && problems->folds[vector] == problem / problems->classes;
-}
-
-/* +1 or -1, or 0 for a vector that takes no part. */
-static inline int efv_problem_target(const efv_problems *problems, size_t problem, size_t vector) {
-    return efv_held_out(problems, problem, vector)
-               ? 0
-               : efv_target(&problems->subset->labels, vector, problem % problems->classes);
-}
-
-/* Of two exclusive classes, the second's SVM is minus the first's. */
-static inline size_t efv_classes_to_solve(const efv_labels *labels) {
-    return labels->class_count == 2 && !labels->multilabel ? 1 : labels->class_count;
-}
+/* Finds the record of one of this rank's vectors, reading it into `buffer` if it is on disk. */
+efv_status efv_subset_record(efv_context *context, const efv_subset *subset, size_t own_index,
+                             void *buffer, const efv_record_head **record);

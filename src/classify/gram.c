@@ -7,6 +7,7 @@
 #include "base/parallel.h"
 #include "base/team.h"
 #include "classify/kernels.h"
+#include "classify/pages.h"
 
 enum {
     SLICE_BLOCKS = 4,
@@ -120,7 +121,10 @@ efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size
     const size_t count = subset->count, blocks = subset->layout->blocks;
     gram_job job = {
         .subset = subset, .gram.stride = stride_for(count), .height = height_for(count)};
-    EFV_SCRATCH_ZEROED(context, job.gram.values, job.height * job.gram.stride);
+    const size_t cells = job.height * job.gram.stride;
+    EFV_SCRATCH(context, job.gram.values, cells);
+    efv_prefer_huge_pages(job.gram.values, cells * sizeof(float));
+    memset(job.gram.values, 0, cells * sizeof(float));
 
     EFV_SCOPE(context);
     const size_t block_size = job.height * BLOCK_BYTES;

@@ -3,17 +3,15 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "classify/kernels.h"
+#include "classify/pages.h"
 
 #define SPILL_NAME "the temporary file of vectors"
 #define MAGIC UINT64_C(0x3163657676666500) /* also tells the byte order and the record format */
-
-enum { HUGE_PAGE = 2 << 20 };
 
 /* The saved file is this, then the records. */
 typedef struct file_head {
@@ -61,15 +59,6 @@ static efv_status resume(efv_context *context, efv_store *store) {
     return EFV_OK;
 }
 
-/* Faulting in small pages would cost more than filling them. */
-static void prefer_huge_pages(char *memory, size_t size) {
-#ifdef MADV_HUGEPAGE
-    const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
-    if (size >= skipped + HUGE_PAGE)
-        madvise(memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-}
-
 efv_status efv_store_new(efv_context *context, size_t dimension, size_t capacity, size_t memory,
                          const char *path, efv_store **store) {
     EFV_OWNED(efv_store) made = NULL;
@@ -79,7 +68,7 @@ efv_status efv_store_new(efv_context *context, size_t dimension, size_t capacity
     made->capacity = capacity;
     made->resident = EFV_MIN(capacity, memory / made->layout.size);
     EFV_NEW_RAW(context, made->records, made->resident * made->layout.size);
-    prefer_huge_pages(made->records, made->resident * made->layout.size);
+    efv_prefer_huge_pages(made->records, made->resident * made->layout.size);
     if (made->resident < capacity)
         EFV_TRY(efv_open_spill_file(context, &made->spill_file));
     if (path) {

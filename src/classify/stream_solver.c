@@ -1,8 +1,11 @@
-/* Dual coordinate descent on explicit weights, as in LIBLINEAR, with two changes.
+/* Dual coordinate descent on explicit weights, as in LIBLINEAR, with three changes.
  *
  * All vectors share a large part along their mean, which would keep every step short. So within a
  * pass the weights follow the coefficients only by a fraction in that direction, and `shift` holds
  * the difference. It decays between passes: a proximal-point iteration, with the same optimum.
+ *
+ * Each pass starts a little beyond where the last ended, by Nesterov's momentum. A coefficient that
+ * this gives the wrong sign is put right when its turn comes.
  *
  * In a team, the vectors stay and the models move. The problems form as many groups as there are
  * ranks, and each group visits every rank in a pass, so the descent is still sequential. */
@@ -22,6 +25,8 @@ enum {
     LOADED_BYTES = 256 << 10,
     ENTRIES_PER_NEWTON_PASS = 16, /* Newton's method costs about a pass for every so many entries */
     SKIPPED = 2,                  /* a role is the target, times this while the vector is skipped */
+    HALF_MOMENTUM_STREAK = 8,
+    LONGEST_STREAK = 72,
     PROGRESS_STEPS = 100
 };
 
@@ -34,7 +39,7 @@ typedef struct chunk {
 static size_t model_stride(const efv_layout *layout) { return layout->padded + EFV_BLOCK_STEP; }
 
 static size_t problem_bytes(const efv_layout *layout, size_t own_count) {
-    return model_stride(layout) * sizeof(float) + own_count * (sizeof(float) + 1) +
+    return 2 * (model_stride(layout) + own_count) * sizeof(float) + own_count +
            sizeof(efv_stream_state);
 }
 
@@ -146,6 +151,8 @@ efv_status efv_stream_open(efv_context *context, const efv_problems *problems, s
     EFV_SCRATCH(context, s.models, s.capacity * s.stride);
     EFV_SCRATCH(context, s.states, s.capacity);
     EFV_SCRATCH(context, s.values, s.capacity * subset->own_count);
+    EFV_SCRATCH(context, s.last_models, s.capacity * s.stride);
+    EFV_SCRATCH(context, s.last_values, s.capacity * subset->own_count);
     EFV_SCRATCH(context, s.roles, s.capacity * subset->own_count);
     EFV_SCRATCH(context, s.common, s.stride);
     EFV_SCRATCH(context, s.projections, subset->own_count);
@@ -187,15 +194,17 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
             (int8_t)(at_rest && fabs(residual) > state.last_worst ? SKIPPED * target : target);
         if (at_rest)
             continue;
-        state.worst = fmax(state.worst, fabs(residual));
-        if (fabs(residual) < s->problems->tolerance / 4)
-            continue;
         /* The excess covers the difference between a vector's norm and its record's. */
         const double curvature = 1.0002 * (subset->squares[subset->own[i]] + 1) -
                                  held_back * projection * projection + ridge;
-        const double after = before + residual / curvature;
-        coefficients[i] = after * target > 0 ? (float)after : 0;
-        const double step = coefficients[i] - before;
+        const double wish = before + residual / curvature;
+        const float after = wish * target > 0 ? (float)wish : 0;
+        const double step = after - before, violation = fabs(step) * curvature;
+        state.worst = fmax(state.worst, violation);
+        if (after != 0 && violation < s->problems->tolerance / 4)
+            continue;
+        coefficients[i] = after;
+        state.gain += fabs(step) * violation / 2;
         kernels->add_record(subset->layout, record, step / subset->unit, model);
         model[subset->layout->padded] += (float)step;
         state.shift -= held_back * projection * step;
@@ -259,27 +268,68 @@ static double review(const efv_stream *s, efv_stream_state *state) {
     return fmax(0, log(fmax(state->checked_worst, tolerance)) / log(tolerance));
 }
 
+static void extrapolate(float *values, float *last, size_t count, float momentum) {
+    for (size_t i = 0; i < count; i++) {
+        const float value = values[i];
+        values[i] += momentum * (value - last[i]);
+        last[i] = value;
+    }
+}
+
+/* Momentum builds while the passes find less and less to gain, and falls when they find more. */
+static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
+    (void)context;
+    const efv_stream *s = argument;
+    const size_t count = s->problems->subset->own_count;
+    efv_stream_state *state = &s->states[p];
+    if (!state->unfinished)
+        return EFV_OK;
+    state->streak = state->gain > state->last_gain ? state->streak / 2
+                                                   : fmin(state->streak + 1, LONGEST_STREAK);
+    state->last_gain = state->gain;
+    state->gain = 0;
+    const float momentum = (float)(state->streak / (state->streak + HALF_MOMENTUM_STREAK));
+    extrapolate(efv_stream_model(s, p), s->last_models + p * s->stride, s->stride, momentum);
+    extrapolate(s->values + p * count, s->last_values + p * count, count, momentum);
+    const double shift = state->shift;
+    state->shift += momentum * (shift - state->last_shift);
+    state->last_shift = shift;
+    return EFV_OK;
+}
+
 static efv_status start_problem(efv_context *context, size_t p, void *argument) {
     (void)context;
     const efv_stream *s = argument;
     const efv_subset *subset = s->problems->subset;
     memset(efv_stream_model(s, p), 0, s->stride * sizeof *s->models);
+    memset(s->last_models + p * s->stride, 0, s->stride * sizeof *s->models);
     s->states[p] = (efv_stream_state){.last_worst = INFINITY, .unfinished = true};
     for (size_t i = 0; i < subset->own_count; i++) {
-        s->values[p * subset->own_count + i] = 0;
+        s->values[p * subset->own_count + i] = s->last_values[p * subset->own_count + i] = 0;
         s->roles[p * subset->own_count + i] =
             (int8_t)efv_problem_target(s->problems, s->first + p, subset->own[i]);
     }
     return EFV_OK;
 }
 
-typedef struct finish {
+typedef struct solving {
     efv_stream *stream;
-    size_t first, memory;
-} finish;
+    const char *stage;
+    double solved;        /* problems, in parts */
+    size_t first, memory; /* for Newton's method */
+} solving;
+
+static void report(efv_context *context, solving *job, double solved) {
+    const efv_stream *s = job->stream;
+    job->solved = fmax(job->solved, solved);
+    if (job->stage)
+        efv_progress(context, job->stage,
+                     (size_t)(((double)s->first + job->solved) * PROGRESS_STEPS),
+                     s->problems->count * PROGRESS_STEPS);
+}
 
 static efv_status finish_problem(efv_context *context, size_t index, void *argument) {
-    const finish *job = argument;
+    const solving *job = argument;
     const efv_stream *s = job->stream;
     const size_t p = job->first + index;
     if (!s->states[p].unfinished)
@@ -288,52 +338,53 @@ static efv_status finish_problem(efv_context *context, size_t index, void *argum
                             &s->states[p].unfinished);
 }
 
-/* A team takes one problem at a time, because only the calling thread can reach the others. */
-static efv_status finish_by_newton(efv_context *context, efv_stream *s) {
-    const efv_subset *subset = s->problems->subset;
-    const size_t fitting = s->newton_memory / efv_newton_memory(subset->layout, subset->most_owned);
-    const size_t at_once =
-        context->team.size == 1 && s->count >= context->threads && fitting >= context->threads
-            ? s->count
-            : 1;
-    finish job = {s, 0, s->newton_memory / EFV_MIN(at_once, context->threads)};
-    for (; job.first < s->count; job.first += at_once)
-        EFV_TRY(efv_parallel_for(context, at_once, finish_problem, &job));
+static efv_status report_finished(efv_context *context, size_t index, void *argument) {
+    solving *job = argument;
+    report(context, job, (double)(job->first + index));
     return EFV_OK;
 }
 
-static void report(efv_context *context, const efv_stream *s, const char *stage, double solved) {
-    if (stage)
-        efv_progress(context, stage, (size_t)(((double)s->first + solved) * PROGRESS_STEPS),
-                     s->problems->count * PROGRESS_STEPS);
+/* Each thread takes a problem if there are enough of them, and of memory. Otherwise the threads
+ * share one, as in a team they must: only the calling thread can reach the other ranks. */
+static efv_status finish_by_newton(efv_context *context, solving *job) {
+    const efv_stream *s = job->stream;
+    const efv_subset *subset = s->problems->subset;
+    const size_t fitting = s->newton_memory / efv_newton_memory(subset->layout, subset->most_owned);
+    const bool apart = context->team.size == 1 && EFV_MIN(s->count, fitting) >= context->threads;
+    const size_t step = apart ? s->count : 1;
+    job->memory = s->newton_memory / (apart ? context->threads : 1);
+    for (; job->first < s->count; job->first += step)
+        EFV_TRY(efv_parallel_ordered(context, step, step, finish_problem, report_finished, job));
+    return EFV_OK;
 }
 
-efv_status efv_stream_solve(efv_context *context, efv_stream *s, size_t first, const char *stage) {
-    const size_t padded = s->problems->subset->layout->padded;
-    size_t passes = s->problems->patience;
-    if (s->newton_memory)
+efv_status efv_stream_solve(efv_context *context, efv_stream *stream, size_t first,
+                            const char *stage) {
+    const size_t padded = stream->problems->subset->layout->padded;
+    size_t passes = stream->problems->patience;
+    if (stream->newton_memory)
         passes = EFV_MIN(passes, padded / ENTRIES_PER_NEWTON_PASS);
-    s->first = first;
-    s->count = EFV_MIN(s->capacity, s->problems->count - first);
-    EFV_TRY(efv_parallel_for(context, s->count, start_problem, s));
-
-    double reported = 0;
-    for (size_t pass = 0, unfinished = s->count; unfinished && pass < passes; pass++) {
-        report(context, s, stage, reported);
-        EFV_TRY(run_pass(context, s, pass));
+    stream->first = first;
+    stream->count = EFV_MIN(stream->capacity, stream->problems->count - first);
+    solving job = {.stream = stream, .stage = stage};
+    report(context, &job, 0);
+    for (size_t pass = 0, unfinished = stream->count; unfinished && pass < passes; pass++) {
+        EFV_TRY(
+            efv_parallel_for(context, stream->count, pass ? add_momentum : start_problem, stream));
+        EFV_TRY(run_pass(context, stream, pass));
         double solved = 0;
         unfinished = 0;
-        for (size_t p = 0; p < s->count; p++) {
-            solved += review(s, &s->states[p]);
-            unfinished += s->states[p].unfinished;
+        for (size_t p = 0; p < stream->count; p++) {
+            solved += review(stream, &stream->states[p]);
+            unfinished += stream->states[p].unfinished;
         }
-        reported = fmax(reported, solved);
+        report(context, &job, solved);
     }
-    for (size_t p = 0; p < s->count; p++)
+    for (size_t p = 0; p < stream->count; p++)
         for (size_t j = 0; j <= padded; j++)
-            efv_stream_model(s, p)[j] += (float)(s->states[p].shift * s->common[j]);
-    if (s->newton_memory)
-        EFV_TRY(finish_by_newton(context, s));
-    report(context, s, stage, (double)s->count);
+            efv_stream_model(stream, p)[j] += (float)(stream->states[p].shift * stream->common[j]);
+    if (stream->newton_memory)
+        EFV_TRY(finish_by_newton(context, &job));
+    report(context, &job, (double)stream->count);
     return EFV_OK;
 }

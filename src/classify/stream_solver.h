@@ -6,9 +6,11 @@
 
 /* How far a problem has come. It travels between ranks with the weights. */
 typedef struct efv_stream_state {
-    double shift;             /* along the common direction, on top of the weights */
-    double worst, last_worst; /* violations, in this pass and the last */
-    double checked_worst;     /* and in the last pass that skipped no vector */
+    double shift;              /* along the common direction, on top of the weights */
+    double worst, last_worst;  /* violations, in this pass and the last */
+    double checked_worst;      /* and in the last pass that skipped no vector */
+    double gain, last_gain;    /* of the dual objective, in this pass and the last */
+    double streak, last_shift; /* for momentum */
     bool skipping, unfinished;
 } efv_stream_state;
 
@@ -20,6 +22,7 @@ typedef struct efv_stream {
     efv_stream_state *states;
     float *values; /* for each problem and own vector: its coefficient, or later its score */
     int8_t *roles;
+    float *last_models, *last_values; /* as the pass before left them */
 
     float *common, *projections; /* the direction of the mean vector, as a model, and its scores */
     double variance, common_square;

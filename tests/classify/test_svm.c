@@ -236,7 +236,7 @@ static void batches_of_classes_change_no_bit(void **state) {
     efv_context *context = *state;
     const dataset data = make_dataset(context, 140, 2100, 7, 0.1, 0);
     const trained whole = fit(context, &data, 8, below_gram(&data));
-    const trained batched = fit(context, &data, 8, 70000);
+    const trained batched = fit(context, &data, 8, 90000);
     assert_same_model(&data, &batched, &whole);
 }
 

@@ -8,7 +8,8 @@
  * this gives the wrong sign is put right when its turn comes.
  *
  * In a team, the vectors stay and the models move. The problems form as many groups as there are
- * ranks, and each group visits every rank in a pass, so the descent is still sequential. */
+ * ranks, and each group visits every rank in turn, so the descent is still sequential. A pass makes
+ * the tour in many legs, because momentum is unstable if the same vectors always come last. */
 #include "classify/stream_solver.h"
 
 #include <math.h>
@@ -27,6 +28,7 @@ enum {
     SKIPPED = 2,                  /* a role is the target, times this while the vector is skipped */
     HALF_MOMENTUM_STREAK = 8,
     LONGEST_STREAK = 72,
+    LEGS = 16,
     PROGRESS_STEPS = 100
 };
 
@@ -46,7 +48,7 @@ static size_t problem_bytes(const efv_layout *layout, size_t own_count) {
 /* The common direction as floats and doubles, and each vector's projection and turn. */
 static size_t fixed_bytes(const efv_layout *layout, size_t own_count) {
     return model_stride(layout) * (sizeof(float) + sizeof(double)) +
-           own_count * (sizeof(float) + sizeof(size_t));
+           own_count * (sizeof(float) + 2 * sizeof(size_t));
 }
 
 static size_t slot_bytes(const efv_layout *layout) { return layout->size + sizeof(void *); }
@@ -156,6 +158,7 @@ efv_status efv_stream_open(efv_context *context, const efv_problems *problems, s
     EFV_SCRATCH(context, s.roles, s.capacity * subset->own_count);
     EFV_SCRATCH(context, s.common, s.stride);
     EFV_SCRATCH(context, s.projections, subset->own_count);
+    EFV_SCRATCH(context, s.shuffled, subset->own_count);
     EFV_SCRATCH(context, s.order, subset->own_count);
     EFV_SCRATCH(context, s.records, s.chunk_capacity);
     EFV_SCRATCH(context, s.buffer, s.chunk_capacity * layout->size);
@@ -213,20 +216,24 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
     return EFV_OK;
 }
 
-/* Lists the vectors that the chunk's problems need, in an order that no problem influences. */
-static size_t shuffle(const chunk *c, uint64_t key) {
-    size_t *order = c->stream->order, kept = 0;
-    const size_t count = c->stream->problems->subset->own_count;
+static void shuffle(size_t *order, size_t count, uint64_t key) {
     efv_random random = {key, 0};
     for (size_t i = 0; i < count; i++) {
         const size_t other = efv_random_below(&random, i + 1);
         order[i] = other < i ? order[other] : i;
         order[other] = i;
     }
-    for (size_t turn = 0; turn < count; turn++)
-        if (wanted(c, order[turn]))
-            order[kept++] = order[turn];
-    return kept;
+}
+
+/* Lists in `order` the vectors of one leg of the pass that the chunk's problems need. */
+static size_t list_wanted(const chunk *c, size_t leg, size_t legs) {
+    const efv_stream *s = c->stream;
+    const size_t count = s->problems->subset->own_count;
+    size_t listed = 0;
+    for (size_t turn = leg * count / legs; turn < (leg + 1) * count / legs; turn++)
+        if (wanted(c, s->shuffled[turn]))
+            s->order[listed++] = s->shuffled[turn];
+    return listed;
 }
 
 /* Every rank ends with the items that each has just worked on. */
@@ -239,11 +246,13 @@ static efv_status exchange(efv_context *context, const chunk *c, void *items, si
 
 static efv_status run_pass(efv_context *context, efv_stream *s, size_t pass) {
     const size_t ranks = context->team.size;
-    for (size_t round = 0; round < ranks; round++) {
+    const size_t legs = ranks == 1 ? 1 : LEGS;
+    shuffle(s->shuffled, s->problems->subset->own_count, efv_hash(s->problems->seed, pass));
+    for (size_t round = 0; round < legs * ranks; round++) {
         const size_t group = (context->team.rank + round) % ranks;
         chunk c = {.stream = s, .first = group * s->count / ranks};
         c.count = (group + 1) * s->count / ranks - c.first;
-        EFV_TRY(sweep(context, &c, shuffle(&c, efv_hash(s->problems->seed, pass)), descend));
+        EFV_TRY(sweep(context, &c, list_wanted(&c, round / ranks, legs), descend));
         EFV_TRY(exchange(context, &c, s->models, s->stride * sizeof *s->models));
         EFV_TRY(exchange(context, &c, s->states, sizeof *s->states));
     }

@@ -27,7 +27,7 @@ typedef struct efv_stream {
     float *common, *projections; /* the direction of the mean vector, as a model, and its scores */
     double variance, common_square;
 
-    size_t *order, chunk_capacity;
+    size_t *shuffled, *order, chunk_capacity;
     const efv_record_head **records;
     char *buffer;
     size_t newton_memory; /* zero if Newton's method is not to be used */

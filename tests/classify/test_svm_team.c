@@ -22,6 +22,7 @@ typedef struct team {
     size_t size;
     const dataset *data;
     double c;
+    size_t reports; /* of progress, by rank 0 */
     pthread_barrier_t barrier;
     member members[MOST_RANKS];
 } team;
@@ -59,6 +60,11 @@ static void *run_member(void *argument) {
     return NULL;
 }
 
+static void count_report(void *user, const char *stage, size_t done, size_t total) {
+    (void)stage, (void)done, (void)total;
+    ++*(size_t *)user;
+}
+
 /* Only the last rank is held to `memory`. */
 static void run_team(team *t, size_t memory) {
     pthread_t threads[MOST_RANKS];
@@ -70,6 +76,9 @@ static void run_team(team *t, size_t memory) {
                       .memory = rank + 1 == t->size ? memory : AMPLE};
         assert_non_null(m->context);
         m->context->threads = 1 + rank % 2;
+        if (rank == 0)
+            efv_context_observe(m->context,
+                                &(efv_observer){.progress = count_report, .user = &t->reports});
         efv_context_join(m->context, &(efv_team){rank, t->size, all_reduce, m});
         assert_int_equal(pthread_create(&threads[rank], NULL, run_member, m), 0);
     }
@@ -107,7 +116,19 @@ static void teams_share_a_gram_matrix(void **state) {
 static void teams_pass_models_around(void **state) {
     const dataset data = make_dataset(*state, 100, 700, 4, 0.5, 1);
     check_teams(*state, &data, NAN, below_gram(&data), 0.01);
-    check_teams(*state, &data, 10, 25000, 0.01); /* in batches of classes */
+    check_teams(*state, &data, 10, 35000, 0.01); /* in batches of classes */
+}
+
+/* Each pass reports once. Here each rank holds classes that the other lacks. */
+static void a_team_needs_few_more_passes(void **state) {
+    const dataset data = make_dataset(*state, 2400, 2080, 4, 0.1, 0);
+    team teams[] = {{.size = 1, .data = &data, .c = 16}, {.size = 2, .data = &data, .c = 16}};
+    for (team *t = teams; t < teams + EFV_COUNT(teams); t++) {
+        run_team(t, below_gram(&data));
+        assert_ok(t->members[0].context, t->members[0].status);
+        disband(t);
+    }
+    assert_in_range(teams[1].reports, 5, teams[0].reports * 4 / 3);
 }
 
 static void teams_sum_newton_steps(void **state) {
@@ -139,8 +160,9 @@ static void one_failure_ends_every_rank(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CONTEXT_TEST(teams_share_a_gram_matrix), CONTEXT_TEST(teams_pass_models_around),
-        CONTEXT_TEST(teams_sum_newton_steps),    CONTEXT_TEST(teams_search_on_a_subset),
-        CONTEXT_TEST(a_rank_may_have_no_vector), CONTEXT_TEST(one_failure_ends_every_rank)};
+        CONTEXT_TEST(teams_share_a_gram_matrix),    CONTEXT_TEST(teams_pass_models_around),
+        CONTEXT_TEST(a_team_needs_few_more_passes), CONTEXT_TEST(teams_sum_newton_steps),
+        CONTEXT_TEST(teams_search_on_a_subset),     CONTEXT_TEST(a_rank_may_have_no_vector),
+        CONTEXT_TEST(one_failure_ends_every_rank)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

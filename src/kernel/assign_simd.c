@@ -6,6 +6,10 @@
 #include "kernel/block.h"
 #include "kernel/lanes.h"
 
+/* The largest partial sum of a logit that float32 is trusted with. The terms of a Wishart on image
+ * patches reach this for about one row in 200. */
+static const float SOUND_TERM = 3e5f;
+
 /* LANES rows of a block. */
 typedef struct column {
     efv_block *block;
@@ -65,13 +69,16 @@ SIMD_INLINE size_t list_doubtful(const column c, vfloat base, bool hard) {
         const vfloat logit = vload(at) - base;
         if (!hard)
             vstore(at, logit);
-        const vfloat bar = hard ? vsplat(0) : vmax(lowest, vmin(highest, leeway + e.leeway));
+        const vfloat bar = hard ? vsplat(-FLT_MIN) : vmax(lowest, vmin(highest, leeway + e.leeway));
         end = append_lanes(end, lanes_greater(logit + e.error * c.sizes, bar), (int32_t)k * LANES);
     }
     return (size_t)(end - listed);
 }
 
-SIMD_INLINE float dot_floats(const float *a, const float *b, size_t padded) {
+/* Sets <eta_k, T>, unless its partial sums show that float32 would not do. */
+SIMD_INLINE bool dot_floats(const efv_block *block, size_t k, size_t row, double *dot) {
+    const size_t padded = block->plan->padded;
+    const float *a = block->plan->eta + k * padded, *b = block->t + row * block->t_stride;
     vfloat even = vsplat(0), odd = even;
     size_t i = 0;
     for (; i + 2 * (size_t)LANES <= padded; i += 2 * (size_t)LANES) {
@@ -80,7 +87,8 @@ SIMD_INLINE float dot_floats(const float *a, const float *b, size_t padded) {
     }
     if (i < padded)
         even += vload(a + i) * vload(b + i);
-    return vsum(even + odd);
+    *dot = vsum(even + odd);
+    return !lanes_greater(vmax(vabs(even), vabs(odd)), vsplat(SOUND_TERM));
 }
 
 static double dot_doubles(const double *a, const double *b, size_t count) {
@@ -99,34 +107,68 @@ static double dot_doubles(const double *a, const double *b, size_t count) {
     return sum;
 }
 
-/* Fills `refined` with the listed logits: in double for fragile components and `far` lanes. */
-static void refine(const column c, size_t count, unsigned far) {
+/* Fills `refined` with the listed logits. */
+static void refine(const column c, size_t count) {
     efv_block *block = c.block;
     const efv_plan *plan = block->plan;
-    const size_t padded = plan->padded, t_stride = block->t_stride;
     for (size_t i = 0; i < count; i++) {
-        const size_t k = (size_t)block->listed[i] / LANES, lane = (size_t)block->listed[i] % LANES;
-        const size_t row = c.first + lane;
-        const double dot =
-            plan->fragile[k] || far >> lane & 1
-                ? dot_doubles(plan->logits->eta + k * plan->q, efv_exact_t(block, row), plan->q)
-                : dot_floats(plan->eta + k * padded, block->t + row * t_stride, padded);
+        const size_t k = (size_t)block->listed[i] / LANES;
+        const size_t row = c.first + (size_t)block->listed[i] % LANES;
+        double dot;
+        if (!plan->fragile[k] && !block->fragile[row] && !dot_floats(block, k, row, &dot))
+            block->fragile[row] = true;
+        if (plan->fragile[k] || block->fragile[row])
+            dot = dot_doubles(plan->logits->eta + k * plan->q, efv_exact_t(block, row), plan->q);
         block->refined[i] = dot + (plan->logits->bias[k] - plan->offset);
     }
 }
 
-static unsigned far_lanes(const column c, vfloat largest) {
-    return lanes_greater(keep_lanes(c.weights > 0, vabs(largest)), vsplat(c.block->plan->far));
+/* Marks as fragile the rows whose largest logit is far from zero, and returns whether any is. */
+static bool mark_far_rows(const column c, vfloat largest) {
+    const unsigned far =
+        lanes_greater(keep_lanes(c.weights > 0, vabs(largest)), vsplat(c.block->plan->sound_size));
+    for (unsigned left = far; left; left &= left - 1)
+        c.block->fragile[c.first + (size_t)__builtin_ctz(left)] = true;
+    return far;
 }
 
-/* To about 1e-7, for x from -80 to 80. */
+static void find_best(const column c, vfloat largest) {
+    vfloat best = vsplat(0);
+    for (int32_t k = (int32_t)c.components - 1; k >= 0; k--)
+        best = vselect(vload(c.logits + k * c.stride) == largest, (vfloat)vsplat_int(k), best);
+    vstore_int(c.block->best + c.first, (vint)best);
+}
+
+/* The same for rows whose largest logit is a small sum of large terms, as that of a nearly singular
+ * matrix is under a Wishart. With squares, kappa has already told of this. */
+static bool mark_cancelling_rows(const column c, vfloat largest) {
+    efv_block *block = c.block;
+    const efv_plan *plan = block->plan;
+    const vfloat reach = keep_lanes(c.weights > 0, c.sizes * plan->longest_eta);
+    const unsigned suspects = lanes_greater(reach, vsplat(SOUND_TERM));
+    if (!suspects || plan->lifter.kind == EFV_LIFT_QUADRATIC)
+        return false;
+    find_best(c, largest);
+    bool any = false;
+    for (unsigned left = suspects; left; left &= left - 1) {
+        const size_t row = c.first + (size_t)__builtin_ctz(left);
+        double dot;
+        if (!dot_floats(block, (size_t)block->best[row], row, &dot))
+            any = block->fragile[row] = true;
+    }
+    return any;
+}
+
+/* To about 2e-7 (1 + |x|), for x from -80 to 80. The polynomial is a minimax fit to 2^f on
+ * [-1/2, 1/2], grouped so that few of its steps wait for each other. */
 SIMD_INLINE vfloat exponential(vfloat x) {
-    const float rounder = 0x1.8p23f, ln2 = (float)M_LN2;
-    const vfloat shifted = x * (float)M_LOG2E + rounder, r = x - (shifted - rounder) * ln2;
-    const vfloat series =
-        1 + r * (1 + r * (1.0f / 2 +
-                          r * (1.0f / 6 + r * (1.0f / 24 + r * (1.0f / 120 + r * (1.0f / 720))))));
-    return (vfloat)((vunsigned)series + ((vunsigned)shifted << 23));
+    const float rounder = 0x1.8p23f;
+    const vfloat shifted = x * (float)M_LOG2E + rounder;
+    const vfloat f = x * (float)M_LOG2E - (shifted - rounder), square = f * f;
+    const vfloat power =
+        (1 + 0.693146978f * f) + square * ((0.240222421f + 0.0555073374f * f) +
+                                           square * (0.00967151266f + 0.00132647269f * f));
+    return (vfloat)((vunsigned)power + ((vunsigned)shifted << 23));
 }
 
 /* Turns logits into shares, and adds the logarithm of the sum of exp(logit - largest) to the
@@ -143,9 +185,7 @@ static void softmax(const column c, vfloat largest) {
         sum += share;
         kept -= logit > lowest;
     }
-    const vfloat gain = c.weights / sum;
-    for (size_t k = 0; k < c.components; k++)
-        vstore(c.logits + k * c.stride, vload(c.logits + k * c.stride) * gain);
+    vstore(c.block->gains + c.first, c.weights / sum);
     add_to_doubles(c.block->evidence + c.first, vlog(sum), LANES);
     c.block->kept += (size_t)vsum(vto_float(kept));
 }
@@ -193,21 +233,14 @@ static void assign_hard(const column c, size_t count) {
     }
 }
 
-/* For logits that are final. */
-static void find_best(const column c, vfloat largest) {
-    vfloat best = vsplat(0);
-    for (int32_t k = (int32_t)c.components - 1; k >= 0; k--)
-        best = vselect(vload(c.logits + k * c.stride) == largest, (vfloat)vsplat_int(k), best);
-    vstore_int(c.block->best + c.first, (vint)best);
-}
-
 static bool assign_column(column c) {
     const efv_block *block = c.block;
     vfloat base;
     if (block->route == EFV_ROUTE_FLOATS) {
         const vfloat largest = add_biases(c);
-        const bool far = far_lanes(c, largest);
-        if (!far && !block->plan->any_fragile) {
+        const bool far = mark_far_rows(c, largest), cancelling = mark_cancelling_rows(c, largest);
+        const bool sound = !far && !cancelling;
+        if (sound && !block->plan->any_fragile) {
             start_evidence(c, largest);
             if (block->hard)
                 find_best(c, largest);
@@ -215,16 +248,20 @@ static bool assign_column(column c) {
                 softmax(c, largest);
             return true;
         }
-        if (!far && !block->hard)
+        /* The bounds are loose, so they are kept to the components or rows at fault. */
+        if (sound && !block->hard)
             c.estimates = block->plan->trusting;
+        for (int lane = 0; lane < LANES && !block->plan->any_fragile; lane++)
+            c.sizes[lane] *= block->fragile[c.first + lane];
         base = bound_largest(c);
     } else {
         base = scale_integers(c);
+        mark_far_rows(c, base);
     }
     const size_t count = block->hard ? list_doubtful(c, base, true) : list_doubtful(c, base, false);
     if (block->route != EFV_ROUTE_FLOATS && count > c.components * LANES / 4)
         return false;
-    refine(c, count, far_lanes(c, base));
+    refine(c, count);
     if (block->hard)
         assign_hard(c, count);
     else

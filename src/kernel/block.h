@@ -22,14 +22,16 @@ typedef struct efv_block {
     size_t t_stride;
     double *exact_t; /* rows x q, filled on demand */
     bool has_exact_t[EFV_BLOCK_ROWS];
+    bool fragile[EFV_BLOCK_ROWS]; /* like a fragile component, such a row is taken in double */
     /* Rows that float32 cannot hold are left to the reference. Their weight becomes zero. */
     bool left_out[EFV_BLOCK_ROWS];
     float weights[EFV_BLOCK_ROWS], sizes[EFV_BLOCK_ROWS];
 
-    float *shares; /* K x stride: products, then logits, then posteriors times weights */
+    float *shares; /* K x stride: products, then logits, then their exponentials */
     size_t stride;
-    size_t kept;                     /* shares that are not zero */
-    int32_t best[EFV_BLOCK_ROWS];    /* if hard, in place of the shares */
+    float gains[EFV_BLOCK_ROWS];  /* a share times its row's gain is its posterior times weight */
+    size_t kept;                  /* shares that are not zero */
+    int32_t best[EFV_BLOCK_ROWS]; /* if hard, in place of the shares */
     double evidence[EFV_BLOCK_ROWS]; /* without the plan's offset */
 
     float *strip;    /* the right side of the first product: depth x tile_columns */

@@ -66,7 +66,7 @@ static void report_row(const efv_block *block, size_t row, const efv_pass_result
         results->best[row] = (int32_t)best;
     for (size_t k = 0; results->posteriors && k < components; k++)
         results->posteriors[row * components + k] =
-            block->hard ? (float)(k == best) : shares[k * block->stride];
+            block->hard ? (float)(k == best) : shares[k * block->stride] * block->gains[row];
 }
 
 static void add_statistics(efv_block *block, const efv_pass_job *job) {
@@ -116,6 +116,7 @@ static efv_status run_block(efv_context *context, efv_block *block, const efv_pa
     const size_t count = job->rows.count;
     block->rows = job->rows;
     memset(block->has_exact_t, 0, sizeof block->has_exact_t);
+    memset(block->fragile, 0, sizeof block->fragile);
     memset(block->left_out, 0, sizeof block->left_out);
     for (size_t row = 0; row < EFV_BLOCK_ROWS; row++)
         block->weights[row] = (float)((int32_t)row < (int32_t)count);

@@ -101,6 +101,7 @@ static void pack_component(efv_plan *plan, size_t k) {
         plan->eta[k * plan->padded + i] = (float)eta[i];
     plan->fragile[k] = bias > -INFINITY && is_fragile(&plan->logits->lift, eta, size, bias);
     plan->any_fragile |= plan->fragile[k];
+    plan->longest_eta = fmaxf(plan->longest_eta, (float)size.length);
 
     const double rounding = ((double)q + 16) * (FLT_EPSILON / 2) * size.length;
     efv_estimate floats = make_estimate(1, bias, rounding);
@@ -154,9 +155,15 @@ static efv_status tabulate(efv_context *context, efv_plan *plan, size_t lanes) {
     return EFV_OK;
 }
 
-/* Integers halve the product, but then the leading logits must be found and taken again. */
+/* Integers halve the product, but then the leading logits must be found and taken again. NEON has
+ * no dot product of int16, and takes more instructions for one than for floats. */
 static bool pairs_pay(size_t components, size_t q) {
-    return components >= 48 && q >= 32 && components * q >= 6000;
+#ifdef __x86_64__
+    const bool has_dot_product = true;
+#else
+    const bool has_dot_product = false;
+#endif
+    return has_dot_product && components >= 48 && q >= 32 && components * q >= 6000;
 }
 
 /* Tables need a permutation of at least eight lanes, and nothing checks their rows for size. */
@@ -179,7 +186,7 @@ efv_status efv_plan_new(efv_context *context, const efv_logits *logits, efv_plan
         .q = q,
         .padded = efv_round_up(q, lanes),
         .fits_float = true,
-        .far = logits->lift.kind == EFV_LIFT_QUADRATIC ? SOUND_KAPPA : SOUND_SIZE,
+        .sound_size = logits->lift.kind == EFV_LIFT_QUADRATIC ? SOUND_KAPPA : SOUND_SIZE,
     };
     EFV_ASSIGN(made->lifter_memory,
                efv_allocate(context, efv_lifter_size(logits->lift.dimension), false));

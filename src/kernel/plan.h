@@ -34,7 +34,8 @@ typedef struct efv_plan {
     float *eta;    /* K x padded */
     /* These would cancel in float32, so their logits and sums are taken in double. */
     bool *fragile, any_fragile;
-    float far; /* so are the logits of a row whose largest is further from zero than this */
+    float sound_size; /* so are those of a row whose largest logit is further from zero than this */
+    float longest_eta;
 
     efv_estimate *estimates[EFV_ROUTES]; /* K for each route */
     efv_estimate *trusting;              /* as for floats, with no error in sound components */

@@ -14,12 +14,19 @@ typedef struct members {
     size_t t_stride;
 } members;
 
-static members list_members(const efv_block *block, size_t k) {
-    const float *shares = block->shares + k * block->stride;
-    int32_t *const listed = block->listed, *end = listed;
-    for (size_t row = 0, count = block->rows.count; row < count; row += LANES)
-        end = append_lanes(end, lanes_greater(vload(shares + row), vsplat(0)), (int32_t)row);
-    return (members){listed, (size_t)(end - listed), shares, block->t, block->t_stride};
+/* Applies the gains to a component's shares, and returns their sum. With `end`, it also lists the
+ * rows in which they are not zero. */
+SIMD_INLINE float weigh_shares(efv_block *block, size_t k, int32_t **end) {
+    float *shares = block->shares + k * block->stride;
+    vfloat sum = vsplat(0);
+    for (int32_t row = 0, count = (int32_t)block->rows.count; row < count; row += LANES) {
+        const vfloat share = vload(shares + row) * vload(block->gains + row);
+        vstore(shares + row, share);
+        sum += share;
+        if (end)
+            *end = append_lanes(*end, lanes_greater(share, vsplat(0)), row);
+    }
+    return vsum(sum);
 }
 
 /* Sums `vectors` vectors of T from entry `first`, of `length` in all. With `squares`, T's second
@@ -72,16 +79,12 @@ static void add_exact_row(efv_block *block, size_t k, size_t row, double share) 
         s1[i] += share * t[i];
 }
 
-static void add_s0(const efv_block *block, size_t k) {
-    vfloat sum = vsplat(0);
-    for (size_t row = 0; row < block->rows.count; row += LANES)
-        sum += vload(block->shares + k * block->stride + row);
-    block->s0[k] += vsum(sum);
-}
-
 static void sum_sparsely(efv_block *block, size_t k) {
     const efv_plan *plan = block->plan;
-    const members m = list_members(block, k);
+    int32_t *const listed = block->listed, *end = listed;
+    const float s0 = weigh_shares(block, k, &end);
+    const members m = {listed, (size_t)(end - listed), block->shares + k * block->stride, block->t,
+                       block->t_stride};
     if (m.count == 0)
         return;
     if (plan->fragile[k]) {
@@ -89,7 +92,7 @@ static void sum_sparsely(efv_block *block, size_t k) {
             add_exact_row(block, k, (size_t)m.rows[i], m.shares[m.rows[i]]);
         return;
     }
-    add_s0(block, k);
+    block->s0[k] += s0;
     if (plan->lifter.kind == EFV_LIFT_QUADRATIC && plan->q > LANES)
         sweep_all(m, plan->lifter.dimension, true, block->s1 + k * plan->q);
     else
@@ -101,6 +104,12 @@ static void sum_densely(efv_block *block) {
     const efv_plan *plan = block->plan;
     for (size_t top = 0; top < plan->components; top += EFV_SPARE_ROWS) {
         const size_t height = EFV_MIN(EFV_SPARE_ROWS, plan->components - top);
+        for (size_t k = top; k < top + height; k++) {
+            if (plan->fragile[k])
+                sum_sparsely(block, k);
+            else
+                block->s0[k] += weigh_shares(block, k, NULL);
+        }
         products->floats(&(efv_operands){.rows = height,
                                          .depth = block->rows.count,
                                          .columns = plan->padded,
@@ -111,15 +120,10 @@ static void sum_densely(efv_block *block) {
                                          .b_stride = block->t_stride,
                                          .c = block->spare,
                                          .c_stride = plan->padded});
-        for (size_t k = top; k < top + height; k++) {
-            if (plan->fragile[k]) {
-                sum_sparsely(block, k);
-                continue;
-            }
-            add_s0(block, k);
-            products->add(block->s1 + k * plan->q, block->spare + (k - top) * plan->padded,
-                          plan->q);
-        }
+        for (size_t k = top; k < top + height; k++)
+            if (!plan->fragile[k])
+                products->add(block->s1 + k * plan->q, block->spare + (k - top) * plan->padded,
+                              plan->q);
     }
 }
 
@@ -131,7 +135,7 @@ static void sum_hard(efv_block *block) {
         const float weight = block->weights[row], *t = block->t + row * block->t_stride;
         if (block->left_out[row])
             continue;
-        if (plan->fragile[k]) {
+        if (plan->fragile[k] || block->fragile[row]) {
             add_exact_row(block, k, row, weight);
             continue;
         }
@@ -149,10 +153,28 @@ static bool is_dense(const efv_block *block) {
     return block->kept * (4 + vectors * 3 / 2) + cells / 2 > cells * EFV_MAX(vectors, 2);
 }
 
+/* Clears their gains, so that the other sums pass over them. */
+static void sum_fragile_rows(efv_block *block) {
+    const bool *found = block->fragile, *end = found + block->rows.count;
+    for (; (found = memchr(found, true, (size_t)(end - found))); found++) {
+        const size_t row = (size_t)(found - block->fragile);
+        for (size_t k = 0; k < block->plan->components; k++)
+            if (block->shares[k * block->stride + row] > 0)
+                add_exact_row(block, k, row,
+                              block->shares[k * block->stride + row] * block->gains[row]);
+        block->gains[row] = 0;
+    }
+}
+
 static void sum_block(efv_block *block) {
-    if (block->hard)
+    if (block->hard) {
         sum_hard(block);
-    else if (is_dense(block))
+        return;
+    }
+    /* With squares, it is the component alone that decides whether its sums cancel. */
+    if (block->plan->lifter.kind != EFV_LIFT_QUADRATIC)
+        sum_fragile_rows(block);
+    if (is_dense(block))
         sum_densely(block);
     else
         for (size_t k = 0; k < block->plan->components; k++)

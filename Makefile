@@ -18,7 +18,7 @@ export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
 CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
-C_FILES = $(shell find bench cli examples include src tests -name '*.[ch]' -o -name '*.cu')
+C_FILES = $(shell find bench cli demo examples include src tests -name '*.[ch]' -o -name '*.cu')
 
 .PHONY: all demo test lint bench wheel install clean configure-tests build-tests
 .NOTPARALLEL:

@@ -4,6 +4,8 @@
 
 #include "kernel/linear.h"
 
+enum { EFV_MAX_LEVELS = 64, EFV_MAX_STEP = 65536 };
+
 typedef struct efv_sampling {
     size_t descriptor;
     /* An image is reduced to max_pixels, or enlarged to min_pixels but by at most max_zoom. */
@@ -76,7 +78,7 @@ typedef struct efv_features {
 /* The type, dimension and side of the rows that a request gives. */
 efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_request *request);
 
-/* How many patches there are, without describing them. */
+/* How many rows an unsampled request gives, mirrored ones included, without describing them. */
 efv_status efv_count_patches(efv_context *context, const efv_scene *scene,
                              const efv_sampling *sampling, size_t *count);
 

@@ -1,0 +1,245 @@
+/* Each strip is prepared once. Its rows are then written in batches that stay in cache, and each
+ * batch is projected straight into its place in the result. */
+#include "descriptor/describe.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "descriptor/layout.h"
+#include "descriptor/method.h"
+
+enum {
+    BATCH_BYTES = 32 << 10,
+    BATCH_MULTIPLE = 48, /* rows: whole vectors, and whole tiles of the projection */
+    NEAR_PICKS = 16      /* sampled patches closer than this are written in one call */
+};
+
+typedef struct description {
+    const efv_scene *scene;
+    const efv_sampling *sampling;
+    const efv_method *method;
+    const efv_projection *projection;
+    const efv_level *levels[EFV_MAX_LEVELS];
+    efv_layout layout;
+    efv_rows raw, shape;
+    size_t batch;
+    bool appends_position;
+    char *rows;
+    efv_patch *patches;
+} description;
+
+/* The state of one strip's task. */
+typedef struct writer {
+    efv_context *context;
+    const description *job;
+    const efv_grid *grid;
+    efv_strip strip;
+    size_t first_row; /* of the strip in the grid */
+    const void *shared;
+    char *staged; /* raw rows that wait for `flush`; NULL where they go straight to the result */
+    char *plain;  /* a batch, on the way to being mirrored */
+    char *nearby; /* a batch, from which sampled rows are picked */
+    float *projected; /* a batch, on the way to its signs */
+    bool mirror;
+    size_t flushed, next; /* rows of the result */
+} writer;
+
+static void pack_signs(const float *values, size_t count, uint8_t *bits) {
+    for (size_t first = 0; first < count; first += 8) {
+        unsigned byte = 0;
+        for (size_t i = first; i < first + 8; i++)
+            byte = byte << 1 | (i < count && values[i] > 0);
+        *bits++ = (uint8_t)byte;
+    }
+}
+
+static efv_status flush(writer *w) {
+    const description *job = w->job;
+    const size_t stride = job->shape.stride, dimension = job->shape.dimension;
+    char *to = job->rows + w->flushed * stride;
+    efv_rows raw = job->raw;
+    raw.data = w->staged;
+    raw.count = w->next - w->flushed;
+    w->flushed = w->next;
+    if (!w->staged || !raw.count)
+        return EFV_OK;
+
+    if (!job->projection) {
+        for (size_t i = 0; i < raw.count; i++)
+            memcpy(to + i * stride, efv_row(&raw, i), raw.stride);
+    } else if (w->projected) {
+        EFV_TRY(efv_project(w->context, job->projection, &raw, w->projected, dimension));
+        for (size_t i = 0; i < raw.count; i++)
+            pack_signs(w->projected + i * dimension, dimension, (uint8_t *)to + i * stride);
+    } else {
+        EFV_TRY(efv_project(w->context, job->projection, &raw, (float *)to, dimension));
+    }
+    return efv_check_cancelled(w->context);
+}
+
+static char *next_raw_row(const writer *w) {
+    const size_t size = w->job->raw.stride;
+    return w->staged ? w->staged + (w->next - w->flushed) * size : w->job->rows + w->next * size;
+}
+
+static void write_raw(const writer *w, size_t row, size_t column, size_t count, void *to) {
+    const efv_method *method = w->job->method;
+    method->write(&w->strip, w->shared, row - w->first_row, column, count,
+                  w->mirror ? w->plain : to);
+    if (w->mirror)
+        method->mirror(w->job->sampling->patch, w->plain, count, to);
+}
+
+/* Records where the next rows of the result came from, and moves past them. */
+static efv_status advance(writer *w, size_t row, size_t column, size_t count) {
+    const description *job = w->job;
+    if (job->patches || job->appends_position) {
+        const efv_grid *grid = w->grid;
+        const double width = (double)job->scene->width, height = (double)job->scene->height;
+        const double y = efv_axis_centre(&grid->y, row);
+        const double side =
+            (double)grid->x.patch * sqrt(width * height / (double)(grid->x.size * grid->y.size));
+        for (size_t i = 0; i < count; i++) {
+            const double x = efv_axis_centre(&grid->x, column + i);
+            if (job->patches)
+                job->patches[w->next + i] =
+                    (efv_patch){(float)(x * width), (float)(y * height), (float)side};
+            if (job->appends_position) {
+                float *end = (float *)(job->rows + (w->next + i + 1) * job->shape.stride);
+                end[-2] = (float)(w->mirror ? 0.5 - x : x - 0.5);
+                end[-1] = (float)(y - 0.5);
+            }
+        }
+    }
+    w->next += count;
+    return w->next - w->flushed == job->batch ? flush(w) : EFV_OK;
+}
+
+static efv_status write_run(writer *w, size_t row, efv_span run) {
+    while (run.first < run.end) {
+        const size_t count = EFV_MIN(run.end - run.first, w->job->batch - (w->next - w->flushed));
+        write_raw(w, row, run.first, count, next_raw_row(w));
+        EFV_TRY(advance(w, row, run.first, count));
+        run.first += count;
+    }
+    return EFV_OK;
+}
+
+/* `number` is that of the run's first patch. */
+static efv_status write_picks(writer *w, size_t row, efv_span run, size_t number) {
+    const size_t *picks = w->job->layout.picks, count = w->job->layout.count;
+    const size_t end = number + (run.end - run.first), size = w->job->raw.stride;
+    while (w->next < count && picks[w->next] < end) {
+        const size_t first = picks[w->next], column = run.first + (first - number);
+        size_t last = w->next;
+        while (last + 1 < count && picks[last + 1] < EFV_MIN(end, first + NEAR_PICKS))
+            last++;
+        write_raw(w, row, column, picks[last] - first + 1, w->nearby);
+        while (w->next <= last) {
+            const size_t offset = picks[w->next] - first;
+            memcpy(next_raw_row(w), w->nearby + offset * size, size);
+            EFV_TRY(advance(w, row, column + offset, 1));
+        }
+    }
+    return EFV_OK;
+}
+
+/* The next patches of a row that count and lie side by side. */
+static efv_span next_run(const efv_grid *grid, size_t row, size_t first, size_t end) {
+    if (!grid->kept)
+        return (efv_span){first, end};
+    const bool *kept = grid->kept + row * grid->x.count;
+    while (first < end && !kept[first])
+        first++;
+    efv_span run = {first, first};
+    while (run.end < end && kept[run.end])
+        run.end++;
+    return run;
+}
+
+static efv_status write_block(writer *w, const efv_block *block) {
+    size_t number = block->number;
+    w->flushed = w->next = block->results.first;
+    for (size_t row = block->rows.first; row < block->rows.end; row++)
+        for (efv_span run = {.end = block->columns.first}; run.end < block->columns.end;) {
+            run = next_run(w->grid, row, run.end, block->columns.end);
+            EFV_TRY(w->job->layout.picks ? write_picks(w, row, run, number)
+                                         : write_run(w, row, run));
+            number += run.end - run.first;
+        }
+    return flush(w);
+}
+
+static efv_status prepare(writer *w) {
+    const description *job = w->job;
+    const size_t bytes = job->batch * job->raw.stride;
+    if (job->projection || job->appends_position)
+        EFV_SCRATCH(w->context, w->staged, bytes);
+    if (job->projection && job->shape.type == EFV_ROWS_BITS)
+        EFV_SCRATCH(w->context, w->projected, job->batch * job->shape.dimension);
+    if (job->sampling->mirror)
+        EFV_SCRATCH(w->context, w->plain, bytes);
+    if (job->layout.picks)
+        EFV_SCRATCH(w->context, w->nearby, bytes);
+    return job->method->prepare(w->context, &w->strip, &w->shared);
+}
+
+static efv_status describe_strip(efv_context *context, size_t index, void *argument) {
+    const description *job = argument;
+    const efv_layout *layout = &job->layout;
+    const efv_strip_place *place = &layout->strips[index];
+    const efv_grid *grid = &layout->grids.level[place->level];
+    writer w = {.context = context,
+                .job = job,
+                .grid = grid,
+                .strip = {.planes = job->levels[place->level]->planes,
+                          .sampling = job->sampling,
+                          .left = grid->x.offset,
+                          .top = grid->y.offset + place->rows.first * grid->y.step,
+                          .columns = grid->x.count,
+                          .rows = place->rows.end - place->rows.first},
+                .first_row = place->rows.first};
+    for (size_t cell = 0; cell < layout->cells; cell++)
+        for (size_t view = 0; view < layout->views; view++) {
+            const efv_block block = efv_layout_block(layout, cell, index, view);
+            if (block.results.first == block.results.end)
+                continue;
+            if (!w.shared)
+                EFV_TRY(prepare(&w));
+            w.mirror = view;
+            EFV_TRY(write_block(&w, &block));
+        }
+    return EFV_OK;
+}
+
+efv_status efv_describe(efv_context *context, efv_scene *scene, const efv_sampling *sampling,
+                        const efv_describe_request *request, efv_features *features) {
+    description job = {.scene = scene, .sampling = sampling, .projection = request->projection};
+    const efv_layout *layout = &job.layout;
+    EFV_TRY(efv_scene_grids(context, scene, sampling, &job.layout.grids));
+    EFV_TRY(efv_layout_fill(context, sampling, request, &job.layout));
+    job.method = efv_method_of(context->isa, sampling->descriptor);
+    job.raw = efv_described_shape(sampling, &(efv_describe_request){0});
+    job.shape = efv_described_shape(sampling, request);
+    job.batch = efv_round_up(efv_divide_up(BATCH_BYTES, job.raw.stride), BATCH_MULTIPLE);
+    job.appends_position = sampling->position && (request->projection || request->unprojected);
+
+    for (size_t i = 0; i < layout->grids.count; i++) {
+        const efv_grid *grid = &layout->grids.level[i];
+        EFV_TRY(efv_pyramid_level(context, &scene->pyramid, i ? job.levels[i - 1] : NULL,
+                                  grid->x.size, grid->y.size, job.method->colour, &job.levels[i]));
+    }
+    EFV_SCRATCH(context, job.rows, efv_product(layout->count, job.shape.stride));
+    if (request->positions)
+        EFV_SCRATCH(context, job.patches, layout->count);
+    EFV_TRY(efv_parallel_for(context, layout->strip_count, describe_strip, &job));
+
+    features->rows = job.shape;
+    features->rows.data = job.rows;
+    features->rows.count = layout->count;
+    features->patches = job.patches;
+    for (size_t cell = 0; cell <= layout->cells; cell++)
+        features->cell_starts[cell] = efv_layout_cell_start(layout, cell);
+    return EFV_OK;
+}

@@ -1,0 +1,37 @@
+/* Which row of the result each patch gets. Levels are cut into strips, the units of parallel work.
+ * A block is the part of a strip, plain or mirrored, that falls in one pooling cell. Patches are
+ * numbered by cell, then strip, then plain before mirrored, then row and column. */
+#pragma once
+
+#include "descriptor/scene.h"
+
+typedef struct efv_strip_place {
+    size_t level;
+    efv_span rows;
+} efv_strip_place;
+
+typedef struct efv_layout {
+    efv_grids grids;
+    efv_cuts cuts;
+    size_t cells, views; /* 2 views with the mirror image, else 1 */
+    size_t strip_count;
+    efv_strip_place *strips;
+    size_t *starts; /* the number of each block's first patch, and then the total */
+    size_t *picks;  /* the rising numbers of the patches sampled; NULL if all are wanted */
+    size_t count;   /* of rows in the result */
+} efv_layout;
+
+typedef struct efv_block {
+    efv_span rows, columns; /* of the level's grid */
+    size_t number;          /* of its first patch */
+    efv_span results;
+} efv_block;
+
+/* Adds to a layout that has its grids, in scratch memory of the caller's scope. */
+efv_status efv_layout_fill(efv_context *context, const efv_sampling *sampling,
+                           const efv_describe_request *request, efv_layout *layout);
+
+efv_block efv_layout_block(const efv_layout *layout, size_t cell, size_t strip, bool mirrored);
+
+/* The first row of the result in a cell, or their count for the cell after the last. */
+size_t efv_layout_cell_start(const efv_layout *layout, size_t cell);

@@ -51,14 +51,14 @@ static efv_range choose_range(efv_type type, const efv_extent *seen) {
         white = 1;
     else if (real && reach < 16 && seen->fractions)
         white = reach;
-    else if (!real && reach > 0 && reach <= 65535 && !seen->deep)
+    else if (reach > 0 && reach <= 65535 && !seen->deep)
         white = 65535;
     else
         /* With every second depth, a dark image would too often pass for a shallower one. */
         for (int bits = 12; reach > white * (1 + slack) + (seen->low < 0); bits += 4)
             white = bits < 124 ? ldexpf(1, bits) - 1 : reach;
 
-    if (seen->low >= -slack * white)
+    if (seen->low >= -slack * seen->high)
         return (efv_range){0, white};
     return (efv_range){-white, 2 * white};
 }

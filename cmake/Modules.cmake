@@ -20,6 +20,8 @@ add_compile_options(
 if(EFV_SANITIZE)
   add_compile_options(-fsanitize=${EFV_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${EFV_SANITIZE})
+else()
+  set(kernel_optimization -O3)
 endif()
 
 set(EFV_ISAS baseline)
@@ -48,7 +50,7 @@ function(efv_module name)
       add_library(${target} OBJECT ${simd_sources})
       target_compile_definitions(${target} PRIVATE EFV_ISA_SUFFIX=${isa})
       target_compile_options(${target} PRIVATE ${EFV_FLAGS_${isa}} -ffp-contract=fast
-                             $<$<NOT:$<BOOL:${EFV_SANITIZE}>>:-O3>)
+                             ${kernel_optimization})
       target_sources(efv_${name} PRIVATE $<TARGET_OBJECTS:${target}>)
       list(APPEND objects $<TARGET_OBJECTS:${target}>)
     endforeach()

@@ -249,9 +249,10 @@ EFV_API size_t efv_model_class_count(const efv_model *model);
 EFV_API const char *efv_model_class_name(const efv_model *model, size_t index);
 EFV_API bool efv_model_is_multilabel(const efv_model *model);
 
-/* JSON: {"format", "dimension", "classes", "multilabel", "c", "lookup", "recipe": the settings as a
- * recipe file, "channels": [{"input_dimension", "dimension", "components", "parameters" (how many
- * are free), "theta", "iterations", "converged", "log_likelihood" (per row, without log h)}]}. */
+/* JSON: {"format", "images" (or else it takes descriptors), "dimension", "classes", "multilabel",
+ * "c", "lookup", "recipe": the settings as a recipe file, "channels": [{"input_dimension",
+ * "dimension", "components", "parameters" (how many are free), "theta", "iterations", "converged",
+ * "log_likelihood" (per row, without log h)}]}. */
 EFV_API efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json);
 
 /* Lists the arrays of the model file, such as "channel0/mean"; NULL past the end. */

@@ -1,0 +1,160 @@
+#include "pipeline/train.h"
+
+#include "base/parallel.h"
+#include "base/team.h"
+#include "classify/svm.h"
+#include "io/dataset.h"
+#include "pipeline/encode.h"
+#include "pipeline/stream.h"
+#include "pipeline/vocabulary.h"
+
+typedef struct encoding_job {
+    const efv_corpus *corpus;
+    efv_model *model;
+    efv_store *store;
+    efv_checkpoint *checkpoint;
+    size_t rank, ranks, resumed, share;
+} encoding_job;
+
+static efv_status new_model(efv_context *context, const efv_lesson *lesson, efv_model **model) {
+    if (lesson->vocabulary)
+        return efv_model_copy_vocabulary(context, lesson->vocabulary, &lesson->recipe, model);
+    return efv_model_new(context, &lesson->recipe, model);
+}
+
+static efv_status check_classes(efv_context *context, const efv_labels *labels) {
+    if (labels->class_count > EFV_MAX_CLASSES)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are %zu classes, and the limit is %d",
+                        labels->class_count, EFV_MAX_CLASSES);
+    if (labels->class_count >= (labels->multilabel ? 1 : 2))
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_INPUT, "a classifier needs two classes or more, but %s%s",
+                    labels->class_count ? "the only one is " : "there is none",
+                    labels->class_count ? labels->class_names[0] : "");
+}
+
+/* Skipping unreadable inputs must not quietly empty a class. */
+static efv_status check_no_class_lost(efv_context *context, const efv_lesson *lesson) {
+    EFV_SCOPE(context);
+    const efv_labels *labels = &lesson->labels;
+    bool *present;
+    EFV_SCRATCH_ZEROED(context, present, labels->class_count);
+    for (size_t i = 0; i < lesson->corpus.count; i++)
+        present[labels->items[labels->starts[lesson->corpus.members[i]]].class_index] = true;
+    for (size_t i = 0; i < labels->class_count; i++)
+        if (!present[i])
+            return EFV_FAIL(context, EFV_ERROR_INPUT, "class '%s' has no readable input",
+                            labels->class_names[i]);
+    return EFV_OK;
+}
+
+efv_status efv_lesson_prepare(efv_context *context, const efv_settings *settings,
+                              const efv_model *vocabulary, const efv_dataset *dataset,
+                              efv_lesson *lesson) {
+    lesson->vocabulary = vocabulary;
+    lesson->corpus = (efv_corpus){.inputs = efv_dataset_inputs(dataset),
+                                  .input_count = efv_dataset_count(dataset)};
+    EFV_TRY(efv_corpus_recipe(context, &lesson->corpus, settings, vocabulary, &lesson->recipe));
+    EFV_TRY(efv_dataset_labels(context, dataset, &lesson->labels));
+    EFV_TRY(check_classes(context, &lesson->labels));
+    EFV_OWNED(efv_model) blank = NULL;
+    EFV_TRY(new_model(context, lesson, &blank));
+    EFV_TRY(efv_survey(context, blank, &lesson->corpus));
+    return lesson->labels.multilabel ? EFV_OK : check_no_class_lost(context, lesson);
+}
+
+static bool same_patches(const efv_sampling *a, const efv_sampling *b) {
+    return a->min_pixels == b->min_pixels && a->max_pixels == b->max_pixels &&
+           a->max_zoom == b->max_zoom && a->levels == b->levels &&
+           a->level_factor == b->level_factor && a->step == b->step && a->mirror == b->mirror;
+}
+
+static efv_status adopt_vocabulary(efv_context *context, const efv_lesson *lesson,
+                                   efv_model *model) {
+    for (size_t i = 0; i < model->recipe.channel_count; i++)
+        if (model->channels[i].theta == 0 ||
+            !same_patches(&model->recipe.channels[i].sampling,
+                          &lesson->vocabulary->recipe.channels[i].sampling))
+            efv_learn_theta(&lesson->corpus, model, i);
+    return efv_model_seal(context, model);
+}
+
+static efv_status encode_member(efv_context *worker, size_t task, void *argument) {
+    const encoding_job *job = argument;
+    const size_t row = job->resumed + task;
+    const size_t input = job->corpus->members[row * job->ranks + job->rank];
+    float *vector;
+    EFV_SCRATCH(worker, vector, job->model->dimension);
+    EFV_TRY(efv_encode_input(worker, job->model, &job->corpus->inputs[input], input, vector));
+    return efv_store_put(worker, job->store, row, vector);
+}
+
+static efv_status note_encoded(efv_context *context, size_t task, void *argument) {
+    const encoding_job *job = argument;
+    const size_t done = job->resumed + task + 1;
+    if (efv_checkpoint_is_due(context, job->checkpoint)) {
+        EFV_TRY(efv_checkpoint_save(context, job->checkpoint, job->model));
+        EFV_TRY(efv_store_save(context, job->store, done));
+    }
+    efv_progress(context, "encoding", done, job->share);
+    return EFV_OK;
+}
+
+static efv_status encode_members(efv_context *context, encoding_job *job) {
+    EFV_LIMIT_THREADS(context, EFV_WORKER_BYTES + job->model->dimension * sizeof(float));
+    job->resumed = efv_store_resumed(job->store);
+    const size_t count = job->share - job->resumed;
+    return efv_parallel_ordered(context, count, EFV_MAX(count, 1), encode_member, note_encoded,
+                                job);
+}
+
+static efv_status learn_classifier(efv_context *context, const efv_lesson *lesson,
+                                   efv_checkpoint *checkpoint, efv_model *model) {
+    EFV_SCOPE(context);
+    const efv_corpus *corpus = &lesson->corpus;
+    const size_t third = efv_memory_budget(context) / 3;
+    const size_t share = efv_team_share(context, corpus->count);
+    EFV_OWNED(efv_store) store = NULL;
+    EFV_TRY(efv_store_new(context, model->dimension, share, third,
+                          checkpoint->enabled ? checkpoint->vectors_path : NULL, &store));
+    EFV_TRY(
+        encode_members(context, &(encoding_job){corpus, model, store, checkpoint,
+                                                context->team.rank, context->team.size, 0, share}));
+    efv_scratch_trim(context);
+
+    efv_labels labels;
+    EFV_TRY(efv_labels_select(context, &lesson->labels, corpus->members, corpus->count, &labels));
+    EFV_TRY(efv_model_add_classes(context, model, labels.class_names, labels.class_count,
+                                  labels.multilabel));
+    const efv_svm_settings svm = {.c = model->recipe.c, .seed = model->recipe.seed};
+    EFV_TRY(efv_svm_train(context, &svm, store, &labels, third, model->weights, model->biases,
+                          &model->c));
+    efv_scratch_trim(context);
+    return efv_model_seal(context, model);
+}
+
+efv_status efv_lesson_learn(efv_context *context, const efv_lesson *lesson, bool checkpoints,
+                            efv_model **model) {
+    efv_checkpoint checkpoint = {0};
+    EFV_TRY(new_model(context, lesson, model));
+    if (checkpoints)
+        EFV_TRY(efv_checkpoint_begin(context, &lesson->corpus, *model, &checkpoint));
+    EFV_TRY(lesson->vocabulary
+                ? adopt_vocabulary(context, lesson, *model)
+                : efv_learn_vocabulary(context, &lesson->corpus, &checkpoint, *model));
+    EFV_TRY(learn_classifier(context, lesson, &checkpoint, *model));
+    return efv_checkpoint_end(context, &checkpoint);
+}
+
+efv_status efv_train(efv_context *context, const efv_settings *settings,
+                     const efv_model *vocabulary, const efv_dataset *dataset, efv_model **model) {
+    EFV_SCOPE(context);
+    EFV_OWNED(efv_model) made = NULL;
+    efv_lesson lesson;
+    efv_status status = efv_lesson_prepare(context, settings, vocabulary, dataset, &lesson);
+    if (status == EFV_OK)
+        status = efv_lesson_learn(context, &lesson, true, &made);
+    EFV_TRY(efv_team_finish(context, status));
+    *model = EFV_TAKE(made);
+    return EFV_OK;
+}

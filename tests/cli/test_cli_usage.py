@@ -1,0 +1,132 @@
+"""Help, version and wrong usage."""
+
+import os
+import pty
+import re
+import shutil
+import subprocess
+
+import pytest
+from cli_support import EFV, ROOT, command, names, refusal, run, run_json
+
+COMMANDS = re.findall(r"^  efv (\w+) +[A-Z]", run("--help").stdout, re.MULTILINE)
+
+
+def test_overview_lists_every_command():
+    expected = "train predict evaluate crossval fit encode extract explain import info"
+    assert " ".join(COMMANDS) == expected
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_is_short_and_has_an_example(name):
+    text = run(name, "--help").stdout
+    assert text == run("help", name).stdout
+    assert f"Example:\n  efv {name} " in text
+    assert len(text.splitlines()) <= 55
+    assert max(map(len, text.splitlines())) <= 100
+
+
+def test_help_shows_defaults_and_recipes():
+    text = run("train", "-h").stdout
+    for expected in ("-k, --components", "--[no-]l2", "--threads N", "(default: ", "paper-sift"):
+        assert expected in text
+
+
+def test_manual_and_docs_name_every_command_and_option():
+    options = set()
+    for name in COMMANDS:
+        own = run(name, "--help").stdout.split("Main settings")[0]
+        options |= set(re.findall(r"^  (?:-\w,|   ) --(?:\[no-\])?([\w-]+)", own, re.MULTILINE))
+    assert {"output", "threads", "top"} <= options
+    for path in (ROOT / "cli" / "efv.1", ROOT / "docs" / "cli.md"):
+        text = path.read_text().replace("\\-", "-")
+        assert [name for name in COMMANDS if name not in text] == []
+        assert [name for name in options if f"--{name}" not in text] == []
+
+
+def test_version():
+    assert re.match(
+        r"efv \d+\.\d+\.\d+\ninstruction set: (baseline|avx2|avx512)\nMPI: (yes|no)\n",
+        run("--version").stdout,
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ("", "a command is missing"),
+        ("trian", "unknown command 'trian'"),
+        ("help trian", "unknown command 'trian'"),
+        ("train", "usage: efv train DATA -o MODEL"),
+        ("train data", "-o is missing"),
+        ("train data more -o m", "unexpected argument 'more'"),
+        ("train data -o", "--output needs a value"),
+        ("train data --output=", "--output is empty"),
+        ("train data -o m --colour-me", "unknown option '--colour-me'"),
+        ("train data -o m -zq", "unknown option '-z'"),
+        ("train data -o m --l2=yes", "--l2 takes no value"),
+        ("train data -o m -k many", "'many'"),
+        ("train data -o m -k -3", "'-3'"),
+        ("train data -o m --family normal", "gaussian"),
+        ("train data -o m --threads two", "'two'"),
+        ("train data -o m --memory 1K", "32M"),
+        ("train data -o m --top 2", "train does not take --top"),
+        ("predict m", "usage: efv predict MODEL INPUT..."),
+        ("predict m x -k 3", "the model holds its settings"),
+        ("predict m x --top 0", "from 1 up"),
+        ("crossval data --folds 1", "from 2 up"),
+        ("encode m x -o y --format csv", "not npy or libsvm"),
+        ("encode m x -o y.csv", ".npy or .libsvm"),
+        ("fit a b --split test -o m", "VOC root"),
+        ("explain m x.npy -o y.png", "needs an image"),
+    ],
+)
+def test_wrong_usage_is_named(arguments, expected, tmp_path):
+    assert expected in refusal(*arguments.split(), status=2)
+    assert names(tmp_path) == []
+
+
+def test_settings_reach_the_model_whatever_their_order(sets):
+    run("fit", "--no-l2", sets, "-k3", "--power=1", "-o", "a.efv")
+    run("fit", sets, "--l2", "--output", "b.efv", "--power", 1, "--components", 3, "--no-l2")
+    run("fit", sets, "-k3", "--power=1", "--l2", "-o", "c.efv")
+    a, b, c = (run_json("info", f"{name}.efv") for name in "abc")
+    assert a["channels"][0]["components"] == 3
+    assert a == b != c
+
+
+def on_terminal(*arguments):
+    reader, terminal = pty.openpty()
+    process = subprocess.Popen(
+        command(*arguments), stderr=terminal, env={**os.environ, "TERM": "xterm"}
+    )
+    os.close(terminal)
+    shown = b""
+    try:
+        while block := os.read(reader, 4096):
+            shown += block
+    except OSError:  # how Linux reports that the other side has closed
+        pass
+    os.close(reader)
+    assert process.wait() == 0
+    return shown.decode()
+
+
+def test_progress_appears_only_on_a_terminal(image_model, sample):
+    arguments = ("encode", image_model, *[sample] * 2, "--threads", 1, "-o", "out.npy")
+    shown = on_terminal(*arguments)
+    assert re.search(r"\[=* *\]  \d+/422", shown)
+    assert shown.endswith("\r\x1b[K")
+    assert on_terminal(*arguments, "--quiet") == ""
+    assert run(*arguments).stderr == ""
+
+
+def test_a_build_without_mpi_says_what_to_install(sets, tmp_path):
+    (tmp_path / "bin").mkdir()
+    alone = shutil.copy(EFV, tmp_path / "bin")
+    assert "MPI: no" in subprocess.check_output([alone, "--version"], text=True)
+    result = subprocess.run(
+        [alone, "fit", sets, "-o", "m.efv", "--mpi"], capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 1
+    assert "libopenmpi-dev" in result.stderr

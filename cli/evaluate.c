@@ -9,7 +9,7 @@
 static efv_status show(cli_run *run, const char *text) {
     if (!cli_leads(run))
         return EFV_OK;
-    json_auto_t *json = NULL;
+    EFV_JSON json = NULL;
     EFV_TRY(cli_parse_json(run->context, text, &json));
     const cli_results results = cli_view_results(json);
     const char *report = run->options[CLI_REPORT];

@@ -59,7 +59,7 @@ static efv_status print_sums(const cli_run *run, const efv_result *explanation) 
     const double cardinality = scalar(explanation, "cardinality"),
                  bias = scalar(explanation, "bias"), score = scalar(explanation, "score");
     if (run->options[CLI_JSON]) {
-        json_auto_t *json =
+        EFV_JSON json =
             json_pack("{ss sI sf sf sf sf sf}", "class", name, "patches",
                       (json_int_t)contributions->shape[0], "for", sums[0], "against", sums[1],
                       "cardinality", cardinality, "bias", bias, "score", score);

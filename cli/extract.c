@@ -12,6 +12,9 @@
 #include "io/descriptor_file.h"
 #include "options.h"
 #include "outputs.h"
+#include "pipeline/model.h"
+#include "pipeline/settings.h"
+#include "pipeline/stream.h"
 
 typedef struct extraction {
     const cli_run *run;
@@ -138,13 +141,38 @@ static efv_status count_one(efv_context *context, size_t index, void *user) {
     return EFV_OK;
 }
 
-/* Only the PCA of this vocabulary is used, so its mixture is the cheapest there is. */
+/* Checks the channel, and learns whether its descriptors need a PCA that is not there yet. */
+static efv_status plan(const cli_run *run, size_t channel, bool *needs_pca) {
+    efv_recipe recipe;
+    if (run->model && run->settings_given)
+        return EFV_FAIL(run->context, EFV_ERROR_USAGE,
+                        "extract takes settings or --vocabulary, but not both");
+    if (run->model)
+        recipe = run->model->recipe;
+    else
+        EFV_TRY(efv_settings_resolve(run->context, run->settings, EFV_IMAGES, NULL, &recipe));
+    if (recipe.channel_count > 1 && !run->options[CLI_CHANNEL])
+        efv_notice(run->context, "writing the first of %zu channels; --channel picks another",
+                   recipe.channel_count);
+    *needs_pca = false;
+    if (!run->model && channel < recipe.channel_count) {
+        const efv_channel_recipe *chosen = &recipe.channels[channel];
+        *needs_pca = efv_descriptor(chosen->sampling.descriptor)->binarised ||
+                     (chosen->pca && efv_settings_has(run->settings, "pca"));
+    }
+    return EFV_OK;
+}
+
+/* Only the PCA of this vocabulary is used, so its mixture is the cheapest there is. Bad images are
+ * skipped in silence here, because the extraction names them. */
 static efv_status fit_pca(cli_run *run) {
-    EFV_TRY(efv_settings_set(run->context, run->settings, "components", "1"));
-    run->context->skip_unreadable = true;
-    efv_notice(run->context, "fitting a PCA on these inputs; to apply one PCA to several sets of "
-                             "images, make it with 'efv fit' and give --vocabulary");
-    return efv_fit(run->context, run->settings, run->inputs, run->input_count, &run->model);
+    efv_context *context = run->context;
+    efv_notice(context, "fitting a PCA on these inputs; to apply one PCA to several sets of "
+                        "images, make it with 'efv fit' and give --vocabulary");
+    EFV_TRY(efv_settings_set(context, run->settings, "components", "1"));
+    context->skip_unreadable = true;
+    context->observer.notice = NULL;
+    return efv_fit(context, run->settings, run->inputs, run->input_count, &run->model);
 }
 
 static efv_status extract_all(cli_run *run, extraction *job) {
@@ -155,11 +183,14 @@ static efv_status extract_all(cli_run *run, extraction *job) {
                             &job->outputs[i]));
     EFV_TRY(refuse_collisions(context, job));
     EFV_TRY(cli_protect_inputs(run, (const char *const *)job->outputs, count));
-    if (!run->model && run->wants_pca) {
+    bool needs_pca;
+    EFV_TRY(plan(run, job->channel, &needs_pca));
+    if (needs_pca) {
         EFV_TRY(make_folders_above(context, job->outputs[0]));
         EFV_TRY(cli_check_output(run, job->outputs[0]));
         EFV_TRY(fit_pca(run));
     }
+    EFV_LIMIT_THREADS(context, EFV_WORKER_BYTES);
     job->slots = efv_parallel_slots(context, count);
     EFV_SCRATCH(context, job->faults, job->slots);
     EFV_TRY(efv_parallel_ordered(context, count, job->slots, extract_one, count_one, job));

@@ -45,7 +45,7 @@ efv_status cli_info(cli_run *run) {
     EFV_TRY(cli_load_model(run, run->operands[0]));
     EFV_FREED char *text = NULL;
     EFV_TRY(efv_model_describe(run->context, run->model, &text));
-    json_auto_t *description = NULL;
+    EFV_JSON description = NULL;
     EFV_TRY(cli_parse_json(run->context, text, &description));
     if (run->options[CLI_JSON])
         return cli_print_json(run->context, description);

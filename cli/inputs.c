@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "text.h"
 
@@ -24,6 +25,8 @@ efv_status cli_load_classifier(cli_run *run, const char *path) {
 
 static efv_status take_inputs(cli_run *run) {
     const efv_input *inputs = efv_dataset_inputs(run->dataset);
+    if (run->options[CLI_MASK] && access(run->options[CLI_MASK], R_OK) != 0)
+        return EFV_FAIL_SYSTEM(run->context, "open the mask", run->options[CLI_MASK]);
     EFV_NEW_RAW(run->context, run->inputs, efv_dataset_count(run->dataset));
     run->input_count = efv_dataset_count(run->dataset);
     for (size_t i = 0; i < run->input_count; i++) {

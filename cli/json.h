@@ -1,11 +1,9 @@
 /* Reading the JSON that the library returns. */
 #pragma once
 
-#include <jansson.h>
-#include <math.h>
 #include <stdio.h>
 
-#include "base/memory.h"
+#include "pipeline/json.h"
 
 static inline efv_status cli_parse_json(efv_context *context, const char *text, json_t **value) {
     json_error_t error;
@@ -16,7 +14,7 @@ static inline efv_status cli_parse_json(efv_context *context, const char *text, 
 static inline efv_status cli_print_json(efv_context *context, const json_t *value) {
     EFV_FREED char *text = value ? json_dumps(value, JSON_INDENT(2)) : NULL;
     if (!text)
-        return EFV_FAIL(context, EFV_ERROR_MEMORY, "out of memory");
+        return EFV_OUT_OF_MEMORY(context);
     puts(text);
     return EFV_OK;
 }

@@ -20,7 +20,8 @@ static const efv_option own_options[CLI_OPTION_COUNT] = {
     [CLI_BOXES] = {"boxes", EFV_OPTION_FLAG, "", "", "count only patches in a VOC root's boxes"},
     [CLI_MASK] = {"mask", EFV_OPTION_TEXT, "IMAGE", "",
                   "count only patches centred where this image is not black"},
-    [CLI_FOLDS] = {"folds", EFV_OPTION_INTEGER, "N", "one for each group, or 5", "number of folds"},
+    [CLI_FOLDS] = {"folds", EFV_OPTION_INTEGER, "N", "one a group, up to 20; else 5",
+                   "number of folds"},
     [CLI_TOP] = {"top", EFV_OPTION_INTEGER, "N", "", "print the N best classes, a row each"},
     [CLI_FORMAT] = {"format", EFV_OPTION_TEXT, "npy|libsvm",
                     "libsvm for .libsvm, .svm and .txt, else npy", "format of the output"},
@@ -121,8 +122,7 @@ static efv_status apply(cli_run *run, const struct form *form, const char *argum
                             form->name);
         if (strcmp(name, "recipe") == 0)
             run->recipe = value;
-        run->wants_pca |=
-            strstr(value, "sift-bin") || (!strcmp(name, "pca") && *value > '0' && *value <= '9');
+        run->settings_given = true;
         return efv_settings_set(context, run->settings, name, value);
     }
     const cli_option option = (cli_option)(form->option - own_options);

@@ -169,16 +169,6 @@ static efv_status put_thumbnail(efv_context *context, FILE *page, const char *pa
     return EFV_OK;
 }
 
-/* One name, or a list of them. */
-static void put_names(FILE *page, const json_t *names) {
-    if (json_is_string(names))
-        put(page, "", json_string_value(names), "");
-    else if (json_array_size(names) == 0)
-        fputs("none", page);
-    for (size_t i = 0; i < json_array_size(names); i++)
-        put(page, i ? ", " : "", json_string_value(json_array_get(names, i)), "");
-}
-
 static efv_status put_mistakes(FILE *page, const cli_run *run, const cli_results *results) {
     const size_t count = EFV_MIN(json_array_size(results->mistakes), MOST_MISTAKES);
     fprintf(page, "<section><h2>Most confident mistakes</h2><p>%s</p>\n<div class=cards>\n",
@@ -191,10 +181,9 @@ static efv_status put_mistakes(FILE *page, const cli_run *run, const cli_results
         /* A file that has gone since it was scored costs only its picture. */
         if (!efv_is_descriptor_path(path) && put_thumbnail(run->context, page, path) != EFV_OK)
             efv_notice(run->context, "no thumbnail: %s", efv_context_message(run->context));
-        fputs("<figcaption><b>", page);
-        put_names(page, json_object_get(mistake, "truth"));
-        fputs("</b> taken for <em>", page);
-        put_names(page, json_object_get(mistake, "predicted"));
+        const char *truth = cli_string(mistake, "truth");
+        put(page, "<figcaption><b>", *truth ? truth : "no label", "</b> taken for ");
+        put(page, "<em>", cli_string(mistake, "predicted"), "");
         fprintf(page, "</em><small>score %.2f</small>", cli_number(mistake, "score"));
         put(page, "<small>", path, "</small></figcaption></figure>\n");
     }
@@ -207,7 +196,7 @@ efv_status cli_write_report(cli_run *run, const cli_results *results) {
     size_t size;
     FILE *page = open_memstream(&text, &size);
     if (!page)
-        return EFV_FAIL(run->context, EFV_ERROR_MEMORY, "out of memory");
+        return EFV_OUT_OF_MEMORY(run->context);
     put_heading(page, run, results);
     if (json_array_size(results->folds))
         put_folds(page, results);
@@ -220,7 +209,7 @@ efv_status cli_write_report(cli_run *run, const cli_results *results) {
     fprintf(page, "<footer>efv %s</footer>\n</html>\n", efv_version());
     const bool damaged = ferror(page);
     if (fclose(page) != 0 || damaged || !text)
-        return EFV_FAIL(run->context, EFV_ERROR_MEMORY, "out of memory");
+        return EFV_OUT_OF_MEMORY(run->context);
     EFV_TRY(status);
     return efv_write_file(run->context, run->options[CLI_REPORT], text, size);
 }

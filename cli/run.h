@@ -45,8 +45,7 @@ struct cli_run {
     size_t operand_count;
     efv_settings *settings;
     const char *recipe; /* as given, or NULL */
-    bool threads_given, memory_given, checkpoint_given;
-    bool wants_pca;
+    bool settings_given, threads_given, memory_given, checkpoint_given;
 
     efv_model *model; /* the MODEL operand or --vocabulary */
     const char *model_path;

@@ -88,3 +88,8 @@ def wait_until(condition, process):
 
 def names(folder):
     return sorted(path.name for path in folder.iterdir())
+
+
+def has_checkpoint(model, stage):
+    files = Path(f"{model}.resume").glob(f"efv-checkpoint-*-{stage}*")
+    return any("." not in path.name for path in files)

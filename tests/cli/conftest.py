@@ -46,3 +46,9 @@ def set_model(sets, tmp_path_factory):
     model = tmp_path_factory.mktemp("model") / "sets.efv"
     run("train", sets, "-k", 4, "-o", model)
     return model
+
+
+@pytest.fixture(scope="session")
+def many_sets(tmp_path_factory):
+    """Enough that a run which saves a checkpoint after every step can be caught at it."""
+    return write_sets(tmp_path_factory.mktemp("many"), 200, 100, 16)

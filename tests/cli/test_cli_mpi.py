@@ -1,0 +1,140 @@
+"""Several processes under a real Open MPI."""
+
+import os
+import shutil
+import signal
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cli_support import (
+    PATIENCE,
+    command,
+    has_checkpoint,
+    log_likelihood,
+    messages,
+    names,
+    rows,
+    run,
+    run_json,
+    wait_until,
+    write_sets,
+)
+
+pytestmark = pytest.mark.skipif(
+    not shutil.which("mpirun") or "MPI: yes" not in run("--version").stdout,
+    reason="needs Open MPI, and a build that found it",
+)
+
+
+@pytest.fixture(autouse=True)
+def _open_mpi_on_one_small_machine(monkeypatch):
+    monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT", "1")
+    monkeypatch.setenv("OMPI_ALLOW_RUN_AS_ROOT_CONFIRM", "1")
+    monkeypatch.setenv("OMPI_MCA_mpi_yield_when_idle", "1")
+    monkeypatch.setenv("OMPI_MCA_pml", "ob1")
+    monkeypatch.setenv("OMPI_MCA_btl", "self,vader")
+    # Open MPI does not free all that it allocates.
+    monkeypatch.setenv("ASAN_OPTIONS", os.environ.get("ASAN_OPTIONS", "") + ":detect_leaks=0")
+
+
+def mpirun(ranks):
+    return ("mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks))
+
+
+def together(ranks, *arguments, **options):
+    return run(*arguments, "--mpi", launcher=mpirun(ranks), **options)
+
+
+def check_same_predictions(result, expected):
+    assert [row[:2] for row in rows(result)] == [row[:2] for row in rows(expected)]
+    scores = [[float(row[2]) for row in rows(each)] for each in (result, expected)]
+    np.testing.assert_allclose(*scores, atol=0.02)
+
+
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+def test_ranks_agree_with_one_process(ranks, images, image_model):
+    together(ranks, "train", images, "--recipe", "paper-sift", "-k", 8, "-o", "m.efv")
+    assert names(Path()) == ["m.efv"]
+    assert log_likelihood("m.efv") == pytest.approx(log_likelihood(image_model), abs=1e-5)
+    check_same_predictions(
+        together(ranks, "predict", "m.efv", images), run("predict", image_model, images)
+    )
+
+
+def test_outputs_are_those_of_one_process(set_model, many_sets, sets):
+    run("fit", many_sets, "-k", 4, "-o", "m.efv")
+    run("encode", "m.efv", many_sets, "-o", "alone.npy")
+    together(2, "encode", "m.efv", many_sets, "-o", "team.npy")
+    assert Path("team.npy").read_bytes() == Path("alone.npy").read_bytes()
+    for arguments in (("evaluate", set_model, sets), ("crossval", sets, "-k", 2, "--folds", 2)):
+        team = run_json(*arguments, "--mpi", launcher=mpirun(3))
+        assert team["confusion"] == run_json(*arguments)["confusion"]
+
+
+def test_a_rank_without_inputs(tmp_path):
+    data = write_sets(tmp_path / "data", 1, 300, 4, classes="ab")
+    run("train", data, "-k", 3, "-o", "alone.efv")
+    together(3, "train", data, "-k", 3, "-o", "team.efv")
+    assert log_likelihood("team.efv") == pytest.approx(log_likelihood("alone.efv"), abs=1e-5)
+    check_same_predictions(
+        together(3, "predict", "team.efv", data), run("predict", "alone.efv", data)
+    )
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "expected"),
+    [
+        ("train data -k 2 -o out", 1, "data/a/0001.npy"),  # which rank 1 reads
+        ("train data --bogus -o out", 2, "--bogus"),
+        ("fit data/b -o no/such", 1, "no/such"),  # before the job, on rank 0
+        ("fit data/b -k 2 -o /dev/full", 1, "No space"),  # after it
+        ("encode m.efv --list long.txt -o /dev/full", 1, "No space"),  # during it
+        ("predict m.efv --list -", 2, "give --list a file"),
+    ],
+)
+def test_an_error_ends_all_ranks_with_one_message(arguments, status, expected, sets, set_model):
+    shutil.copytree(sets, "data")
+    shutil.copy(set_model, "m.efv")
+    Path("data/a/0001.npy").write_text("damaged")
+    Path("long.txt").write_text("data/b\n" * 1000)
+    (message,) = messages(together(3, *arguments.split(), status=status))
+    assert expected in message
+    assert names(Path()) == ["data", "long.txt", "m.efv"]
+
+
+@pytest.mark.parametrize(("kept", "expected"), [(False, "data"), (True, "see different inputs")])
+def test_a_rank_that_does_not_see_the_same_files(kept, expected, sets, tmp_path):
+    shutil.copytree(sets, "first/data")
+    Path("second").mkdir()
+    if kept:
+        shutil.copytree(sets / "a", "second/data/a")
+    arguments = ("fit", "data", "-k", 2, "-o", "m.efv", "--mpi")
+    first = (*mpirun(1), "--wdir", tmp_path / "first", *command(*arguments))
+    launcher = (*first, ":", "-n", "1", "--wdir", tmp_path / "second")
+    (message,) = messages(run(*arguments, launcher=launcher, status=1))
+    assert expected in message
+    assert names(Path("first")) == ["data"]
+
+
+def test_a_bad_input_on_another_rank_keeps_its_row(sets, set_model):
+    arguments = ("predict", set_model, sets / "a" / "0000.npy", "gone.npy", sets / "b")
+    team, alone = together(2, *arguments, status=1), run(*arguments, status=1)
+    assert (team.stdout, messages(team)) == (alone.stdout, messages(alone))
+
+
+def test_a_killed_rank_damages_nothing_and_the_run_resumes(many_sets):
+    arguments = ("train", many_sets, "-k", 16, "--iterations", 30, "--tolerance", 0, "-o")
+    together(2, *arguments, "whole.efv")
+    Path("m.efv").write_text("old")
+    noting_its_id = ("sh", "-c", 'echo $$ > rank$OMPI_COMM_WORLD_RANK; exec "$@"', "sh")
+    job = command(*arguments, "m.efv", "--mpi", "--checkpoint-interval", 0)
+    process = subprocess.Popen([*mpirun(2), *noting_its_id, *job])
+    wait_until(lambda: has_checkpoint("m.efv", "vocabulary"), process)
+    os.kill(int(Path("rank1").read_text()), signal.SIGKILL)
+    assert process.wait(PATIENCE) != 0
+    assert Path("m.efv").read_text() == "old"
+    assert "resuming" in together(2, *arguments, "m.efv").stderr
+    assert Path("m.efv").read_bytes() == Path("whole.efv").read_bytes()
+    assert names(Path()) == ["m.efv", "rank0", "rank1", "whole.efv"]

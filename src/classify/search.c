@@ -18,10 +18,9 @@ enum { FEW_VECTORS = 600, FOLDS_OF_FEW = 5, FOLDS_OF_MANY = 3, PATIENCE = 50 };
 
 typedef struct search {
     efv_problems problems;
-    const efv_gram *gram; /* with `duals`; or NULL, and `stream` */
-    efv_duals duals;
-    efv_stream stream;
-    float *scores; /* vectors x classes, each from the SVMs that did not see that vector */
+    efv_duals duals;   /* with a Gram matrix */
+    efv_stream stream; /* without */
+    float *scores;     /* vectors x classes, each from the SVMs that did not see that vector */
 } search;
 
 static size_t most_folds(size_t count) {
@@ -97,9 +96,9 @@ static void keep_if_held_out(const search *s, size_t problem, size_t vector, flo
             score;
 }
 
-static efv_status score_by_gram(efv_context *context, search *s) {
+static efv_status score_by_gram(efv_context *context, search *s, const efv_gram *gram) {
     const size_t count = s->problems.subset->count;
-    EFV_TRY(efv_gram_solve(context, &s->problems, s->gram, &s->duals));
+    EFV_TRY(efv_gram_solve(context, &s->problems, gram, &s->duals));
     for (size_t p = context->team.rank; p < s->problems.count; p += context->team.size)
         for (size_t i = 0; i < count; i++)
             keep_if_held_out(s, p, i, s->duals.scores[p * count + i]);
@@ -120,11 +119,11 @@ static efv_status score_by_stream(efv_context *context, search *s) {
     return EFV_OK;
 }
 
-static efv_status validate(efv_context *context, search *s, double *metric) {
+static efv_status validate(efv_context *context, search *s, const efv_gram *gram, double *metric) {
     const efv_labels *labels = &s->problems.subset->labels;
     const size_t size = labels->count * labels->class_count * sizeof *s->scores;
     memset(s->scores, 0, size);
-    EFV_TRY(s->gram ? score_by_gram(context, s) : score_by_stream(context, s));
+    EFV_TRY(gram ? score_by_gram(context, s, gram) : score_by_stream(context, s));
     EFV_TRY(efv_team_gather(context, s->scores, size));
     for (size_t i = 0; s->problems.classes < labels->class_count && i < labels->count; i++)
         s->scores[2 * i + 1] = -s->scores[2 * i];
@@ -149,8 +148,7 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
                              .folds = fold_of_vector,
                              .tolerance = TOLERANCE,
                              .patience = PATIENCE,
-                             .seed = seed},
-                .gram = gram};
+                             .seed = seed}};
     EFV_SCRATCH(context, s.scores, count * subset->labels.class_count);
     if (gram)
         EFV_TRY(efv_duals_new(context, &s.problems, &s.duals));
@@ -167,6 +165,6 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
             return EFV_OK;
         }
         efv_progress(context, STAGE, tried, STEPS);
-        EFV_TRY(validate(context, &s, &metrics[tried]));
+        EFV_TRY(validate(context, &s, gram, &metrics[tried]));
     }
 }

@@ -359,7 +359,8 @@ static efv_status finish_by_newton(efv_context *context, solving *job) {
     const efv_stream *s = job->stream;
     const efv_subset *subset = s->problems->subset;
     const size_t fitting = s->newton_memory / efv_newton_memory(subset->layout, subset->most_owned);
-    const bool apart = context->team.size == 1 && EFV_MIN(s->count, fitting) >= context->threads;
+    const bool apart = context->team.size == 1 && context->threads > 1 &&
+                       EFV_MIN(s->count, fitting) >= context->threads;
     const size_t step = apart ? s->count : 1;
     job->memory = s->newton_memory / (apart ? context->threads : 1);
     for (; job->first < s->count; job->first += step)

@@ -114,14 +114,14 @@ static void teams_share_a_gram_matrix(void **state) {
 }
 
 static void teams_pass_models_around(void **state) {
-    const dataset data = make_dataset(*state, 100, 700, 4, 0.5, 1);
+    const dataset data = make_dataset(*state, 100, 90, 4, 0.5, 1);
     check_teams(*state, &data, NAN, below_gram(&data), 0.01);
-    check_teams(*state, &data, 10, 35000, 0.01); /* in batches of classes */
+    check_teams(*state, &data, 10, 8000, 0.01); /* in batches of classes */
 }
 
 /* Each pass reports once. Here each rank holds classes that the other lacks. */
 static void a_team_needs_few_more_passes(void **state) {
-    const dataset data = make_dataset(*state, 2400, 2080, 4, 0.1, 0);
+    const dataset data = make_dataset(*state, 1200, 1000, 4, 0.1, 0);
     team teams[] = {{.size = 1, .data = &data, .c = 16}, {.size = 2, .data = &data, .c = 16}};
     for (team *t = teams; t < teams + EFV_COUNT(teams); t++) {
         run_team(t, below_gram(&data));

@@ -17,7 +17,7 @@ enum { FEW_VECTORS = 600, FOLDS_OF_FEW = 5, FOLDS_OF_MANY = 3, PATIENCE = 50 };
 #define TOLERANCE 0.03
 
 typedef struct search {
-    efv_problems problems;
+    const efv_problems *problems;
     efv_duals duals;   /* with a Gram matrix */
     efv_stream stream; /* without */
     float *scores;     /* vectors x classes, each from the SVMs that did not see that vector */
@@ -90,25 +90,25 @@ static size_t choose_step(const double *metrics, size_t tried, size_t count) {
 }
 
 static void keep_if_held_out(const search *s, size_t problem, size_t vector, float score) {
-    const efv_problems *problems = &s->problems;
+    const efv_problems *problems = s->problems;
     if (efv_held_out(problems, problem, vector))
         s->scores[vector * problems->subset->labels.class_count + problem % problems->classes] =
             score;
 }
 
 static efv_status score_by_gram(efv_context *context, search *s, const efv_gram *gram) {
-    const size_t count = s->problems.subset->count;
-    EFV_TRY(efv_gram_solve(context, &s->problems, gram, &s->duals));
-    for (size_t p = context->team.rank; p < s->problems.count; p += context->team.size)
+    const size_t count = s->problems->subset->count;
+    EFV_TRY(efv_gram_solve(context, s->problems, gram, &s->duals));
+    for (size_t p = context->team.rank; p < s->problems->count; p += context->team.size)
         for (size_t i = 0; i < count; i++)
             keep_if_held_out(s, p, i, s->duals.scores[p * count + i]);
     return EFV_OK;
 }
 
 static efv_status score_by_stream(efv_context *context, search *s) {
-    const efv_subset *subset = s->problems.subset;
+    const efv_subset *subset = s->problems->subset;
     efv_stream *stream = &s->stream;
-    for (size_t first = 0; first < s->problems.count; first += stream->count) {
+    for (size_t first = 0; first < s->problems->count; first += stream->count) {
         EFV_TRY(efv_stream_solve(context, stream, first, NULL));
         EFV_TRY(efv_stream_score(context, stream));
         for (size_t p = 0; p < stream->count; p++)
@@ -120,12 +120,12 @@ static efv_status score_by_stream(efv_context *context, search *s) {
 }
 
 static efv_status validate(efv_context *context, search *s, const efv_gram *gram, double *metric) {
-    const efv_labels *labels = &s->problems.subset->labels;
+    const efv_labels *labels = s->problems->subset->labels;
     const size_t size = labels->count * labels->class_count * sizeof *s->scores;
     memset(s->scores, 0, size);
     EFV_TRY(gram ? score_by_gram(context, s, gram) : score_by_stream(context, s));
     EFV_TRY(efv_team_gather(context, s->scores, size));
-    for (size_t i = 0; s->problems.classes < labels->class_count && i < labels->count; i++)
+    for (size_t i = 0; s->problems->classes < labels->class_count && i < labels->count; i++)
         s->scores[2 * i + 1] = -s->scores[2 * i];
     EFV_TRY(efv_headline_metric(context, labels, s->scores, metric));
     *metric = fmax(*metric, 0); /* NaN if no class has a positive */
@@ -142,23 +142,24 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
     EFV_SCRATCH(context, fold_of_vector, count);
     EFV_TRY(measure_spread(context, subset, &spread));
     EFV_TRY(split(context, subset, seed, fold_of_vector, &folds));
-    search s = {.problems = {.subset = subset,
+    efv_problems problems = {.subset = subset,
                              .count = folds * classes,
                              .classes = classes,
                              .folds = fold_of_vector,
                              .tolerance = TOLERANCE,
                              .patience = PATIENCE,
-                             .seed = seed}};
+                             .seed = seed};
+    search s = {.problems = &problems};
     EFV_SCRATCH(context, s.scores, count * subset->labels.class_count);
     if (gram)
-        EFV_TRY(efv_duals_new(context, &s.problems, &s.duals));
+        EFV_TRY(efv_duals_new(context, &problems, &s.duals));
     else
-        EFV_TRY(efv_stream_open(context, &s.problems, memory, &s.stream));
+        EFV_TRY(efv_stream_open(context, &problems, memory, &s.stream));
 
     double metrics[STEPS] = {0};
     for (size_t tried = 0;; tried++) {
-        s.problems.c = grid_c(tried, spread);
-        if (tried == STEPS || s.problems.c > EFV_LARGEST_GRAM_C ||
+        problems.c = grid_c(tried, spread);
+        if (tried == STEPS || problems.c > EFV_LARGEST_GRAM_C ||
             !worth_climbing(metrics, tried, count)) {
             efv_progress(context, STAGE, STEPS, STEPS);
             *c = grid_c(choose_step(metrics, tried, count), spread);

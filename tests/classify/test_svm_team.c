@@ -116,7 +116,7 @@ static void teams_share_a_gram_matrix(void **state) {
 static void teams_pass_models_around(void **state) {
     const dataset data = make_dataset(*state, 100, 90, 4, 0.5, 1);
     check_teams(*state, &data, NAN, below_gram(&data), 0.01);
-    check_teams(*state, &data, 10, 8000, 0.01); /* in batches of classes */
+    check_teams(*state, &data, 10, 11000, 0.01); /* in batches of classes */
 }
 
 /* Each pass reports once. Here each rank holds classes that the other lacks. */

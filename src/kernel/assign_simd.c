@@ -54,27 +54,6 @@ static vfloat bound_largest(const column c) {
     return bound;
 }
 
-/* Lists as k * LANES + lane the logits to take again, and returns how many. If the assignment is
- * soft, it also subtracts `base` from every logit. */
-SIMD_INLINE size_t list_doubtful(const column c, vfloat base, bool hard) {
-    const vfloat lowest = vsplat(-c.block->cut);
-    /* Leaders are always taken again, since the evidence rests on them. */
-    const vfloat highest = vsplat(c.block->route == EFV_ROUTE_FLOATS ? FLT_MAX : -1);
-    const vfloat leeway = c.block->tolerance - 2 * vlog(c.sizes);
-    int32_t *const listed = c.block->listed, *end = listed;
-    base = vselect(c.weights > 0, base, vsplat(FLT_MAX / 2));
-    for (size_t k = 0; k < c.components; k++) {
-        const efv_estimate e = c.estimates[k];
-        float *at = c.logits + k * c.stride;
-        const vfloat logit = vload(at) - base;
-        if (!hard)
-            vstore(at, logit);
-        const vfloat bar = hard ? vsplat(-FLT_MIN) : vmax(lowest, vmin(highest, leeway + e.leeway));
-        end = append_lanes(end, lanes_greater(logit + e.error * c.sizes, bar), (int32_t)k * LANES);
-    }
-    return (size_t)(end - listed);
-}
-
 /* Sets <eta_k, T>, unless its partial sums show that float32 would not do. */
 SIMD_INLINE bool dot_floats(const efv_block *block, size_t k, size_t row, double *dot) {
     const size_t padded = block->plan->padded;
@@ -171,102 +150,141 @@ SIMD_INLINE vfloat exponential(vfloat x) {
     return (vfloat)((vunsigned)power + ((vunsigned)shifted << 23));
 }
 
-/* Turns logits into shares, and adds the logarithm of the sum of exp(logit - largest) to the
- * evidence. */
-static void softmax(const column c, vfloat largest) {
-    const vfloat lowest = vselect(c.weights > 0, vsplat(-c.block->cut), vsplat(FLT_MAX));
-    vfloat sum = vsplat(FLT_MIN);
+/* Turns logits into exp(logit - base), or zero under the cut, and returns their sums. With `end`,
+ * those in doubt also become zero, and are listed as k * LANES + lane. */
+SIMD_INLINE vfloat exponentiate(const column c, vfloat base, int32_t **end) {
+    const vfloat lowest = vsplat(-c.block->cut);
+    /* Estimated leaders are always in doubt, since the evidence rests on them. */
+    const vfloat highest = vsplat(c.block->route == EFV_ROUTE_FLOATS ? FLT_MAX : -1);
+    const vfloat leeway = end ? c.block->tolerance - 2 * vlog(c.sizes) : vsplat(0);
+    vfloat sums = vsplat(FLT_MIN);
     vint kept = {0};
+    base = vselect(c.weights > 0, base, vsplat(FLT_MAX / 2));
     for (size_t k = 0; k < c.components; k++) {
         float *at = c.logits + k * c.stride;
-        const vfloat logit = vload(at) - largest;
-        const vfloat share = keep_lanes(logit > lowest, exponential(logit));
-        vstore(at, share);
-        sum += share;
-        kept -= logit > lowest;
+        const vfloat logit = vload(at) - base;
+        vint keep = logit > lowest;
+        if (end) {
+            const efv_estimate e = c.estimates[k];
+            const vfloat bar = vmax(lowest, vmin(highest, leeway + e.leeway));
+            const vfloat utmost = logit + e.error * c.sizes;
+            *end = append_lanes(*end, lanes_greater(utmost, bar), (int32_t)k * LANES);
+            keep &= utmost <= bar;
+        }
+        const vfloat shares = keep_lanes(keep, exponential(logit));
+        vstore(at, shares);
+        sums += shares;
+        kept -= keep;
     }
-    vstore(c.block->gains + c.first, c.weights / sum);
-    add_to_doubles(c.block->evidence + c.first, vlog(sum), LANES);
     c.block->kept += (size_t)vsum(vto_float(kept));
+    return sums;
 }
 
-static void start_evidence(const column c, vfloat largest) {
+static void normalise(const column c, vfloat sums) {
+    vstore(c.block->gains + c.first, c.weights / sums);
+    add_to_doubles(c.block->evidence + c.first, vlog(sums), LANES);
+}
+
+static void start_evidence(const column c, vfloat base) {
     double *evidence = memset(c.block->evidence + c.first, 0, LANES * sizeof *evidence);
-    add_to_doubles(evidence, largest, LANES);
+    add_to_doubles(evidence, base, LANES);
+}
+
+static bool too_many(const column c, size_t doubts) {
+    return c.block->route != EFV_ROUTE_FLOATS && doubts > c.components * LANES / 4;
 }
 
 /* `base` is a lower bound on each row's largest logit. */
-static void assign_soft(const column c, size_t count, vfloat base) {
-    /* Beyond this, what was not taken again has no share, and float32 would blur the rest. */
-    const double highest = 64;
+static bool assign_soft(const column c, vfloat base) {
     efv_block *block = c.block;
+    int32_t *const listed = block->listed, *end = listed;
+    float sums[LANES];
+    vstore(sums, exponentiate(c, base, &end));
+    const size_t count = (size_t)(end - listed);
+    if (too_many(c, count))
+        return false;
+    refine(c, count);
+    block->kept += count;
 
-    double *largest = block->evidence + c.first;
-    float rise[LANES];
-
+    /* A leader far above the base moves it up, so that its share cannot overflow. The shares that
+     * are already made then count for too much, but still for under exp(-lead) each. */
+    const double lead = 32;
+    double *origins = block->evidence + c.first;
     start_evidence(c, base);
-    for (size_t i = 0; i < count; i++) {
-        const size_t lane = (size_t)block->listed[i] % LANES;
-        largest[lane] = EFV_MAX(largest[lane], block->refined[i]);
+    for (size_t i = 0; i < count; i++)
+        if (block->refined[i] - lead > origins[listed[i] % LANES])
+            origins[listed[i] % LANES] = block->refined[i] - lead;
+    for (size_t first = 0; first < count; first += LANES) {
+        const size_t some = EFV_MIN(LANES, count - first);
+        float shares[LANES] = {0};
+        for (size_t i = 0; i < some; i++)
+            shares[i] = (float)(block->refined[first + i] - origins[listed[first + i] % LANES]);
+        const vfloat logits = vload(shares);
+        vstore(shares, keep_lanes(logits > -block->cut, exponential(logits)));
+        for (size_t i = 0; i < some; i++) {
+            const size_t k = (size_t)listed[first + i] / LANES,
+                         lane = (size_t)listed[first + i] % LANES;
+            sums[lane] += c.logits[k * c.stride + lane] = shares[i];
+        }
     }
-    for (int lane = 0; lane < LANES; lane++)
-        rise[lane] = (float)EFV_MIN(largest[lane] - base[lane], highest);
-    for (size_t i = 0; i < count; i++) {
-        const size_t k = (size_t)block->listed[i] / LANES, lane = (size_t)block->listed[i] % LANES;
-        c.logits[k * c.stride + lane] = (float)(block->refined[i] - largest[lane] + rise[lane]);
-    }
-    softmax(c, vload(rise));
+    normalise(c, vload(sums));
+    return true;
 }
 
-static void assign_hard(const column c, size_t count) {
+static bool assign_hard(const column c, vfloat base) {
     efv_block *block = c.block;
+    int32_t *const listed = block->listed, *end = listed;
+    base = vselect(c.weights > 0, base, vsplat(FLT_MAX / 2));
+    for (size_t k = 0; k < c.components; k++) {
+        const vfloat utmost =
+            vload(c.logits + k * c.stride) - base + c.estimates[k].error * c.sizes;
+        end = append_lanes(end, lanes_greater(utmost, vsplat(-FLT_MIN)), (int32_t)k * LANES);
+    }
+    const size_t count = (size_t)(end - listed);
+    if (too_many(c, count))
+        return false;
+    refine(c, count);
 
     double *largest = block->evidence + c.first;
     int32_t *best = block->best + c.first;
     start_evidence(c, vsplat(-FLT_MAX));
     vstore_int(best, vsplat_int(0));
     for (size_t i = 0; i < count; i++) {
-        const size_t lane = (size_t)block->listed[i] % LANES;
+        const size_t lane = (size_t)listed[i] % LANES;
         const int32_t wins = block->refined[i] > largest[lane];
-        best[lane] += wins * (block->listed[i] / LANES - best[lane]);
+        best[lane] += wins * (listed[i] / LANES - best[lane]);
         largest[lane] = EFV_MAX(largest[lane], block->refined[i]);
     }
+    return true;
 }
 
-static bool assign_column(column c) {
+static bool assign_from_floats(column c) {
     const efv_block *block = c.block;
-    vfloat base;
-    if (block->route == EFV_ROUTE_FLOATS) {
-        const vfloat largest = add_biases(c);
-        const bool far = mark_far_rows(c, largest), cancelling = mark_cancelling_rows(c, largest);
-        const bool sound = !far && !cancelling;
-        if (sound && !block->plan->any_fragile) {
-            start_evidence(c, largest);
-            if (block->hard)
-                find_best(c, largest);
-            else
-                softmax(c, largest);
-            return true;
-        }
-        /* The bounds are loose, so they are kept to the components or rows at fault. */
-        if (sound && !block->hard)
-            c.estimates = block->plan->trusting;
-        for (int lane = 0; lane < LANES && !block->plan->any_fragile; lane++)
-            c.sizes[lane] *= block->fragile[c.first + lane];
-        base = bound_largest(c);
-    } else {
-        base = scale_integers(c);
-        mark_far_rows(c, base);
+    const bool any_fragile = block->plan->any_fragile;
+    const vfloat largest = add_biases(c);
+    const bool far = mark_far_rows(c, largest), cancelling = mark_cancelling_rows(c, largest);
+    if (!far && !cancelling && !any_fragile) {
+        start_evidence(c, largest);
+        if (block->hard)
+            find_best(c, largest);
+        else
+            normalise(c, exponentiate(c, largest, NULL));
+        return true;
     }
-    const size_t count = block->hard ? list_doubtful(c, base, true) : list_doubtful(c, base, false);
-    if (block->route != EFV_ROUTE_FLOATS && count > c.components * LANES / 4)
-        return false;
-    refine(c, count);
-    if (block->hard)
-        assign_hard(c, count);
-    else
-        assign_soft(c, count, base);
-    return true;
+    /* The bounds are loose, so they are kept to the components or rows at fault. */
+    if (!far && !cancelling)
+        c.estimates = block->plan->trusting;
+    for (int lane = 0; lane < LANES && !any_fragile; lane++)
+        c.sizes[lane] *= block->fragile[c.first + lane];
+    return (block->hard ? assign_hard : assign_soft)(c, bound_largest(c));
+}
+
+static bool assign_column(const column c) {
+    if (c.block->route == EFV_ROUTE_FLOATS)
+        return assign_from_floats(c);
+    const vfloat base = scale_integers(c);
+    mark_far_rows(c, base);
+    return (c.block->hard ? assign_hard : assign_soft)(c, base);
 }
 
 static bool assign_strip(efv_block *block, size_t first, size_t count) {

@@ -120,7 +120,7 @@ static efv_status score_by_stream(efv_context *context, search *s) {
 }
 
 static efv_status validate(efv_context *context, search *s, const efv_gram *gram, double *metric) {
-    const efv_labels *labels = s->problems->subset->labels;
+    const efv_labels *labels = &s->problems->subset->labels;
     const size_t size = labels->count * labels->class_count * sizeof *s->scores;
     memset(s->scores, 0, size);
     EFV_TRY(gram ? score_by_gram(context, s, gram) : score_by_stream(context, s));

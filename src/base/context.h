@@ -20,6 +20,7 @@ struct efv_context {
     bool skip_unreadable;
     char checkpoint[EFV_PATH_SIZE]; /* a folder, or empty */
     double checkpoint_interval;     /* seconds */
+    bool keep_checkpoint;           /* the caller removes it, once the model is safe */
     efv_observer observer;
     efv_team team;
     bool team_failed; /* every rank has already learned of the current failure */

@@ -70,14 +70,26 @@ efv_status efv_score_each(efv_context *context, const efv_model *model, const ef
     return apply(context, model, inputs, count, true, (application){.write = write, .user = user});
 }
 
+static bool ranks_below(const float *scores, size_t a, size_t b) {
+    return scores[a] < scores[b] || (scores[a] == scores[b] && a > b);
+}
+
 size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking) {
     size_t positive = 0;
     for (size_t i = 0; i < model->class_count; i++) {
-        size_t place = i;
-        for (; place > 0 && scores[ranking[place - 1]] < scores[i]; place--)
-            ranking[place] = ranking[place - 1];
-        ranking[place] = i;
+        ranking[i] = i;
         positive += scores[i] > 0;
+    }
+    /* Shell's sort, since qsort cannot be handed the scores portably. */
+    for (size_t gap = model->class_count; gap > 1;) {
+        gap = gap / 3 + 1;
+        for (size_t i = gap; i < model->class_count; i++) {
+            const size_t moved = ranking[i];
+            size_t place = i;
+            for (; place >= gap && ranks_below(scores, ranking[place - gap], moved); place -= gap)
+                ranking[place] = ranking[place - gap];
+            ranking[place] = moved;
+        }
     }
     return model->multilabel && positive ? positive : 1;
 }

@@ -119,9 +119,15 @@ efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkp
         return EFV_OK;
     double all_have_finished = 0;
     EFV_TRY(efv_team_sum(context, &all_have_finished, 1));
+    if (!context->keep_checkpoint)
+        efv_checkpoint_remove(context);
+    return EFV_OK;
+}
+
+void efv_checkpoint_remove(const efv_context *context) {
     DIR *folder = context->team.rank == 0 ? opendir(context->checkpoint) : NULL;
     if (!folder)
-        return EFV_OK;
+        return;
     bool removed = false;
     for (const struct dirent *entry; (entry = readdir(folder));)
         if (strncmp(entry->d_name, PREFIX, strlen(PREFIX)) == 0)
@@ -129,5 +135,4 @@ efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkp
     closedir(folder);
     if (removed)
         rmdir(context->checkpoint);
-    return EFV_OK;
 }

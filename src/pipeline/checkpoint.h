@@ -23,5 +23,8 @@ bool efv_checkpoint_is_due(const efv_context *context, const efv_checkpoint *che
 /* Makes the folder, and saves the vocabulary as it stands. */
 efv_status efv_checkpoint_save(efv_context *context, efv_checkpoint *checkpoint, efv_model *model);
 
-/* Removes our files, and the folder if that empties it. */
+/* For a job that has succeeded. */
 efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint);
+
+/* Removes our files, and the folder if that empties it. */
+void efv_checkpoint_remove(const efv_context *context);

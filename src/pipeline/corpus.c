@@ -150,7 +150,7 @@ static efv_status record(efv_context *context, size_t index, const void *result,
     const size_t channels = s->model->recipe.channel_count;
     EFV_RESERVE(context, s->rows, s->row_capacity, (index + 1) * channels);
     if (status != EFV_OK)
-        return efv_skip_or_fail(context, status);
+        return corpus->input_count > 1 ? efv_skip_or_fail(context, status) : status;
     const efv_source named = {.input = corpus->read ? &(efv_input){0} : &corpus->inputs[index],
                               .index = index};
     for (size_t i = 0; i < channels; i++) {

@@ -1,5 +1,6 @@
 #include "pipeline/stream.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/parallel.h"
@@ -34,8 +35,12 @@ void efv_restore_threads(const efv_thread_limit *limit) {
 }
 
 efv_status efv_skip_or_fail(efv_context *context, efv_status status) {
-    if (!context->skip_unreadable)
+    if (!context->skip_unreadable) {
+        const size_t used = strlen(context->message);
+        snprintf(context->message + used, sizeof context->message - used,
+                 " (skip-unreadable goes on without such inputs)");
         return status;
+    }
     efv_notice(context, "skipping %s", context->message);
     return EFV_OK;
 }

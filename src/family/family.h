@@ -108,6 +108,9 @@ typedef struct efv_family {
     void (*embed)(const efv_frame *frame, double *x);
     /* If set, a component starts from one row, whose T this turns into its E[T]. */
     void (*prototype)(const efv_frame *frame, efv_random *random, double *t);
+    /* Lowers the spread of a variable whose first clusters, with these weights and expectations of
+     * T, are far narrower than the data. Says whether it did. May be NULL. */
+    bool (*tighten)(efv_frame *frame, size_t components, const double *weights, const double *t);
     /* Estimates the frame's degrees from the embedding's variance within clusters. May be NULL. */
     double (*degrees)(const efv_frame *frame, double variance);
 } efv_family;

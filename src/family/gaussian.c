@@ -64,6 +64,29 @@ static void normalizer(const efv_frame *frame, efv_component component, bool blo
     }
 }
 
+/* A floor tied to the whole variance would blur tight, distant clusters, so the spread is held to
+ * 100 times their pooled variance. That is not done where most rows lie in clusters narrower still,
+ * as with bits or rare bins: there the floor is what bounds an unexpected value. */
+static bool tighten(efv_frame *frame, size_t components, const double *weights, const double *t) {
+    const double ratio = 100, least_share = 1e-9;
+    bool tightened = false;
+    for (size_t d = 0; d < frame->dimension; d++) {
+        const double *first = t + d, *second = first + frame->dimension;
+        const size_t q = frame->q;
+        double pooled = 0, typical = 0;
+        for (size_t k = 0; k < components; k++)
+            pooled += weights[k] * (second[k * q] - first[k * q] * first[k * q]);
+        for (size_t k = 0; k < components; k++)
+            typical += weights[k] * (second[k * q] - first[k * q] * first[k * q] > pooled / ratio);
+        const double spread = ratio * pooled / (frame->scale[d] * frame->scale[d]);
+        if (typical > 0.5 && spread < frame->spread[d] && spread > least_share * frame->spread[d]) {
+            frame->spread[d] = spread;
+            tightened = true;
+        }
+    }
+    return tightened;
+}
+
 const efv_family efv_gaussian = {
     .name = "gaussian",
     .parameters = {"mean", "var"},
@@ -81,4 +104,5 @@ const efv_family efv_gaussian = {
     .moments = efv_first_is_mean,
     .sample = sample,
     .normalizer = normalizer,
+    .tighten = tighten,
 };

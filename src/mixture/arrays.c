@@ -143,7 +143,7 @@ efv_status efv_mixture_from_arrays(efv_context *context, const efv_mixture_setti
         else if (own->array.data != &made->frame.degrees || isnan(made->frame.degrees))
             return missing(context, made->family, own->name);
     }
-    EFV_TRY(efv_frame_check(context, made));
+    EFV_TRY(efv_frame_check(context, made, EFV_ERROR_INPUT));
     EFV_TRY(check_weights(context, made, imported));
     EFV_TRY(imported ? calibrate_imported(context, made) : efv_frame_place(context, made));
     EFV_TRY(efv_mixture_complete(context, made));

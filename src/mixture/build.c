@@ -117,21 +117,20 @@ efv_status efv_mixture_like(efv_context *context, const efv_mixture *model, efv_
     return EFV_OK;
 }
 
-efv_status efv_frame_check(efv_context *context, const efv_mixture *mixture) {
+efv_status efv_frame_check(efv_context *context, const efv_mixture *mixture, efv_status failure) {
     const efv_frame *frame = &mixture->frame;
     if (!(frame->floor > 0 && isfinite(frame->floor)))
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "the floor must be above zero, not %g",
-                        frame->floor);
+        return EFV_FAIL(context, failure, "the floor must be above zero, not %g", frame->floor);
     if (!(frame->smoothing >= 0 && frame->smoothing < (mixture->family->smooth ? 1 : INFINITY)))
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
+        return EFV_FAIL(context, failure,
                         "the smoothing must be at least 0 and, for proportions, below 1, not %g",
                         frame->smoothing);
     if (!(frame->concentration > 0 && frame->concentration <= 1e12))
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
+        return EFV_FAIL(context, failure,
                         "the concentration must be above zero and at most 1e12, not %g",
                         frame->concentration);
     if (frame->side && (frame->degrees <= (double)frame->side - 1 || frame->degrees > 1e12))
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
+        return EFV_FAIL(context, failure,
                         "the degrees of freedom n must be above %zu for %zu x %zu matrices, and at "
                         "most 1e12, not %g",
                         frame->side - 1, frame->side, frame->side, frame->degrees);

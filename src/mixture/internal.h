@@ -45,7 +45,7 @@ efv_status efv_mixture_complete(efv_context *context, efv_mixture *mixture);
 
 efv_status efv_family_for(efv_context *context, const efv_mixture_settings *settings,
                           const efv_family **family);
-efv_status efv_frame_check(efv_context *context, const efv_mixture *mixture);
+efv_status efv_frame_check(efv_context *context, const efv_mixture *mixture, efv_status failure);
 efv_status efv_frame_calibrate(efv_context *context, efv_mixture *mixture,
                                const efv_moments *moments);
 efv_status efv_frame_place(efv_context *context, efv_mixture *mixture);

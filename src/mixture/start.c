@@ -131,6 +131,8 @@ static efv_status from_means(efv_context *context, const efv_mixture *blank, con
     const size_t q = blank->frame.q;
     double *lifted;
     EFV_SCRATCH(context, lifted, q);
+    memset(weights, 0, blank->components * sizeof *weights);
+    memset(t, 0, blank->components * q * sizeof *t);
     for (size_t row = 0; row < rows->count; row++) {
         const size_t k = (size_t)labels[row];
         efv_lift_row(blank, rows, row, lifted);
@@ -163,7 +165,7 @@ static void from_prototypes(const efv_mixture *blank, const efv_rows *rows, cons
 }
 
 static efv_status first_mixture(efv_context *context, efv_mixture *blank, const efv_rows *subset,
-                                uint64_t seed, efv_mixture **mixture) {
+                                bool default_floor, uint64_t seed, efv_mixture **mixture) {
     EFV_SCOPE(context);
     const efv_family *family = blank->family;
     efv_frame *frame = &blank->frame;
@@ -177,7 +179,7 @@ static efv_status first_mixture(efv_context *context, efv_mixture *blank, const 
     double *weights, *t, inertia;
     EFV_SCRATCH(context, labels, rows.count);
     EFV_SCRATCH_ZEROED(context, weights, blank->components);
-    EFV_SCRATCH_ZEROED(context, t, blank->components * frame->q);
+    EFV_SCRATCH(context, t, blank->components * frame->q);
     EFV_TRY(cluster(context, blank, &rows, efv_hash(seed, 0), labels, &inertia));
     if (family->degrees && isnan(frame->degrees)) {
         size_t varying = 0;
@@ -190,6 +192,12 @@ static efv_status first_mixture(efv_context *context, efv_mixture *blank, const 
         from_prototypes(blank, &rows, labels, efv_hash(seed, 1), weights, t);
     else
         EFV_TRY(from_means(context, blank, &rows, labels, weights, t));
+    /* A floor that the user chose is taken at its word, and a few rows make any cluster tight. */
+    if (family->tighten && default_floor && rows.count >= 8 * blank->components &&
+        family->tighten(frame, blank->components, weights, t)) {
+        EFV_TRY(efv_frame_place(context, blank));
+        EFV_TRY(from_means(context, blank, &rows, labels, weights, t));
+    }
     return efv_mixture_refit(context, blank, weights, t, 0.5 / (double)rows.count, &rows, labels,
                              efv_hash(seed, 2), mixture, NULL);
 }
@@ -207,8 +215,8 @@ efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *s
     EFV_OWNED(efv_mixture) blank = NULL;
     EFV_OWNED(efv_mixture) current = NULL;
     EFV_TRY(efv_mixture_blank(context, settings, rows.dimension, rows.side, &blank));
-    EFV_TRY(efv_frame_check(context, blank));
-    EFV_TRY(first_mixture(context, blank, &rows, seed, &current));
+    EFV_TRY(efv_frame_check(context, blank, EFV_ERROR_USAGE));
+    EFV_TRY(first_mixture(context, blank, &rows, isnan(settings->floor), seed, &current));
 
     const size_t length = efv_mixture_statistics_length(current);
     double *statistics, previous = -INFINITY;

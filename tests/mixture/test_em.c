@@ -78,6 +78,28 @@ static void clusters_in_one_column_are_found_among_noise(void **state) {
     }
 }
 
+/* Column 0 holds two clusters 20,000 deviations apart, and column 1 tells them apart exactly. */
+static void the_default_floor_spares_tight_clusters(void **state) {
+    efv_context *context = *state;
+    enum { ROWS = 2000 };
+    float(*values)[2] = test_memory(context, ROWS, sizeof *values);
+    efv_random random = {0, 0};
+    for (size_t row = 0; row < ROWS; row++) {
+        values[row][0] = (float)(random_normal(&random) + (row % 2 ? 1e4 : -1e4));
+        values[row][1] = (float)(row % 2);
+    }
+    const efv_rows rows = efv_rows_packed(values, EFV_ROWS_FLOAT, ROWS, 2);
+    efv_mixture_settings settings = default_settings(GAUSSIAN, 2);
+    EFV_OWNED(efv_mixture) fitted = fit_mixture(context, &settings, &rows, 2, 0);
+    settings.floor = 1e-3;
+    EFV_OWNED(efv_mixture) floored = fit_mixture(context, &settings, &rows, 2, 0);
+    for (size_t k = 0; k < 2; k++) {
+        assert_close(array_of(fitted, "var")[2 * k], 1, 0.06);
+        assert_close(array_of(fitted, "var")[2 * k + 1], 0.25e-3, 1e-9);
+        assert_close(array_of(floored, "var")[2 * k], 1e5, 1e-4);
+    }
+}
+
 static void likelihood_rises_soft_or_hard(void **state) {
     efv_context *context = *state;
     FOR_EACH_FAMILY(family) {
@@ -236,6 +258,7 @@ static void kmeans_step_moves_centres_to_means(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {CONTEXT_TEST(known_mixtures_are_recovered),
                                        CONTEXT_TEST(clusters_in_one_column_are_found_among_noise),
+                                       CONTEXT_TEST(the_default_floor_spares_tight_clusters),
                                        CONTEXT_TEST(likelihood_rises_soft_or_hard),
                                        CONTEXT_TEST(mean_likelihood_lacks_only_log_h),
                                        CONTEXT_TEST(empty_components_are_revived),

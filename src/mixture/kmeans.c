@@ -8,7 +8,7 @@
 #include "family/draw.h"
 #include "mixture/loops.h"
 
-enum { STEPS_BEFORE_MERGING = 3, STEPS_AFTER_MERGING = 8 };
+enum { STEPS_BEFORE_MERGING = 6, STEPS_AFTER_MERGING = 4 };
 
 /* The logit of a centre is half the fall in squared distance from that to the centres' mean. */
 static efv_status nearest_centre_pass(efv_context *context, size_t components, size_t dimension,
@@ -198,6 +198,8 @@ efv_status efv_kmeans(efv_context *context, const efv_rows *rows, size_t compone
     EFV_OWNED(efv_pass) pass = NULL;
     EFV_TRY(nearest_centre_pass(context, c.count, dimension, c.centres, origin, &pass));
     EFV_TRY(efv_pass_assign(context, pass, EFV_ASSIGN_HARD, rows, NULL, labels, NULL));
+    if (!inertia)
+        return EFV_OK;
     double sum = 0;
     for (size_t i = 0; i < rows->count; i++) {
         const float *x = efv_row(rows, i);

@@ -3,7 +3,7 @@
 #include "mixture/internal.h"
 #include "mixture/kmeans.h"
 
-enum { ROWS_PER_COMPONENT = 64, LEAST_ROWS = 4096, MOST_VALUES = 1 << 24, WARM_UP_STEPS = 6 };
+enum { ROWS_PER_COMPONENT = 192, LEAST_ROWS = 4096, MOST_VALUES = 1 << 24, WARM_UP_STEPS = 8 };
 
 size_t efv_mixture_start_size(size_t components, size_t dimension) {
     const size_t ample = EFV_MAX(ROWS_PER_COMPONENT * components, LEAST_ROWS);
@@ -102,6 +102,7 @@ typedef struct embedding {
 static void embed_row(void *argument, size_t row, double *x) {
     const embedding *job = argument;
     const efv_frame *frame = &job->mixture->frame;
+    const double farthest = 1e12; /* so that float32 holds the squares */
     efv_read_row(job->rows, row, x);
     if (job->mixture->family->embed)
         job->mixture->family->embed(frame, x);
@@ -109,7 +110,8 @@ static void embed_row(void *argument, size_t row, double *x) {
         for (size_t d = 0; d < frame->dimension; d++)
             x[d] = (x[d] - frame->origin[d]) * job->factors[d];
     for (size_t v = 0; v < frame->variables; v++)
-        job->points[row * frame->variables + v] = (float)fmax(fmin(x[v], 1e12), -1e12);
+        job->points[row * frame->variables + v] =
+            (float)(fabs(x[v]) < farthest ? x[v] : copysign(farthest, x[v]));
 }
 
 static efv_status cluster(efv_context *context, const efv_mixture *mixture, const efv_rows *rows,
@@ -176,12 +178,14 @@ static efv_status first_mixture(efv_context *context, efv_mixture *blank, const 
     EFV_TRY(efv_prepare_rows(context, blank, subset, &rows));
 
     int32_t *labels;
-    double *weights, *t, inertia;
+    double *weights, *t, inertia = 0;
     EFV_SCRATCH(context, labels, rows.count);
     EFV_SCRATCH_ZEROED(context, weights, blank->components);
     EFV_SCRATCH(context, t, blank->components * frame->q);
-    EFV_TRY(cluster(context, blank, &rows, efv_hash(seed, 0), labels, &inertia));
-    if (family->degrees && isnan(frame->degrees)) {
+    const bool estimating = family->degrees && isnan(frame->degrees);
+    EFV_TRY(
+        cluster(context, blank, &rows, efv_hash(seed, 0), labels, estimating ? &inertia : NULL));
+    if (estimating) {
         size_t varying = 0;
         for (size_t v = 0; v < frame->variables; v++)
             varying += moments.variance[v] > 0;

@@ -1,0 +1,64 @@
+"""The float64 reference's results for all six families, on every instruction set."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import efv
+
+GOLDEN = Path(__file__).parents[1] / "golden"
+PARAMETERS = {
+    "gaussian": ("mean", "var"),
+    "bernoulli": ("p",),
+    "exponential": ("rate",),
+    "poisson": ("rate",),
+    "dirichlet": ("alpha",),
+    "wishart": ("scale",),
+}
+VECTORS = {
+    "": ({"cardinality": False, "power": 1, "l2": False}, 1e-4),
+    "_card": ({"cardinality": True, "power": 1, "l2": False}, 1e-4),
+    "_final": ({"cardinality": True, "power": 0.5, "l2": True}, 1e-3),
+}
+
+pytestmark = [
+    pytest.mark.parametrize("family", PARAMETERS),
+    pytest.mark.parametrize("dtype", [np.float32, np.float64]),
+]
+
+
+def assert_close(values, expected, tolerance=1e-4):
+    assert_allclose(values, expected, rtol=tolerance, atol=tolerance)
+
+
+@pytest.fixture
+def case(family):
+    return dict(np.load(GOLDEN / f"{family}.npz"))
+
+
+@pytest.mark.parametrize(("normalizer", "key"), [("block", "block"), ("diagonal", "diag")])
+def test_vectors(case, family, dtype, isa, normalizer, key):
+    sets = np.split(case["x"].astype(dtype), case["offsets"][1:-1])
+    for suffix, (settings, tolerance) in VECTORS.items():
+        encoder = efv.FisherVector.from_arrays(
+            case, family, normalizer=normalizer, isa=isa, **settings
+        )
+        vectors = encoder.transform(sets)
+        assert_close(vectors, case[f"efv_{key}{suffix}"], tolerance)
+        if not suffix:
+            assert_close(vectors @ vectors.T, case[f"gram_{key}"])
+
+
+def test_posteriors_and_likelihoods(case, family, dtype, isa):
+    mixture, x = efv.Mixture.from_arrays(case, family, isa=isa), case["x"].astype(dtype)
+    assert_close(mixture.predict_proba(x), case["posteriors"])
+    assert_close(mixture.score_samples(x), case["log_likelihood"])
+    assert (mixture.predict(x) == case["posteriors"].argmax(axis=1)).all()
+
+
+def test_one_step_of_em(case, family, dtype, isa):
+    mixture = efv.Mixture.from_arrays(case, family, isa=isa).partial_fit(case["x"].astype(dtype))
+    for name in ("weights", *PARAMETERS[family]):
+        assert_close(mixture.parameters_[name], case[f"em_{name}"])

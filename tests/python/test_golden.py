@@ -33,6 +33,17 @@ def assert_close(values, expected, tolerance=1e-4):
     assert_allclose(values, expected, rtol=tolerance, atol=tolerance)
 
 
+@pytest.fixture(params=["baseline", "avx2", "avx512"])
+def isa(request):
+    try:
+        efv.Mixture("gaussian", 1, isa=request.param).fit([[0.0]])
+    except RuntimeError as error:
+        if "this processor has no" not in str(error):
+            raise
+        pytest.skip(str(error))
+    return request.param
+
+
 @pytest.fixture
 def case(family):
     return dict(np.load(GOLDEN / f"{family}.npz"))

@@ -35,8 +35,10 @@ foreach(target efv_shared efv_static)
   endforeach()
 endforeach()
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  target_link_options(efv_shared PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL
-                      $<$<NOT:$<BOOL:${EFV_SANITIZE}>>:LINKER:--no-undefined>)
+  target_link_options(efv_shared PRIVATE LINKER:--as-needed LINKER:--exclude-libs,ALL)
+  if(NOT EFV_SANITIZE)
+    target_link_options(efv_shared PRIVATE LINKER:--no-undefined)
+  endif()
 endif()
 
 if(SKBUILD)
@@ -58,7 +60,7 @@ if(TARGET efv_cli)
 endif()
 foreach(module efv_mpi efv_cuda)
   if(TARGET ${module})
-    install(TARGETS ${module} DESTINATION ${CMAKE_INSTALL_LIBDIR}/efv)
+    install(TARGETS ${module} DESTINATION lib/efv) # where the program looks
   endif()
 endforeach()
 

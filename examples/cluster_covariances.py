@@ -32,7 +32,9 @@ def main() -> None:
     print(f"{best.n_components_} clusters:")
     for cluster, mean in enumerate(means):
         counts = np.bincount(truth[clusters == cluster], minlength=len(regimes))
-        print(f"  neighbours' covariance {mean.diagonal(1).mean():+.2f}, windows by regime {counts}")
+        print(
+            f"  neighbours' covariance {mean.diagonal(1).mean():+.2f}, windows by regime {counts}"
+        )
 
 
 if __name__ == "__main__":

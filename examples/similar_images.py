@@ -19,12 +19,12 @@ ENDINGS = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
 
 
 def orb_bits(path: Path) -> NDArray[np.uint8]:
-    """Return 256 zeros and ones for each key point. An image may have none."""
+    """Return 256 bits in 32 bytes for each key point. An image may have none."""
     grey = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
     if grey is None:
         raise SystemExit(f"OpenCV cannot read {path}")
     _, packed = cv2.ORB_create(nfeatures=500, fastThreshold=5).detectAndCompute(grey, None)
-    return np.empty((0, 256), np.uint8) if packed is None else np.unpackbits(packed, axis=1)
+    return np.empty((0, 32), np.uint8) if packed is None else packed
 
 
 def main() -> None:
@@ -35,7 +35,7 @@ def main() -> None:
     options = parser.parse_args()
 
     paths = sorted(p for p in options.folder.rglob("[!.]*") if p.suffix.lower() in ENDINGS)
-    encoder = efv.FisherVector("bernoulli", 16, cardinality=False)
+    encoder = efv.FisherVector("bernoulli", 16, packed_bits=True, cardinality=False)
     index = encoder.fit_transform([orb_bits(path) for path in paths])
 
     # The vectors have unit length, so a dot product is a cosine.

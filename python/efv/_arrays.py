@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 RECORD = struct.Struct("PiN3N3n")  # data, type, rank, shape, strides
 NO_ARRAY = bytes(RECORD.size)
 
-_DTYPES = [np.dtype(name) for name in "? u1 i1 u2 i2 u4 i4 u8 i8 f2 f4 f8".split()]  # as efv_type
+_DTYPES = [np.dtype(code) for code in "?BbHhIiQqefd"]  # in the order of efv_type
 _TYPES = {dtype: index for index, dtype in enumerate(_DTYPES)}
 
 

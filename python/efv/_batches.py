@@ -65,7 +65,7 @@ def batch_reader(context: Context, batches: Batches) -> Iterator[Any]:
     with ExitStack() as stack:
         if isinstance(batches, Iterator):
             batches = _Recording(batches, stack.enter_context(tempfile.TemporaryFile()))
-        passes = _Passes(batches.__iter__ if isinstance(batches, Iterable) else batches)
+        passes = _Passes(batches if callable(batches) else lambda: batches)
 
         def read(_user: int, index: int, destination: int) -> bool:
             record = context.ask_caller(lambda: passes.read(index))

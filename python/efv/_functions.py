@@ -48,4 +48,5 @@ def load(path: StrPath, **run_options: Any) -> Any:
     model = Model.load(path)
     if not model.classes:
         return FisherVector.from_model(model, **run_options)
-    return ImageClassifier.from_model(model, **run_options)
+    classifier = ImageClassifier if model.info["images"] else DescriptorClassifier
+    return classifier.from_model(model, **run_options)

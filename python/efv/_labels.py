@@ -6,7 +6,7 @@ that 10 comes before 2, while scikit-learn expects them in the order of the labe
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,7 +58,8 @@ class Labels:
         if hasattr(y, "__array__"):
             y = np.asarray(y)
             y = y[:, 0] if y.shape[1:] == (1,) else y
-        rows, form = list(y), cast(Form, "lists")
+        rows = list(y)
+        form: Form = "lists"
         if not any(map(_is_collection, rows)):
             rows, form = [[label] for label in rows], "single"
         elif not all(map(_is_collection, rows)):

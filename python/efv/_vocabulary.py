@@ -1,7 +1,7 @@
 """The estimators that learn without labels: Mixture and FisherVector."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Set, ValuesView
 from ctypes import byref
 from itertools import chain
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from ._model import Model, result_array
 from ._options import option_text
 
 V = TypeVar("V", bound="Vocabulary")
+_WHOLE_INPUTS = (*PATH_TYPES, Image, Descriptors)  # which cannot be batches or rows
 
 
 class Vocabulary(Estimator):
@@ -87,11 +88,12 @@ class Vocabulary(Estimator):
         if isinstance(sets, Iterator):
             first = next(sets, None)
             sets = [] if first is None else chain([first], sets)
-            if isinstance(first, (*PATH_TYPES, Image, Descriptors)):
-                sets = list(sets)
+            sets = list(sets) if isinstance(first, _WHOLE_INPUTS) else sets
+        elif isinstance(sets, Set | ValuesView):
+            sets = list(sets)
         context = self._context()
         settings = context.settings(vars(self))
-        if isinstance(sets, (*PATH_TYPES, Image, Descriptors, list, tuple)) or is_array(sets):
+        if isinstance(sets, (*_WHOLE_INPUTS, list, tuple)) or is_array(sets):
             inputs = Inputs.of(sets, DESCRIPTORS)
             model = Model._made_by(context, lib.efv_fit, settings, inputs, len(inputs))
         else:
@@ -150,10 +152,16 @@ class Mixture(Vocabulary):
         """
         return self._fit_sets([X] if self._is_one_array(X) else X)
 
+    @classmethod
+    def from_model(cls, model: Model, **run_options: Any) -> "Mixture":
+        """Wrap a model of one channel."""
+        family = model.info["recipe"]["channels"][0]["family"]
+        return super().from_model(model, **run_options).set_params(family=family)
+
     def _is_one_array(self, X: Any) -> bool:
         if not isinstance(X, list | tuple):
             return is_array(X) or hasattr(X, "toarray")
-        if not X or isinstance(X[0], (*PATH_TYPES, Descriptors, Image)):
+        if not X or isinstance(X[0], _WHOLE_INPUTS):
             return False
         return np.ndim(X[0]) <= (2 if self.family == "wishart" else 1)
 
@@ -229,7 +237,7 @@ class Mixture(Vocabulary):
     def sample(
         self, n_samples: int = 1, random_state: Any = None
     ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
-        """Return random rows and their components. Without any `random_state`, each call differs."""
+        """Return random rows and their components. Without a `random_state`, each call differs."""
         if n_samples < 1:
             raise ValueError(f"n_samples must be at least 1, not {n_samples}")
         states = (random_state, self.random_state, np.random.default_rng())

@@ -81,7 +81,9 @@ def test_wheel_has_a_notice_for_each_library_and_no_jbig():
     with zipfile.ZipFile(distribution("*.whl")) as wheel:
         names = wheel.namelist()
         (index,) = (name for name in names if name.endswith("bundled/README.txt"))
-        notices = dict(re.findall(r"^(lib[^.]+)\S*: .* see (\S+)$", wheel.read(index).decode(), re.M))
+        notices = dict(
+            re.findall(r"^(lib[^.]+)\S*: .* see (\S+)$", wheel.read(index).decode(), re.M)
+        )
     bundled = set(re.findall(r"efv\.libs/(lib\S+?)-[0-9a-f]{8}", " ".join(names)))
     assert "libtiff" in bundled
     assert bundled == set(notices)

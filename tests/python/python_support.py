@@ -10,7 +10,9 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 EFV = Path(os.environ.get("EFV", ROOT / "build" / "efv")).resolve()
 ENVIRONMENT = os.environ | {
-    "PATH": os.pathsep.join([str(EFV.parent), str(Path(sys.executable).parent), os.environ["PATH"]]),
+    "PATH": os.pathsep.join(
+        [str(EFV.parent), str(Path(sys.executable).parent), os.environ["PATH"]]
+    ),
     "PYTHONPATH": str(ROOT / "python"),
 }
 FAMILIES = ("gaussian", "bernoulli", "exponential", "poisson", "dirichlet", "wishart")

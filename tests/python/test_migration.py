@@ -34,7 +34,9 @@ def test_full_covariances_are_refused():
 
 @pytest.mark.parametrize("settings", [PLAIN, IMPROVED])
 def test_scikit_image_layout(gmm, settings):
-    (ours,) = efv.FisherVector.from_sklearn(gmm, layout="skimage", **settings).transform([ROWS[:90]])
+    (ours,) = efv.FisherVector.from_sklearn(gmm, layout="skimage", **settings).transform(
+        [ROWS[:90]]
+    )
     theirs = fisher_vector(ROWS[:90], gmm, improved=settings is IMPROVED)
     np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
@@ -47,9 +49,9 @@ def test_vlfeat_layout(gmm, settings, flags):
     arrays = [np.ascontiguousarray(a) for a in (gmm.means_, gmm.covariances_, gmm.weights_)]
     means, variances, priors = (array.ctypes for array in arrays)
     size, double = ctypes.c_size_t, 2
-    ctypes.CDLL(name).vl_fisher_encode(
-        theirs.ctypes, double, means, size(9), size(5), variances, priors, rows.ctypes, size(90), flags
-    )  # fmt: skip
+    mixture = means, size(9), size(5), variances, priors
+    encode = ctypes.CDLL(name).vl_fisher_encode
+    encode(theirs.ctypes, double, *mixture, rows.ctypes, size(90), flags)
     for given in arrays, [array.T for array in arrays]:
         encoder = efv.FisherVector.from_vlfeat(*given, layout="vlfeat", **settings)
         np.testing.assert_allclose(encoder.transform([rows])[0], theirs, atol=1e-4)

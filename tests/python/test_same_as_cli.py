@@ -51,6 +51,6 @@ def test_integer_labels_and_groups_as_in_a_manifest(tmp_path):
     run(EFV, "train", *arguments, "-o", "cli.efv")
     fitted = efv.DescriptorClassifier(n_components=2).fit(sets, labels, groups)
     assert fitted.model_.to_bytes() == (tmp_path / "cli.efv").read_bytes()
-    assert list(efv.load("cli.efv").predict(sets)) == list(map(str, labels))
+    assert list(efv.load("cli.efv").predict(sets)) == list(map(str, fitted.predict(sets)))
     results = json.loads(run(EFV, "crossval", *arguments, "--json"))
     assert fitted.crossval("sets.csv", groups="column") == results

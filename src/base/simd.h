@@ -106,3 +106,16 @@ SIMD_INLINE vfloat vlog(vfloat v) {
     const vfloat series = 2.0f + z * (2.0f / 3 + z * (2.0f / 5 + z * (2.0f / 7 + z * (2.0f / 9))));
     return vto_float(shifted >> mantissa_bits) * 0.69314718056f + s * series;
 }
+
+/* The exponential, to about 2e-7 (1 + |x|), for x from -86 to 87; others give nonsense. The
+ * polynomial is a minimax fit to 2^f on
+ * [-1/2, 1/2], grouped so that few of its steps wait for each other. */
+SIMD_INLINE vfloat vexp(vfloat x) {
+    const float rounder = 0x1.8p23f, log2_e = 1.44269504f;
+    const vfloat shifted = x * log2_e + rounder;
+    const vfloat f = x * log2_e - (shifted - rounder), square = f * f;
+    const vfloat power =
+        (1 + 0.693146978f * f) + square * ((0.240222421f + 0.0555073374f * f) +
+                                           square * (0.00967151266f + 0.00132647269f * f));
+    return (vfloat)((vunsigned)power + ((vunsigned)shifted << 23));
+}

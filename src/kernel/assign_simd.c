@@ -138,18 +138,6 @@ static bool mark_cancelling_rows(const column c, vfloat largest) {
     return any;
 }
 
-/* To about 2e-7 (1 + |x|), for x from -80 to 80. The polynomial is a minimax fit to 2^f on
- * [-1/2, 1/2], grouped so that few of its steps wait for each other. */
-SIMD_INLINE vfloat exponential(vfloat x) {
-    const float rounder = 0x1.8p23f;
-    const vfloat shifted = x * (float)M_LOG2E + rounder;
-    const vfloat f = x * (float)M_LOG2E - (shifted - rounder), square = f * f;
-    const vfloat power =
-        (1 + 0.693146978f * f) + square * ((0.240222421f + 0.0555073374f * f) +
-                                           square * (0.00967151266f + 0.00132647269f * f));
-    return (vfloat)((vunsigned)power + ((vunsigned)shifted << 23));
-}
-
 /* Turns logits into exp(logit - base), or zero under the cut, and returns their sums. With `end`,
  * those in doubt also become zero, and are listed as k * LANES + lane. */
 SIMD_INLINE vfloat exponentiate(const column c, vfloat base, int32_t **end) {
@@ -171,7 +159,7 @@ SIMD_INLINE vfloat exponentiate(const column c, vfloat base, int32_t **end) {
             *end = append_lanes(*end, lanes_greater(utmost, bar), (int32_t)k * LANES);
             keep &= utmost <= bar;
         }
-        const vfloat shares = keep_lanes(keep, exponential(logit));
+        const vfloat shares = keep_lanes(keep, vexp(logit));
         vstore(at, shares);
         sums += shares;
         kept -= keep;
@@ -220,7 +208,7 @@ static bool assign_soft(const column c, vfloat base) {
         for (size_t i = 0; i < some; i++)
             shares[i] = (float)(block->refined[first + i] - origins[listed[first + i] % LANES]);
         const vfloat logits = vload(shares);
-        vstore(shares, keep_lanes(logits > -block->cut, exponential(logits)));
+        vstore(shares, keep_lanes(logits > -block->cut, vexp(logits)));
         for (size_t i = 0; i < some; i++) {
             const size_t k = (size_t)listed[first + i] / LANES,
                          lane = (size_t)listed[first + i] % LANES;

@@ -210,6 +210,21 @@ static void rows_of_equal_entries_are_screened_safely(void **state) {
     check_problem(context, &p, 1e-5);
 }
 
+/* Rivals closer than the tables' rounding, which differs between them. */
+static void close_rivals_on_bits_are_told_apart(void **state) {
+    efv_context *context = *state;
+    problem p = shaped(context, 1, EFV_LIFT_LINEAR, EFV_ROWS_BITS, 60);
+    make_twins(&p);
+    efv_random random = {5, 0};
+    const size_t q = p.rows.dimension;
+    for (size_t k = 1; k < p.logits.components; k += 2) {
+        p.bias[k] = p.bias[k - 1];
+        for (size_t d = 0; d < q; d++)
+            p.eta[k * q + d] += 2e-3 * random_normal(&random);
+    }
+    check_problem(context, &p, 1e-4);
+}
+
 static void check_evidence_is_nan(efv_context *context, const problem *p, size_t bad_row) {
     double *evidence = test_memory(context, p->rows.count, sizeof *evidence);
     FOR_EACH_ISA(context) {
@@ -251,6 +266,7 @@ int main(void) {
         CONTEXT_TEST(offsets_and_units_cost_no_precision),
         CONTEXT_TEST(extreme_parameters_are_allowed),
         CONTEXT_TEST(rows_of_equal_entries_are_screened_safely),
+        CONTEXT_TEST(close_rivals_on_bits_are_told_apart),
         CONTEXT_TEST(a_lift_that_is_not_finite_makes_the_evidence_nan),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,5 +24,13 @@ efv_status efv_archive_write(efv_context *context, const char *path, const char 
 efv_status efv_archive_read(efv_context *context, const char *path, bool sealed,
                             efv_archive **archive);
 
+/* Reads the only array of an .npz file or, of several, the first of `names` (NULL ends them). */
+efv_status efv_archive_read_one(efv_context *context, const char *path, const char *const *names,
+                                efv_archive **archive);
+
+/* Brings the checksum of a sealed archive up to date. It ends the zip's comment, and so the file.
+ */
+void efv_archive_seal(void *bytes, size_t size);
+
 void efv_archive_free(efv_archive *archive);
 EFV_DEFINE_OWNED(efv_archive)

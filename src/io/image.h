@@ -19,6 +19,11 @@ typedef struct efv_reduction_hint {
 efv_status efv_read_image(efv_context *context, const char *path, const efv_reduction_hint *hint,
                           efv_image *image);
 
+/* For telling images from the other files of a folder: by the ending of the name, which includes
+ * formats that efv_read_image refuses, and by the first bytes. */
+bool efv_is_image_path(const char *path);
+bool efv_starts_like_image(const char *path);
+
 /* Contiguous uint8 RGB as the bytes of a file, for free(). */
 efv_status efv_encode_png(efv_context *context, const efv_array *pixels, void **bytes,
                           size_t *size);

@@ -7,3 +7,21 @@
  * `limit` bytes is refused. Messages name the file. */
 efv_status efv_read_text(efv_context *context, const char *path, size_t limit, char **text,
                          size_t *size);
+
+/* Makes text of bytes in place: drops a byte order mark and refuses NUL bytes and, if `strict`,
+ * whatever else is not UTF-8. */
+efv_status efv_accept_text(efv_context *context, const char *name, bool strict, char *text,
+                           size_t *size);
+
+/* Valid UTF-8 in scratch memory of the caller's scope, or the text itself if it already is. Each
+ * stray byte becomes \xNN, so that different names stay different. */
+efv_status efv_as_utf8(efv_context *context, const char *text, const char **valid);
+
+/* Cuts blanks, no-break spaces included, from both ends in place. */
+char *efv_trim(char *text);
+
+/* Cuts the next line from *rest in place, however it ends. NULL after the last. */
+char *efv_next_line(char **rest);
+
+/* Whether `word`, in any case, is one of those that spaces separate in `words`. */
+bool efv_is_one_of(const char *word, const char *words);

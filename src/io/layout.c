@@ -1,0 +1,102 @@
+/* Choosing the reader for a path, and list files. */
+#include "io/layout.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "io/descriptor_file.h"
+#include "io/image.h"
+#include "io/stream.h"
+#include "io/text.h"
+
+static efv_status does_not_apply(efv_context *context, const char *path, const char *layout,
+                                 const char *cause) {
+    return EFV_FAIL(context, EFV_ERROR_USAGE, "%s is %s, but %s", path, layout, cause);
+}
+
+static efv_status read_layout(efv_context *context, const char *path,
+                              const efv_dataset_options *options, efv_dataset *dataset) {
+    const bool by_subfolder = options->groups && strcmp(options->groups, "subfolder") == 0;
+    if (options->groups && !by_subfolder && strcmp(options->groups, "column") != 0)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "groups must be subfolder or column, not \"%s\"",
+                        options->groups);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return EFV_FAIL_ERRNO(context, "open", path);
+    efv_path voc_root = "";
+    if (S_ISDIR(status.st_mode))
+        EFV_TRY(efv_find_voc_root(context, path, voc_root));
+    if (voc_root[0])
+        return options->groups ? does_not_apply(context, path, "a VOC root", "those have no groups")
+                               : efv_read_voc(context, voc_root, options, dataset);
+
+    const char *layout = S_ISDIR(status.st_mode) ? "a folder of classes" : "a manifest";
+    if (options->boxes)
+        return does_not_apply(context, path, layout, "only a VOC root has boxes");
+    if (!S_ISDIR(status.st_mode))
+        return by_subfolder ? does_not_apply(context, path, layout,
+                                             "--groups subfolder is for folders; give it a column "
+                                             "\"group\" and use --groups column")
+                            : efv_read_manifest(context, path, options, dataset);
+    if (options->split)
+        return does_not_apply(context, path, layout, "only a VOC root or a manifest has splits");
+    if (options->groups && !by_subfolder)
+        return does_not_apply(context, path, layout,
+                              "only a manifest has a group column; try --groups subfolder");
+    return efv_read_class_folders(context, path, by_subfolder, dataset);
+}
+
+efv_status efv_dataset_open(efv_context *context, const char *path,
+                            const efv_dataset_options *options, efv_dataset **dataset) {
+    static const efv_dataset_options defaults;
+    EFV_OWNED(efv_dataset) made = NULL;
+    EFV_TRY(efv_dataset_new(context, &made));
+    EFV_TRY(read_layout(context, path, options ? options : &defaults, made));
+    *dataset = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+static efv_status add_file(efv_context *context, efv_dataset *dataset, const char *path) {
+    return efv_dataset_add(context, dataset, &(efv_input){.path = path}, NULL, 0, NULL);
+}
+
+efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset, const char *path) {
+    return efv_is_folder(path) ? efv_read_input_folder(context, path, dataset)
+                               : add_file(context, dataset, path);
+}
+
+static efv_status add_line(efv_context *context, efv_dataset *dataset, char *line) {
+    /* Most lines plainly name a file, and then a million of them need no call to the system. */
+    const bool plain = !strchr(line, '\\') && !strchr(" \t\xc2\xef", *line) &&
+                       (efv_is_image_path(line) || efv_is_descriptor_path(line));
+    if (plain)
+        return add_file(context, dataset, line);
+    if (access(line, F_OK) == 0)
+        return efv_dataset_add_path(context, dataset, line);
+    line = efv_trim(line);
+    const size_t length = strlen(line);
+    if (length > 2 && line[0] == '"' && line[length - 1] == '"') {
+        line[length - 1] = 0;
+        line++;
+    }
+    efv_path path;
+    EFV_TRY(efv_path_as_written(context, "", line, path));
+    return *path ? efv_dataset_add_path(context, dataset, path) : EFV_OK;
+}
+
+efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset, const char *list_path) {
+    const bool standard = strcmp(list_path, "-") == 0;
+    const char *name = standard ? "standard input" : list_path;
+    EFV_FREED char *text = NULL;
+    size_t size, number = 1;
+    EFV_TRY(standard ? efv_read_rest(context, stdin, name, EFV_MAX_LIST_SIZE, &text, &size)
+                     : efv_read_file(context, name, EFV_MAX_LIST_SIZE, &text, &size));
+    /* Not strictly UTF-8, because `find` lists names as they are. */
+    EFV_TRY(efv_accept_text(context, name, false, text, &size));
+    for (char *rest = text, *line; (line = efv_next_line(&rest)); number++) {
+        EFV_TRY(efv_check_cancelled(context));
+        EFV_TRY_IN(context, add_line(context, dataset, line), "%s, line %zu", name, number);
+    }
+    return EFV_OK;
+}

@@ -1,0 +1,33 @@
+/* Input files, which may be pipes. Messages name the file. */
+#pragma once
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "base/memory.h"
+
+typedef struct efv_stream {
+    FILE *file; /* seekable */
+    size_t size;
+    char *piped; /* what `file` reads, if it came through a pipe */
+} efv_stream;
+
+/* `EFV_STREAM stream = {0};` is closed when it goes out of scope. */
+efv_status efv_stream_open(efv_context *context, const char *path, efv_stream *stream);
+void efv_stream_close(efv_stream *stream);
+#define EFV_STREAM EFV_CLEANUP(efv_stream_close) efv_stream
+
+/* Threads may share a stream for this. It leaves the position of `file` alone. */
+efv_status efv_stream_read_at(efv_context *context, const efv_stream *stream, const char *path,
+                              void *data, size_t size, size_t offset);
+
+/* All that is left of an open file, with a NUL after it, for free(). */
+efv_status efv_read_rest(efv_context *context, FILE *file, const char *name, size_t limit,
+                         char **bytes, size_t *size);
+efv_status efv_read_file(efv_context *context, const char *path, size_t limit, char **bytes,
+                         size_t *size);
+
+/* Like EFV_FAIL_SYSTEM, but tells a lack of memory from a fault of the file. */
+#define EFV_FAIL_ERRNO(context, action, path)                                                      \
+    (errno == ENOMEM ? EFV_FAIL(context, EFV_ERROR_MEMORY, "%s: out of memory", path)              \
+                     : EFV_FAIL_SYSTEM(context, action, path))

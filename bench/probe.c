@@ -5,6 +5,7 @@
 #include "classify/svm.h"
 #include "descriptor/describe.h"
 #include "machine_limits.h"
+#include "mixture/kmeans.h"
 #include "mixture/mixture.h"
 
 EFV_API efv_status bench_multiply_add(efv_context *context, size_t rounds, double *operations) {
@@ -28,17 +29,17 @@ EFV_API efv_status bench_encode(efv_context *context, const efv_model *model,
 }
 
 EFV_API efv_status bench_gaussians(efv_context *context, const efv_array *weights,
-                                   const efv_array *mean, const efv_array *var, size_t hard,
+                                   const efv_array *mean, const efv_array *var,
                                    efv_mixture **mixture) {
     const efv_named_array arrays[] = {{"weights", *weights}, {"mean", *mean}, {"var", *var}};
     const efv_mixture_settings settings = {
-        .hard = hard, .floor = NAN, .smoothing = NAN, .concentration = NAN, .degrees = NAN};
+        .floor = NAN, .smoothing = NAN, .concentration = NAN, .degrees = NAN};
     return efv_mixture_from_arrays(context, &settings, arrays, EFV_COUNT(arrays), mixture);
 }
 
 EFV_API void bench_mixture_free(efv_mixture *mixture) { efv_mixture_free(mixture); }
 
-/* One iteration of EM, or of k-means for a hard mixture. Fills the new K x D means. */
+/* One iteration of EM. Fills the new K x D means. */
 EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixture,
                                  const float *data, size_t count, double *means) {
     EFV_SCOPE(context);
@@ -58,6 +59,18 @@ EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixtur
             memcpy(means, arrays[i].array.data,
                    efv_mixture_components(next) * dimension * sizeof *means);
     return EFV_OK;
+}
+
+/* One iteration of k-means, from the K x D centres in `start` to those in `means`. */
+EFV_API efv_status bench_kmeans(efv_context *context, const float *data, size_t count,
+                                size_t components, size_t dimension, const double *start,
+                                double *means) {
+    EFV_SCOPE(context);
+    const efv_rows rows = efv_rows_packed(data, EFV_ROWS_FLOAT, count, dimension);
+    double *sizes, gain;
+    EFV_SCRATCH(context, sizes, components);
+    memcpy(means, start, components * dimension * sizeof *means);
+    return efv_kmeans_step(context, &rows, components, means, sizes, &gain);
 }
 
 /* From pixels to raw descriptors on the paper's pyramid. Gives their number and size. */

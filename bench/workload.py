@@ -17,6 +17,7 @@ from bench import images, process
 from bench.baseline import FAMILIES, Array, Parameters
 from bench.native import Library
 from bench.row import VECTOR_TOLERANCE, Check, race, within
+from efv._options import SETTINGS
 
 PHOTOGRAPHS, TEXTURES = "photographs", "textures"
 TIMED_IMAGES = 4  # the first few, from which nothing is learned
@@ -166,7 +167,7 @@ class Workload:
             self.run("train", data, "-o", path, "--recipe", recipe, *QUICK_FIT, *settings)
 
         text = (process.ROOT / "recipes" / f"{recipe}.json").read_text()
-        return self.cached(f"{recipe}.efv", make, text, settings)
+        return self.cached(f"{recipe}.efv", make, text, SETTINGS, settings)
 
     @cached_property
     def flops(self) -> float:

@@ -55,13 +55,11 @@ def encoding_row(
     return Row(work, "NumPy", ours / len(sets), theirs / len(sets), goal, check, limit)
 
 
-def iteration(
-    load: Workload, parameters: Parameters, rows: Array, hard: bool = False
-) -> tuple[Work, Array]:
+def iteration(load: Workload, parameters: Parameters, rows: Array) -> tuple[Work, Array]:
     """One iteration in efv, and the means that it fills."""
     arrays = [describe(parameters[name]) for name in ("weights", "mean", "var")]
     mixture, means = MixtureHandle(), np.empty_like(parameters["mean"])
-    load.library.bind("bench_gaussians", *arrays, hard, byref(mixture))()
+    load.library.bind("bench_gaussians", *arrays, byref(mixture))()
     return load.library.bind("bench_iterate", mixture, rows, len(rows), means), means
 
 

@@ -12,7 +12,7 @@ from sklearn.mixture import GaussianMixture
 
 import efv
 from bench.baseline import Array, Gaussian, Parameters
-from bench.groups.encoding import iteration, means_agree, sift_sets
+from bench.groups.encoding import means_agree, sift_sets
 from bench.row import Check, Row, race
 from bench.workload import PHOTOGRAPHS, Workload
 
@@ -36,9 +36,8 @@ def kmeans(load: Workload) -> Iterator[Row]:
     rows = load.projected(PHOTOGRAPHS, load.scaled(200_000, 20_000))
     start = load.gaussians(PHOTOGRAPHS)["mean"]
     even = np.full(len(start), 1 / len(start))
-    parameters = {"weights": even, "mean": start, "var": np.ones_like(start)}
-    iterate, means = iteration(load, parameters, rows, hard=True)
-    (ours,) = race(iterate)
+    means = np.empty_like(start)
+    (ours,) = race(load.library.bind("bench_kmeans", rows, len(rows), *start.shape, start, means))
     times = {}
     for peer, fit in (("faiss", faiss_means), ("scikit-learn", sklearn_means)):
         after = partial(fit, rows, start.astype(np.float32))

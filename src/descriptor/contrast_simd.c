@@ -59,10 +59,21 @@ static void write_rows(const efv_strip *strip, const void *shared, size_t row, s
     }
 }
 
-static void mirror(size_t patch, const void *from, size_t count, void *to) {
-    for (size_t line = 0; line < count * patch; line++)
+SIMD_INLINE void reverse_lines(const float *restrict from, size_t patch, size_t lines,
+                               float *restrict to) {
+    for (size_t line = 0; line < lines; line++)
         for (size_t x = 0; x < patch; x++)
-            ((float *)to)[line * patch + x] = ((const float *)from)[(line + 1) * patch - 1 - x];
+            to[line * patch + x] = from[(line + 1) * patch - 1 - x];
+}
+
+/* The usual sizes are constants, which unrolls their lines. */
+static void mirror(size_t patch, const void *from, size_t count, void *to) {
+    if (patch == 5)
+        reverse_lines(from, 5, 5 * count, to);
+    else if (patch == 7)
+        reverse_lines(from, 7, 7 * count, to);
+    else
+        reverse_lines(from, patch, patch * count, to);
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_contrast) = {

@@ -45,12 +45,13 @@ typedef struct writer {
     size_t flushed, next; /* rows of the result */
 } writer;
 
-static void pack_signs(const float *values, size_t count, uint8_t *bits) {
-    for (size_t first = 0; first < count; first += 8) {
-        unsigned byte = 0;
-        for (size_t i = first; i < first + 8; i++)
-            byte = byte << 1 | (i < count && values[i] > 0);
-        *bits++ = (uint8_t)byte;
+static void pack_signs(const float *values, size_t bytes, uint8_t *bits) {
+    static const int worth[8] = {128, 64, 32, 16, 8, 4, 2, 1};
+    for (size_t i = 0; i < bytes; i++, values += 8) {
+        int byte = 0;
+        for (size_t bit = 0; bit < 8; bit++)
+            byte |= -(values[bit] > 0) & worth[bit];
+        bits[i] = (uint8_t)byte;
     }
 }
 
@@ -69,9 +70,8 @@ static efv_status flush(writer *w) {
         for (size_t i = 0; i < raw.count; i++)
             memcpy(to + i * stride, efv_row(&raw, i), raw.stride);
     } else if (w->projected) {
-        EFV_TRY(efv_project(w->context, job->projection, &raw, w->projected, dimension));
-        for (size_t i = 0; i < raw.count; i++)
-            pack_signs(w->projected + i * dimension, dimension, (uint8_t *)to + i * stride);
+        EFV_TRY(efv_project(w->context, job->projection, &raw, w->projected, 8 * stride));
+        pack_signs(w->projected, raw.count * stride, (uint8_t *)to);
     } else {
         EFV_TRY(efv_project(w->context, job->projection, &raw, (float *)to, dimension));
     }
@@ -177,7 +177,7 @@ static efv_status prepare(writer *w) {
     if (job->projection || job->appends_position)
         EFV_SCRATCH(w->context, w->staged, bytes);
     if (job->projection && job->shape.type == EFV_ROWS_BITS)
-        EFV_SCRATCH(w->context, w->projected, job->batch * job->shape.dimension);
+        EFV_SCRATCH_ZEROED(w->context, w->projected, job->batch * 8 * job->shape.stride);
     if (job->sampling->mirror)
         EFV_SCRATCH(w->context, w->plain, bytes);
     if (job->layout.picks)

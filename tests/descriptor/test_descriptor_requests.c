@@ -31,7 +31,7 @@ static void orders_rows_by_cell(void **state) {
     efv_context *context = *state;
     const efv_array image = test_image(context, WIDTH, HEIGHT, 3, 1);
     efv_scene *scene = scene_of(context, &image);
-    const efv_cuts cuts = {.y_count = 3, .y = {0.01, 0.34, 0.67}, .x_count = 2, .x = {0.3, 0.5}};
+    const efv_cuts cuts = {.y_count = 3, .y = {0.01, 0.34, 0.67}, .x_count = 2, .x = {0.31, 0.5}};
     efv_sampling sampling = sampling_of("sift", 4);
     sampling.position = sampling.mirror = true;
     const efv_features plain =

@@ -312,7 +312,7 @@ static efv_status unpack(efv_context *context, const void *bytes, size_t size, b
     EFV_NEW(context, made->arrays, count);
     unpacking u = {&z, made, size, sealed};
     if (!sealed)
-        u.room = EFV_MIN(efv_product(size, MOST_EXPANSION), efv_memory_budget(context));
+        u.room = EFV_MIN(efv_product(size, MOST_EXPANSION), efv_whole_input_limit(context));
     for (size_t i = first; i < first + count; i++) {
         const efv_status status = read_member(context, &u, i);
         if (status == EFV_ERROR_UNAVAILABLE && (sealed || names))
@@ -341,7 +341,7 @@ static efv_status read_archive(efv_context *context, const char *path, bool seal
     EFV_FREED char *bytes = NULL;
     if (memcmp(start, "PK", sizeof start) == 0) {
         size = stream.size;
-        if (!sealed && size > efv_memory_budget(context))
+        if (!sealed && size > efv_whole_input_limit(context))
             return EFV_FAIL(context, EFV_ERROR_INPUT,
                             "%s: the file is larger than the memory allowed; save large sets as "
                             ".npy, which is read in parts",

@@ -27,6 +27,18 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
     return data;
 }
 
+efv_status efv_decoding_load(efv_decoding *decoding, const uint8_t **bytes) {
+    if (decoding->size > INT32_MAX)
+        return EFV_FAIL_DAMAGED(decoding, "the file is larger than 2 GB");
+    uint8_t *whole;
+    EFV_SCRATCH(decoding->context, whole, decoding->size);
+    *bytes = whole;
+    return fseek(decoding->file, 0, SEEK_SET) == 0 &&
+                   fread(whole, 1, decoding->size, decoding->file) == decoding->size
+               ? EFV_OK
+               : EFV_FAIL_TRUNCATED(decoding);
+}
+
 efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, size_t size) {
     static const char prefix[6] = "Exif\0";
     EFV_SCOPE(decoding->context);
@@ -55,6 +67,24 @@ efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, s
     /* libexif leaves out a tag that it cannot allocate, and does not say so. */
     return data && errno != ENOMEM ? EFV_OK
                                    : EFV_FAIL(decoding->context, EFV_ERROR_MEMORY, "out of memory");
+}
+
+efv_status efv_decoding_apply_palette(efv_decoding *decoding, const uint8_t *rgb, size_t count) {
+    size_t channels = 1;
+    for (size_t i = 0; i < count; i++)
+        if (rgb[3 * i] != rgb[3 * i + 1] || rgb[3 * i] != rgb[3 * i + 2])
+            channels = 3;
+    const uint8_t *indices = decoding->pixels.data;
+    const size_t width = decoding->width, height = decoding->height;
+    uint8_t *to;
+    EFV_ASSIGN(to, efv_decoding_allocate(decoding, width, height, channels, EFV_UINT8));
+    for (size_t i = 0; i < width * height; i++) {
+        if (indices[i] >= count)
+            return EFV_FAIL_DAMAGED(decoding, "a pixel lies outside the palette");
+        for (size_t c = 0; c < channels; c++)
+            *to++ = rgb[3 * (size_t)indices[i] + c];
+    }
+    return EFV_OK;
 }
 
 #define REMOVE_INK(sample, full)                                                                   \

@@ -34,8 +34,23 @@ efv_status efv_decoding_set_size(efv_decoding *decoding, size_t width, size_t he
 void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height, size_t channels,
                             efv_type type);
 
+/* The whole file, in scratch memory. */
+efv_status efv_decoding_load(efv_decoding *decoding, const uint8_t **bytes);
+
 /* Takes the orientation from EXIF data, with or without its "Exif" prefix. */
 efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, size_t size);
+
+/* Replaces contiguous uint8 indices by their colours, which stay one channel if all are grey. */
+efv_status efv_decoding_apply_palette(efv_decoding *decoding, const uint8_t *rgb, size_t count);
+
+/* Sample `index` of a row in which they are packed from the high bit down, at up to 16 bits. */
+static inline unsigned efv_packed_sample(const uint8_t *row, size_t index, unsigned bits) {
+    const size_t start = index * bits, end = start + bits;
+    unsigned value = 0;
+    for (size_t byte = start / 8; byte < efv_divide_up(end, 8); byte++)
+        value = value << 8 | row[byte];
+    return value >> (-end & 7) & ((1U << bits) - 1);
+}
 
 /* Turns contiguous CMYK pixels of uint8 or uint16, perhaps with alpha, into RGB in place. */
 void efv_decoding_remove_ink(efv_decoding *decoding, bool inverted);

@@ -204,6 +204,10 @@ efv_array efv_descriptor_file_shape(const efv_descriptor_file *file) {
     return shape;
 }
 
+bool efv_descriptor_file_streams(const efv_descriptor_file *file) {
+    return file->read != read_held && !file->stream.piped;
+}
+
 efv_status efv_descriptor_file_read(efv_context *context, const efv_descriptor_file *file,
                                     size_t first, size_t count, efv_array *rows) {
     const size_t present = file->array.shape[0];

@@ -17,6 +17,9 @@ EFV_DEFINE_OWNED(efv_descriptor_file)
 /* The type and shape, N x D or N x D x D, without data. An empty file may give D as 0. */
 efv_array efv_descriptor_file_shape(const efv_descriptor_file *file);
 
+/* True if opening the file and reading a range of rows is cheap, as it is not held whole. */
+bool efv_descriptor_file_streams(const efv_descriptor_file *file);
+
 /* Some rows, in scratch memory of the caller's scope or in the file's own. Only they need fit in
  * memory. Threads may read from one file at once. */
 efv_status efv_descriptor_file_read(efv_context *context, const efv_descriptor_file *file,

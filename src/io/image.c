@@ -9,7 +9,8 @@
 #include "io/text.h"
 
 static const efv_codec *find_codec(const uint8_t *start) {
-    static const efv_codec *const codecs[] = {&efv_jpeg, &efv_png};
+    static const efv_codec *const codecs[] = {&efv_jpeg, &efv_png, &efv_tiff,
+                                              &efv_webp, &efv_bmp, &efv_pnm};
     for (size_t i = 0; i < EFV_COUNT(codecs); i++)
         if (codecs[i]->recognises(start))
             return codecs[i];

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "io/stream.h"
 #include "io/table.h"
 #include "io/text.h"
 
@@ -227,7 +228,7 @@ efv_status efv_read_number_table(efv_context *context, const char *path, double 
                                  size_t *rows, size_t *columns) {
     EFV_FREED char *text = NULL;
     size_t size;
-    EFV_TRY(efv_read_text(context, path, efv_memory_budget(context), &text, &size));
+    EFV_TRY(efv_read_text(context, path, efv_whole_input_limit(context), &text, &size));
     reading r = {.path = path};
     const efv_status status = read_rows(context, &r, text);
     if (status != EFV_OK) {

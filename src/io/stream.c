@@ -54,8 +54,8 @@ efv_status efv_stream_open(efv_context *context, const char *path, efv_stream *s
     stream->size = (size_t)status.st_size;
     if (S_ISREG(status.st_mode))
         return EFV_OK;
-    EFV_TRY(efv_read_rest(context, stream->file, path, efv_memory_budget(context), &stream->piped,
-                          &stream->size));
+    EFV_TRY(efv_read_rest(context, stream->file, path, efv_whole_input_limit(context),
+                          &stream->piped, &stream->size));
     fclose(stream->file);
     stream->file = fmemopen(stream->piped, stream->size, "rb");
     return stream->file ? EFV_OK : EFV_FAIL_ERRNO(context, "read", path);

@@ -21,6 +21,12 @@ void efv_stream_close(efv_stream *stream);
 efv_status efv_stream_read_at(efv_context *context, const efv_stream *stream, const char *path,
                               void *data, size_t size, size_t offset);
 
+/* The most bytes of an input that can only be held whole. It is the job's budget and not a worker's
+ * share, so that the number of threads does not decide which files are accepted. */
+static inline size_t efv_whole_input_limit(efv_context *context) {
+    return context->parent ? context->parent->memory : efv_memory_budget(context);
+}
+
 /* All that is left of an open file, with a NUL after it, for free(). */
 efv_status efv_read_rest(efv_context *context, FILE *file, const char *name, size_t limit,
                          char **bytes, size_t *size);

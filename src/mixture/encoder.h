@@ -43,8 +43,19 @@ efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encod
 efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
                               const double *statistics, double theta, double gain, float *vector);
 
-/* Splits the dot product of that vector with `weights`. Adds to `contributions` the part of each of
- * `rows`, which are some of those behind `statistics`, and sets the cardinality term's part. */
+typedef struct efv_attribution {
+    efv_rows rows;
+    double *contributions; /* one for each row */
+} efv_attribution;
+
+/* Splits the dot product of that vector with `weights`. Together the parts hold all the rows behind
+ * `statistics`. Adds each row's share to its contribution, and sets the cardinality term's. */
+efv_status efv_encoder_split(efv_context *context, const efv_encoder *encoder,
+                             const double *statistics, double theta, double gain,
+                             const float *weights, const efv_attribution *parts, size_t part_count,
+                             double *cardinality);
+
+/* The same for some of the rows, and less exact. */
 efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encoder,
                                  const double *statistics, double theta, double gain,
                                  const float *weights, const efv_rows *rows, double *contributions,

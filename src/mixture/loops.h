@@ -22,6 +22,7 @@ typedef struct efv_loops {
     float (*compress)(size_t count, const double *raw, double factor, float power, float *out);
     void (*multiply)(size_t count, float factor, float *values);
     double (*dot)(const double *a, const double *b, size_t count);
+    void (*add_multiple)(size_t count, double factor, const double *from, double *to);
 } efv_loops;
 
 EFV_ISA_DECLARE(efv_loops, efv_mixture_loops);

@@ -103,5 +103,11 @@ static double dot(const double *a, const double *b, size_t count) {
     return sum;
 }
 
-const efv_loops EFV_ISA_SYMBOL(efv_mixture_loops) = {try_seeds, squared_distance, residual,
-                                                     compress,  multiply,         dot};
+static void add_multiple(size_t count, double factor, const double *restrict from,
+                         double *restrict to) {
+    for (size_t j = 0; j < count; j++)
+        to[j] += factor * from[j];
+}
+
+const efv_loops EFV_ISA_SYMBOL(efv_mixture_loops) = {
+    try_seeds, squared_distance, residual, compress, multiply, dot, add_multiple};

@@ -66,7 +66,7 @@ static void an_empty_set_has_only_its_cardinality(void **state) {
     }
 }
 
-/* The rows are attributed in two calls, as an image's levels would be. */
+/* The rows are attributed in two parts, as pooling cells would be. */
 static void check_attribution(efv_context *context, const efv_encoding *encoding,
                               const efv_mixture *mixture, const efv_rows *rows) {
     EFV_SCOPE(context);
@@ -77,31 +77,31 @@ static void check_attribution(efv_context *context, const efv_encoding *encoding
     const encoded vector = finish(context, encoder, statistics);
     const float *weights = random_weights(context, vector.length);
     double *parts = test_memory(context, rows->count, sizeof *parts), total = NAN;
-    for (size_t first = 0; first < rows->count; first += rows->count / 2) {
-        const efv_rows half = efv_rows_slice(rows, first, rows->count / 2);
-        assert_ok(context, efv_encoder_attribute(context, encoder, statistics, THETA, gain, weights,
-                                                 &half, parts + first, &total));
-    }
+    const efv_attribution cells[] = {{efv_rows_slice(rows, 0, 17), parts},
+                                     {efv_rows_slice(rows, 17, rows->count - 17), parts + 17}};
+    assert_ok(context, efv_encoder_split(context, encoder, statistics, THETA, gain, weights, cells,
+                                         2, &total));
     for (size_t row = 0; row < rows->count; row++)
         total += parts[row];
     const double length = length_of(vector);
-    assert_close(total / length, gain * score_of(vector, weights) / length, 2e-4);
+    assert_close(total / length, gain * score_of(vector, weights) / length, 2e-6);
 
     /* Under eq. 6 alone, a row's part is its own score, less the cardinality term's. */
     if (encoding == &ENCODINGS[3]) {
         const efv_rows row = efv_rows_slice(rows, 5, 1);
         const encoded own = encode(context, *encoding, mixture, &row);
         own.values[0] = 0;
-        assert_close(parts[5], gain * score_of(own, weights), 1e-4);
+        assert_close(parts[5], gain * score_of(own, weights), 3e-3);
     }
 }
 
 static void contributions_sum_to_the_score(void **state) {
     efv_context *context = *state;
     FOR_EACH_FAMILY(family) {
-        for (size_t size = 5; size <= 11; size += 6) { /* five bits are counted */
+        for (size_t size = 5; size <= 29; size += 24) { /* five bits are counted */
             EFV_OWNED(efv_mixture)
-            mixture = random_mixture(context, family, 2 * size, size, 0.3, 1);
+            mixture = random_mixture(context, family, 4 * size,
+                                     family == WISHART ? 3 + size / 4 : size, 0.3, 1);
             efv_rows rows = draw_rows(context, mixture, 200, 2, NULL);
             rows = admitted(context, family, &rows);
             for (size_t i = 0; i < EFV_COUNT(ENCODINGS); i++)

@@ -1,5 +1,6 @@
 #include "mixture/loops.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "base/simd.h"
@@ -59,6 +60,26 @@ static void residual(size_t count, const double *restrict s1, double s0,
     }
 }
 
+/* What is not finite stays so, and what would underflow becomes zero. */
+SIMD_INLINE vfloat signed_power(vfloat g, float power) {
+    const vfloat size = vabs(g), exponent = power * vlog(size);
+    const vfloat raised = vexp(vmin(vmax(exponent, vsplat(-86)), vsplat(87)));
+    const vint bits = (vint)raised | ((vint)g & INT32_MIN);
+    return vselect(size <= FLT_MAX, (vfloat)(bits & (size >= FLT_MIN) & (exponent > -86.0f)), g);
+}
+
+static void raise_all(size_t count, float power, float *values) {
+    size_t j = 0;
+    for (; j + LANES <= count; j += LANES)
+        vstore(values + j, signed_power(vload(values + j), power));
+    if (j < count) {
+        vfloat last = {0};
+        memcpy(&last, values + j, (count - j) * sizeof *values);
+        last = signed_power(last, power);
+        memcpy(values + j, &last, (count - j) * sizeof *values);
+    }
+}
+
 static float compress(size_t count, const double *restrict raw, double factor, float power,
                       float *restrict out) {
     if (power == 0.5f)
@@ -66,14 +87,11 @@ static float compress(size_t count, const double *restrict raw, double factor, f
             const float g = (float)(raw[j] * factor);
             out[j] = copysignf(sqrtf(fabsf(g)), g);
         }
-    else if (power == 1)
+    else
         for (size_t j = 0; j < count; j++)
             out[j] = (float)(raw[j] * factor);
-    else
-        for (size_t j = 0; j < count; j++) {
-            const float g = (float)(raw[j] * factor);
-            out[j] = g == 0 ? 0 : copysignf(powf(fabsf(g), power), g);
-        }
+    if (power != 0.5f && power != 1)
+        raise_all(count, power, out);
     vfloat sums = {0};
     size_t j = 0;
     for (; j + LANES <= count; j += LANES)

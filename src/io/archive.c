@@ -334,7 +334,7 @@ efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t si
 static efv_status read_archive(efv_context *context, const char *path, bool sealed,
                                const char *const *names, efv_archive **archive) {
     EFV_STREAM stream = {0};
-    EFV_TRY(efv_stream_open(context, path, &stream));
+    EFV_TRY(efv_open_stream(context, path, &stream));
     /* Of a file that is no zip, which may be huge, the start is enough to say so. */
     char start[2] = "";
     size_t size = fread(start, 1, sizeof start, stream.file);

@@ -60,7 +60,7 @@ static efv_status read_npy(efv_context *context, const efv_descriptor_file *file
 
 static efv_status open_npy(efv_context *context, efv_descriptor_file *file) {
     char start[EFV_NPY_HEADER_LIMIT];
-    EFV_TRY(efv_stream_open(context, file->path, &file->stream));
+    EFV_TRY(efv_open_stream(context, file->path, &file->stream));
     EFV_TRY(efv_stream_read_at(context, &file->stream, file->path, start,
                                EFV_MIN(file->stream.size, sizeof start), 0));
     if (efv_npy_parse(context, start, file->stream.size, &file->npy) != EFV_OK)
@@ -104,7 +104,7 @@ static efv_status open_vecs(efv_context *context, efv_descriptor_file *file) {
     const bool floats = efv_is_one_of(efv_path_ending(file->path), "fvecs");
     file->array = (efv_array){.type = floats ? EFV_FLOAT32 : EFV_UINT8, .rank = 2};
     file->read = read_vecs;
-    EFV_TRY(efv_stream_open(context, file->path, &file->stream));
+    EFV_TRY(efv_open_stream(context, file->path, &file->stream));
     if (!file->stream.size)
         return EFV_OK;
     int32_t length;

@@ -60,7 +60,7 @@ static efv_image upright(const efv_decoding *decoding) {
 efv_status efv_read_image(efv_context *context, const char *path, const efv_reduction_hint *hint,
                           efv_image *image) {
     EFV_STREAM stream = {0};
-    EFV_TRY(efv_stream_open(context, path, &stream));
+    EFV_TRY(efv_open_stream(context, path, &stream));
     if (!stream.size)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: the file is empty", path);
     uint8_t start[EFV_SIGNATURE_SIZE] = {0};

@@ -46,7 +46,7 @@ efv_status efv_read_file(efv_context *context, const char *path, size_t limit, c
     return status;
 }
 
-efv_status efv_stream_open(efv_context *context, const char *path, efv_stream *stream) {
+efv_status efv_open_stream(efv_context *context, const char *path, efv_stream *stream) {
     struct stat status;
     stream->file = fopen(path, "rbe");
     if (!stream->file || fstat(fileno(stream->file), &status) != 0)

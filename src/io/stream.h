@@ -13,7 +13,7 @@ typedef struct efv_stream {
 } efv_stream;
 
 /* `EFV_STREAM stream = {0};` is closed when it goes out of scope. */
-efv_status efv_stream_open(efv_context *context, const char *path, efv_stream *stream);
+efv_status efv_open_stream(efv_context *context, const char *path, efv_stream *stream);
 void efv_stream_close(efv_stream *stream);
 #define EFV_STREAM EFV_CLEANUP(efv_stream_close) efv_stream
 

@@ -3,11 +3,13 @@
 
 #include "inputs.h"
 #include "outputs.h"
+#include "pipeline/checkpoint.h"
 #include "team.h"
 
 static efv_status prepare(cli_run *run) {
     const char *output = run->options[CLI_OUTPUT];
     EFV_TRY(cli_check_output(run, output));
+    run->context->keep_checkpoint = true; /* until the model is safely written */
     if (run->checkpoint_given || cli_is_stream(output) || cli_is_stdout(output))
         return EFV_OK;
     char folder[EFV_PATH_SIZE];
@@ -22,8 +24,10 @@ static efv_status save(cli_run *run, efv_model *model) {
     if (!cli_leads(run))
         return EFV_OK;
     efv_scratch_trim(run->context);
-    const char *output = run->options[CLI_OUTPUT];
-    return efv_model_save(run->context, model, output);
+    EFV_TRY(efv_model_save(run->context, model, run->options[CLI_OUTPUT]));
+    if (run->context->keep_checkpoint)
+        efv_checkpoint_remove(run->context);
+    return EFV_OK;
 }
 
 efv_status cli_train(cli_run *run) {

@@ -18,9 +18,9 @@ enum { FEW_VECTORS = 600, FOLDS_OF_FEW = 5, FOLDS_OF_MANY = 3, PATIENCE = 50 };
 
 typedef struct search {
     const efv_problems *problems;
-    efv_duals duals;   /* with a Gram matrix */
-    efv_stream stream; /* without */
-    float *scores;     /* vectors x classes, each from the SVMs that did not see that vector */
+    efv_duals duals;     /* with a Gram matrix */
+    efv_streamer stream; /* without */
+    float *scores;       /* vectors x classes, each from the SVMs that did not see that vector */
 } search;
 
 static size_t most_folds(size_t count) {
@@ -107,10 +107,10 @@ static efv_status score_by_gram(efv_context *context, search *s, const efv_gram 
 
 static efv_status score_by_stream(efv_context *context, search *s) {
     const efv_subset *subset = s->problems->subset;
-    efv_stream *stream = &s->stream;
+    efv_streamer *stream = &s->stream;
     for (size_t first = 0; first < s->problems->count; first += stream->count) {
-        EFV_TRY(efv_stream_solve(context, stream, first, NULL));
-        EFV_TRY(efv_stream_score(context, stream));
+        EFV_TRY(efv_streamer_solve(context, stream, first, NULL));
+        EFV_TRY(efv_streamer_score(context, stream));
         for (size_t p = 0; p < stream->count; p++)
             for (size_t i = 0; i < subset->own_count; i++)
                 keep_if_held_out(s, first + p, subset->own[i],
@@ -154,7 +154,7 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
     if (gram)
         EFV_TRY(efv_duals_new(context, &problems, &s.duals));
     else
-        EFV_TRY(efv_stream_open(context, &problems, memory, &s.stream));
+        EFV_TRY(efv_streamer_open(context, &problems, memory, &s.stream));
 
     double metrics[STEPS] = {0};
     for (size_t tried = 0;; tried++) {

@@ -34,7 +34,7 @@ enum {
 
 /* The vectors order[start] up to order[end], for the problems from `first`. */
 typedef struct chunk {
-    efv_stream *stream;
+    efv_streamer *stream;
     size_t first, count, start, end;
 } chunk;
 
@@ -42,7 +42,7 @@ static size_t model_stride(const efv_layout *layout) { return layout->padded + E
 
 static size_t problem_bytes(const efv_layout *layout, size_t own_count) {
     return 2 * (model_stride(layout) + own_count) * sizeof(float) + own_count +
-           sizeof(efv_stream_state);
+           sizeof(efv_streamer_state);
 }
 
 /* The common direction as floats and doubles, and each vector's projection and turn. */
@@ -53,7 +53,7 @@ static size_t fixed_bytes(const efv_layout *layout, size_t own_count) {
 
 static size_t slot_bytes(const efv_layout *layout) { return layout->size + sizeof(void *); }
 
-size_t efv_stream_memory(const efv_layout *layout, size_t own_count) {
+size_t efv_streamer_memory(const efv_layout *layout, size_t own_count) {
     return fixed_bytes(layout, own_count) + problem_bytes(layout, own_count) + slot_bytes(layout);
 }
 
@@ -64,7 +64,7 @@ static size_t rows_per_load(const efv_layout *layout) {
 }
 
 static bool wanted(const chunk *c, size_t vector) {
-    const efv_stream *s = c->stream;
+    const efv_streamer *s = c->stream;
     for (size_t p = c->first; p < c->first + c->count; p++) {
         const int role = abs(s->roles[p * s->problems->subset->own_count + vector]);
         if (s->states[p].unfinished && (role == 1 || (role && !s->states[p].skipping)))
@@ -75,7 +75,7 @@ static bool wanted(const chunk *c, size_t vector) {
 
 static efv_status load_rows(efv_context *context, size_t index, void *argument) {
     const chunk *c = argument;
-    const efv_stream *s = c->stream;
+    const efv_streamer *s = c->stream;
     const efv_subset *subset = s->problems->subset;
     const size_t rows = rows_per_load(subset->layout);
     for (size_t i = index * rows; i < EFV_MIN((index + 1) * rows, c->end - c->start); i++)
@@ -103,23 +103,23 @@ static float score(const efv_svm_kernels *kernels, const efv_subset *subset,
 
 static efv_status score_chunk(efv_context *context, size_t index, void *argument) {
     const chunk *c = argument;
-    const efv_stream *s = c->stream;
+    const efv_streamer *s = c->stream;
     const efv_subset *subset = s->problems->subset;
     for (size_t i = c->start; i < c->end; i++)
         s->values[index * subset->own_count + i] =
             score(efv_svm_kernels_for(context->isa), subset, s->records[i - c->start],
-                  efv_stream_model(s, index));
+                  efv_streamer_model(s, index));
     return EFV_OK;
 }
 
-efv_status efv_stream_score(efv_context *context, efv_stream *stream) {
+efv_status efv_streamer_score(efv_context *context, efv_streamer *stream) {
     const size_t count = stream->problems->subset->own_count;
     for (size_t i = 0; i < count; i++)
         stream->order[i] = i;
     return sweep(context, &(chunk){.stream = stream, .count = stream->count}, count, score_chunk);
 }
 
-static efv_status find_common_direction(efv_context *context, efv_stream *s) {
+static efv_status find_common_direction(efv_context *context, efv_streamer *s) {
     const efv_subset *subset = s->problems->subset;
     const size_t padded = subset->layout->padded;
     EFV_FREED double *mean = NULL;
@@ -131,17 +131,17 @@ static efv_status find_common_direction(efv_context *context, efv_stream *s) {
     for (size_t j = 0; j < s->stride; j++)
         s->models[j] = s->common[j] = (float)(mean[j] / sqrt(s->common_square));
     s->count = 1;
-    EFV_TRY(efv_stream_score(context, s));
+    EFV_TRY(efv_streamer_score(context, s));
     memcpy(s->projections, s->values, subset->own_count * sizeof *s->values);
     return EFV_OK;
 }
 
-efv_status efv_stream_open(efv_context *context, const efv_problems *problems, size_t memory,
-                           efv_stream *stream) {
+efv_status efv_streamer_open(efv_context *context, const efv_problems *problems, size_t memory,
+                             efv_streamer *stream) {
     const efv_subset *subset = problems->subset;
     const efv_layout *layout = subset->layout;
-    efv_stream s = {.problems = problems, .stride = model_stride(layout)};
-    size_t spare = memory - EFV_MIN(memory, efv_stream_memory(layout, subset->most_owned));
+    efv_streamer s = {.problems = problems, .stride = model_stride(layout)};
+    size_t spare = memory - EFV_MIN(memory, efv_streamer_memory(layout, subset->most_owned));
     const size_t newton = efv_newton_memory(layout, subset->most_owned);
     s.newton_memory = newton <= spare ? EFV_MAX(newton, spare / 2) : 0;
     spare -= s.newton_memory;
@@ -169,20 +169,20 @@ efv_status efv_stream_open(efv_context *context, const efv_problems *problems, s
 /* Descent ---------------------------------------------------------------------------------- */
 
 /* The fraction that leaves the common direction a small part of each coordinate's curvature. */
-static double common_fraction(const efv_stream *s) {
+static double common_fraction(const efv_streamer *s) {
     return fmin(1, (s->variance / 4 + 0.5 / s->problems->c) / s->common_square);
 }
 
 static efv_status descend(efv_context *context, size_t index, void *argument) {
     const chunk *c = argument;
-    const efv_stream *s = c->stream;
+    const efv_streamer *s = c->stream;
     const efv_subset *subset = s->problems->subset;
     const efv_svm_kernels *kernels = efv_svm_kernels_for(context->isa);
     const size_t p = c->first + index;
     const double ridge = 0.5 / s->problems->c, held_back = 1 - common_fraction(s);
-    float *model = efv_stream_model(s, p), *coefficients = s->values + p * subset->own_count;
+    float *model = efv_streamer_model(s, p), *coefficients = s->values + p * subset->own_count;
     int8_t *roles = s->roles + p * subset->own_count;
-    efv_stream_state state = s->states[p];
+    efv_streamer_state state = s->states[p];
     for (size_t turn = c->start; state.unfinished && turn < c->end; turn++) {
         const size_t i = s->order[turn];
         if (!roles[i] || (state.skipping && abs(roles[i]) == SKIPPED))
@@ -227,7 +227,7 @@ static void shuffle(size_t *order, size_t count, uint64_t key) {
 
 /* Lists in `order` the vectors of one leg of the pass that the chunk's problems need. */
 static size_t list_wanted(const chunk *c, size_t leg, size_t legs) {
-    const efv_stream *s = c->stream;
+    const efv_streamer *s = c->stream;
     const size_t count = s->problems->subset->own_count;
     size_t listed = 0;
     for (size_t turn = leg * count / legs; turn < (leg + 1) * count / legs; turn++)
@@ -244,7 +244,7 @@ static efv_status exchange(efv_context *context, const chunk *c, void *items, si
     return efv_team_gather(context, items, c->stream->count * size);
 }
 
-static efv_status run_pass(efv_context *context, efv_stream *s, size_t pass) {
+static efv_status run_pass(efv_context *context, efv_streamer *s, size_t pass) {
     const size_t ranks = context->team.size;
     const size_t legs = ranks == 1 ? 1 : LEGS;
     shuffle(s->shuffled, s->problems->subset->own_count, efv_hash(s->problems->seed, pass));
@@ -261,7 +261,7 @@ static efv_status run_pass(efv_context *context, efv_stream *s, size_t pass) {
 
 /* Skipped vectors are looked at again whenever the others have made tenfold progress. Returns the
  * share of the way, in orders of magnitude, that the problem has come. */
-static double review(const efv_stream *s, efv_stream_state *state) {
+static double review(const efv_streamer *s, efv_streamer_state *state) {
     if (!state->unfinished)
         return 1;
     const double tolerance = s->problems->tolerance, decay = common_fraction(s) * state->shift;
@@ -288,9 +288,9 @@ static void extrapolate(float *values, float *last, size_t count, float momentum
 /* Momentum builds while the passes find less and less to gain, and falls when they find more. */
 static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
     (void)context;
-    const efv_stream *s = argument;
+    const efv_streamer *s = argument;
     const size_t count = s->problems->subset->own_count;
-    efv_stream_state *state = &s->states[p];
+    efv_streamer_state *state = &s->states[p];
     if (!state->unfinished)
         return EFV_OK;
     state->streak = state->gain > state->last_gain ? state->streak / 2
@@ -298,7 +298,7 @@ static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
     state->last_gain = state->gain;
     state->gain = 0;
     const float momentum = (float)(state->streak / (state->streak + HALF_MOMENTUM_STREAK));
-    extrapolate(efv_stream_model(s, p), s->last_models + p * s->stride, s->stride, momentum);
+    extrapolate(efv_streamer_model(s, p), s->last_models + p * s->stride, s->stride, momentum);
     extrapolate(s->values + p * count, s->last_values + p * count, count, momentum);
     const double shift = state->shift;
     state->shift += momentum * (shift - state->last_shift);
@@ -308,11 +308,11 @@ static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
 
 static efv_status start_problem(efv_context *context, size_t p, void *argument) {
     (void)context;
-    const efv_stream *s = argument;
+    const efv_streamer *s = argument;
     const efv_subset *subset = s->problems->subset;
-    memset(efv_stream_model(s, p), 0, s->stride * sizeof *s->models);
+    memset(efv_streamer_model(s, p), 0, s->stride * sizeof *s->models);
     memset(s->last_models + p * s->stride, 0, s->stride * sizeof *s->models);
-    s->states[p] = (efv_stream_state){.last_worst = INFINITY, .unfinished = true};
+    s->states[p] = (efv_streamer_state){.last_worst = INFINITY, .unfinished = true};
     for (size_t i = 0; i < subset->own_count; i++) {
         s->values[p * subset->own_count + i] = s->last_values[p * subset->own_count + i] = 0;
         s->roles[p * subset->own_count + i] =
@@ -322,14 +322,14 @@ static efv_status start_problem(efv_context *context, size_t p, void *argument) 
 }
 
 typedef struct solving {
-    efv_stream *stream;
+    efv_streamer *stream;
     const char *stage;
     double solved;        /* problems, in parts */
     size_t first, memory; /* for Newton's method */
 } solving;
 
 static void report(efv_context *context, solving *job, double solved) {
-    const efv_stream *s = job->stream;
+    const efv_streamer *s = job->stream;
     job->solved = fmax(job->solved, solved);
     if (job->stage)
         efv_progress(context, job->stage,
@@ -339,12 +339,12 @@ static void report(efv_context *context, solving *job, double solved) {
 
 static efv_status finish_problem(efv_context *context, size_t index, void *argument) {
     const solving *job = argument;
-    const efv_stream *s = job->stream;
+    const efv_streamer *s = job->stream;
     const size_t p = job->first + index;
     if (!s->states[p].unfinished)
         return EFV_OK;
-    return efv_newton_solve(context, s->problems, s->first + p, job->memory, efv_stream_model(s, p),
-                            &s->states[p].unfinished);
+    return efv_newton_solve(context, s->problems, s->first + p, job->memory,
+                            efv_streamer_model(s, p), &s->states[p].unfinished);
 }
 
 static efv_status report_finished(efv_context *context, size_t index, void *argument) {
@@ -356,7 +356,7 @@ static efv_status report_finished(efv_context *context, size_t index, void *argu
 /* Each thread takes a problem if there are enough of them, and of memory. Otherwise the threads
  * share one, as in a team they must: only the calling thread can reach the other ranks. */
 static efv_status finish_by_newton(efv_context *context, solving *job) {
-    const efv_stream *s = job->stream;
+    const efv_streamer *s = job->stream;
     const efv_subset *subset = s->problems->subset;
     const size_t fitting = s->newton_memory / efv_newton_memory(subset->layout, subset->most_owned);
     const bool apart = context->team.size == 1 && context->threads > 1 &&
@@ -368,8 +368,8 @@ static efv_status finish_by_newton(efv_context *context, solving *job) {
     return EFV_OK;
 }
 
-efv_status efv_stream_solve(efv_context *context, efv_stream *stream, size_t first,
-                            const char *stage) {
+efv_status efv_streamer_solve(efv_context *context, efv_streamer *stream, size_t first,
+                              const char *stage) {
     const size_t padded = stream->problems->subset->layout->padded;
     size_t passes = stream->problems->patience;
     if (stream->newton_memory)
@@ -392,7 +392,8 @@ efv_status efv_stream_solve(efv_context *context, efv_stream *stream, size_t fir
     }
     for (size_t p = 0; p < stream->count; p++)
         for (size_t j = 0; j <= padded; j++)
-            efv_stream_model(stream, p)[j] += (float)(stream->states[p].shift * stream->common[j]);
+            efv_streamer_model(stream, p)[j] +=
+                (float)(stream->states[p].shift * stream->common[j]);
     if (stream->newton_memory)
         EFV_TRY(finish_by_newton(context, &job));
     report(context, &job, (double)stream->count);

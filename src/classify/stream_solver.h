@@ -5,21 +5,21 @@
 #include "classify/problems.h"
 
 /* How far a problem has come. It travels between ranks with the weights. */
-typedef struct efv_stream_state {
+typedef struct efv_streamer_state {
     double shift;              /* along the common direction, on top of the weights */
     double worst, last_worst;  /* violations, in this pass and the last */
     double checked_worst;      /* and in the last pass that skipped no vector */
     double gain, last_gain;    /* of the dual objective, in this pass and the last */
     double streak, last_shift; /* for momentum */
     bool skipping, unfinished;
-} efv_stream_state;
+} efv_streamer_state;
 
-typedef struct efv_stream {
+typedef struct efv_streamer {
     const efv_problems *problems;
     size_t first, count, capacity; /* of the batch of problems */
     size_t stride;
     float *models; /* for each problem, `padded` weights and then the bias */
-    efv_stream_state *states;
+    efv_streamer_state *states;
     float *values; /* for each problem and own vector: its coefficient, or later its score */
     int8_t *roles;
     float *last_models, *last_values; /* as the pass before left them */
@@ -31,22 +31,22 @@ typedef struct efv_stream {
     const efv_record_head **records;
     char *buffer;
     size_t newton_memory; /* zero if Newton's method is not to be used */
-} efv_stream;
+} efv_streamer;
 
 /* The least memory in which it works. */
-size_t efv_stream_memory(const efv_layout *layout, size_t own_count);
+size_t efv_streamer_memory(const efv_layout *layout, size_t own_count);
 
 /* Uses scratch memory of the caller's scope. `memory` must be the same on every rank. */
-efv_status efv_stream_open(efv_context *context, const efv_problems *problems, size_t memory,
-                           efv_stream *stream);
+efv_status efv_streamer_open(efv_context *context, const efv_problems *problems, size_t memory,
+                             efv_streamer *stream);
 
 /* Solves as many problems from `first` as fit. Reports progress under `stage`, unless NULL. */
-efv_status efv_stream_solve(efv_context *context, efv_stream *stream, size_t first,
-                            const char *stage);
+efv_status efv_streamer_solve(efv_context *context, efv_streamer *stream, size_t first,
+                              const char *stage);
 
 /* Replaces `values` by the scores under the models just solved. */
-efv_status efv_stream_score(efv_context *context, efv_stream *stream);
+efv_status efv_streamer_score(efv_context *context, efv_streamer *stream);
 
-static inline float *efv_stream_model(const efv_stream *stream, size_t index) {
+static inline float *efv_streamer_model(const efv_streamer *stream, size_t index) {
     return stream->models + index * stream->stride;
 }

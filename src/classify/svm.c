@@ -137,12 +137,12 @@ static efv_status train_by_stream(efv_context *context, training *t) {
         EFV_TRY(search_subset(context, t));
     efv_scratch_trim(context);
     set_tolerance(&t->problems);
-    efv_stream stream;
-    EFV_TRY(efv_stream_open(context, &t->problems, t->memory, &stream));
+    efv_streamer stream;
+    EFV_TRY(efv_streamer_open(context, &t->problems, t->memory, &stream));
     for (size_t first = 0; first < t->problems.count; first += stream.count) {
-        EFV_TRY(efv_stream_solve(context, &stream, first, STAGE));
+        EFV_TRY(efv_streamer_solve(context, &stream, first, STAGE));
         for (size_t p = 0; p < stream.count; p++) {
-            const float *model = efv_stream_model(&stream, p);
+            const float *model = efv_streamer_model(&stream, p);
             t->unfinished[first + p] = stream.states[p].unfinished;
             t->biases[first + p] = model[layout->padded];
             for (size_t j = 0; j < layout->dimension; j++)
@@ -163,7 +163,7 @@ static size_t count_unfinished(const training *t) {
 static efv_status train(efv_context *context, training *t) {
     const efv_subset *all = &t->all;
     const bool newton_fits = efv_newton_memory(all->layout, all->most_owned) <=
-                             less(t->memory, efv_stream_memory(all->layout, all->most_owned));
+                             less(t->memory, efv_streamer_memory(all->layout, all->most_owned));
     const bool stiff = t->problems.c > EFV_LARGEST_GRAM_C;
     if (gram_pays(t) && spare_beside_gram(t, all->count) > 0 && !(stiff && newton_fits)) {
         EFV_TRY(train_by_gram(context, t));
@@ -177,7 +177,8 @@ static efv_status check_request(efv_context *context, double c, const efv_subset
                                 size_t memory) {
     if (c <= 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "C must be above zero, not %g", c);
-    const size_t needed = efv_subset_memory(all) + efv_stream_memory(all->layout, all->most_owned);
+    const size_t needed =
+        efv_subset_memory(all) + efv_streamer_memory(all->layout, all->most_owned);
     if (memory < needed)
         return EFV_FAIL(context, EFV_ERROR_MEMORY,
                         "the classifier needs %.3g MB for %zu vectors of %zu entries, and %.3g MB "

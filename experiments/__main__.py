@@ -68,7 +68,6 @@ def report(data_set: str, results: dict[str, Results], docs: Path) -> None:
         data_set: tables.claims_table(data_set, kept),
         "presets": tables.presets_table(results),
     }
-    print("\n\n".join(sections.values()))
     for figure in FIGURES if data_set == "voc" else ():
         image = f"images/{figure.name}.png"
         plot(figure, kept, docs / image)
@@ -76,6 +75,7 @@ def report(data_set: str, results: dict[str, Results], docs: Path) -> None:
         sections[figure.name] = f"{link}\n\n{tables.curves_table(figure, kept)}"
     for name, text in sections.items():
         replace_section(docs / "accuracy.md", name, text)
+    print(sections[data_set], sections["presets"], sep="\n\n")
 
 
 def main() -> int:

@@ -1,6 +1,9 @@
 """What is run, and the figures that the paper gives for it."""
 
+import json
 from dataclasses import dataclass, replace
+
+from bench.process import ROOT
 
 COMPONENTS = (32, 64, 128, 256, 512)
 
@@ -38,7 +41,10 @@ class Claim:
 
 
 def literal(run: Run) -> Run:
-    """The same on images at their own size."""
+    """The same on images at their own size, which is the run itself if it enlarges none."""
+    recipe = json.loads((ROOT / "recipes" / f"{run.recipe}.json").read_text())
+    if all({**recipe, **channel}.get("min-pixels") == 0 for channel in recipe["channels"]):
+        return run
     return run.varied("literal", "--min-pixels", "0")
 
 

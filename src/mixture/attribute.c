@@ -140,10 +140,10 @@ static efv_status linearise(efv_context *context, splitting *s, const efv_sums *
     return EFV_OK;
 }
 
-efv_status efv_encoder_split(efv_context *context, const efv_encoder *encoder,
-                             const double *statistics, double theta, double gain,
-                             const float *weights, const efv_attribution *parts, size_t part_count,
-                             double *cardinality) {
+efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encoder,
+                                 const double *statistics, double theta, double gain,
+                                 const float *weights, const efv_attribution *parts,
+                                 size_t part_count, double *cardinality) {
     EFV_SCOPE(context);
     const efv_mixture *mixture = encoder->mixture;
     splitting s = {.encoder = encoder, .parts = parts, .part_count = part_count};
@@ -157,21 +157,9 @@ efv_status efv_encoder_split(efv_context *context, const efv_encoder *encoder,
         EFV_TRY(linearise(context, &s, &rough, &rough, vector, weights));
         return split_among_codes(context, &s);
     }
-    if (part_count == 1 && (double)parts->rows.count < rough.count) { /* for attribute alone */
-        EFV_TRY(linearise(context, &s, &rough, &rough, vector, weights));
-        return visit_rows(context, &s, contribution);
-    }
     EFV_SCRATCH_ZEROED(context, s.s0, mixture->components);
     EFV_SCRATCH_ZEROED(context, s.s1, mixture->components * mixture->frame.q);
     EFV_TRY(visit_rows(context, &s, add_to_sums));
     EFV_TRY(linearise(context, &s, &rough, &(efv_sums){rough.count, s.s0, s.s1}, vector, weights));
     return visit_rows(context, &s, contribution);
-}
-
-efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encoder,
-                                 const double *statistics, double theta, double gain,
-                                 const float *weights, const efv_rows *rows, double *contributions,
-                                 double *cardinality) {
-    return efv_encoder_split(context, encoder, statistics, theta, gain, weights,
-                             &(efv_attribution){*rows, contributions}, 1, cardinality);
 }

@@ -15,9 +15,9 @@ enum { EFV_LAYOUT_EFV, EFV_LAYOUT_VLFEAT, EFV_LAYOUT_SKIMAGE };
 
 typedef struct efv_encoding {
     size_t encoder, normalizer, layout;
-    bool cardinality; /* eq. 6 rather than eq. 3 */
     double power;
-    bool intra; /* after the power, give each component's block unit length */
+    bool cardinality; /* eq. 6 rather than eq. 3 */
+    bool intra;       /* after the power, give each component's block unit length */
     bool l2;
 } efv_encoding;
 
@@ -50,16 +50,10 @@ typedef struct efv_attribution {
 
 /* Splits the dot product of that vector with `weights`. Together the parts hold all the rows behind
  * `statistics`. Adds each row's share to its contribution, and sets the cardinality term's. */
-efv_status efv_encoder_split(efv_context *context, const efv_encoder *encoder,
-                             const double *statistics, double theta, double gain,
-                             const float *weights, const efv_attribution *parts, size_t part_count,
-                             double *cardinality);
-
-/* The same for some of the rows, and less exact. */
 efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encoder,
                                  const double *statistics, double theta, double gain,
-                                 const float *weights, const efv_rows *rows, double *contributions,
-                                 double *cardinality);
+                                 const float *weights, const efv_attribution *parts,
+                                 size_t part_count, double *cardinality);
 
 /* Exact class scores from the counts of codes, at a cost that does not depend on K (section 5.1).
  */

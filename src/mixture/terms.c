@@ -79,7 +79,7 @@ efv_status efv_code_terms(efv_context *context, const efv_encoder *encoder, size
     const efv_sums sums = {1, s0, s0 + components};
     efv_head_terms(encoder, &sums, 1, terms);
     const size_t run = encoder->width / encoder->parts;
-    for (size_t k = 0; k < encoder->blocks; k++) {
+    for (size_t k = 0; mixture && k < encoder->blocks; k++) {
         efv_block_terms(encoder, &sums, k, block, work);
         for (size_t j = 0; j < encoder->width; j += run)
             memcpy(terms + efv_position(encoder, k, j), block + j, run * sizeof *block);

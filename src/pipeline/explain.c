@@ -26,20 +26,24 @@ static efv_status attribute(efv_context *context, const efv_channel *channel, co
     const efv_pooling *pooling = &channel->pooling;
     const size_t length = efv_encoder_statistics_length(channel->encoder);
     double *room;
+    efv_attribution *parts;
     EFV_SCRATCH(context, room, length);
+    EFV_SCRATCH(context, parts, pooling->cell_count);
     weights += channel->offset;
     for (const efv_region *r = pooling->regions; r < pooling->regions + pooling->region_count;
          r++) {
         const double *statistics = efv_region_statistics(pooling, r, e->cells, length, room);
-        double term = 0;
+        size_t count = 0;
         for (size_t cell = 0; cell < pooling->cell_count; cell++) {
             const size_t *start = &e->features.cell_starts[cell];
             const efv_rows rows = efv_rows_slice(&e->features.rows, start[0], start[1] - start[0]);
             if (efv_region_has_cell(pooling, r, cell))
-                EFV_TRY(efv_encoder_attribute(context, channel->encoder, statistics,
-                                              channel->theta * r->area, channel->gain, weights,
-                                              &rows, contributions + start[0], &term));
+                parts[count++] = (efv_attribution){rows, contributions + start[0]};
         }
+        double term = 0;
+        EFV_TRY(efv_encoder_attribute(context, channel->encoder, statistics,
+                                      channel->theta * r->area, channel->gain, weights, parts,
+                                      count, &term));
         *cardinality += term;
         weights += efv_encoder_length(channel->encoder);
     }

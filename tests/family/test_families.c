@@ -198,10 +198,9 @@ static void coupling_has_the_transpose_it_claims(void **state) {
 
 static void dirichlet_step_converges_from_sparse_to_concentrated(void **state) {
     (void)state;
-    subject s;
-    size_t index = 0;
-    while (make_subject(index, &s) && s.family != &efv_dirichlet)
-        index++;
+    subject s = {0};
+    for (size_t index = 0; s.family != &efv_dirichlet; index++)
+        assert_true(make_subject(index, &s));
     s.frame.concentration = 1e12;
     efv_random random = {3, 0};
     for (int trial = 0; trial < 500; trial++) {

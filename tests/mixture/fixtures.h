@@ -10,7 +10,7 @@
 
 enum { GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON, DIRICHLET, WISHART };
 
-#define FOR_EACH_FAMILY(family) for (size_t family = 0; efv_family_name(family); family++)
+#define FOR_EACH_FAMILY(family) for (size_t family = 0; efv_family_name(family); (family)++)
 #define FOR_EACH_ISA(context)                                                                      \
     for (int isa = 0; isa <= (int)efv_best_isa() && ((context)->isa = (efv_isa)isa, true); isa++)
 

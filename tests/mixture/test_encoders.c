@@ -79,8 +79,8 @@ static void check_attribution(efv_context *context, const efv_encoding *encoding
     double *parts = test_memory(context, rows->count, sizeof *parts), total = NAN;
     const efv_attribution cells[] = {{efv_rows_slice(rows, 0, 17), parts},
                                      {efv_rows_slice(rows, 17, rows->count - 17), parts + 17}};
-    assert_ok(context, efv_encoder_split(context, encoder, statistics, THETA, gain, weights, cells,
-                                         2, &total));
+    assert_ok(context, efv_encoder_attribute(context, encoder, statistics, THETA, gain, weights,
+                                             cells, 2, &total));
     for (size_t row = 0; row < rows->count; row++)
         total += parts[row];
     const double length = length_of(vector);

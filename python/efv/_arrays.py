@@ -20,7 +20,7 @@ class Described(NamedTuple):
 
     record: bytes
     shape: tuple[int, ...]
-    owner: object
+    owner: Any
 
     @property
     def _as_parameter_(self) -> bytes:

@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ._arrays import NO_ARRAY, Described, describe, to_numpy
+from ._arrays import NO_ARRAY, Described, describe
 from ._context import Context
 from ._library import BatchReader
 
@@ -27,7 +27,7 @@ class _Recording:
         for _ in range(self._recorded):
             yield np.lib.format.read_array(self._file)
         for batch in self._source:
-            array = to_numpy(describe(batch).owner)
+            array = describe(batch).owner
             np.lib.format.write_array(self._file, array)
             self._recorded += 1
             yield array
@@ -39,10 +39,16 @@ class _Passes:
     def __init__(self, start: Callable[[], Iterable[Any]]) -> None:
         self._start = start
         self._batches: Iterator[Any] = iter(())
+        self._index = -1
         self._length: int | None = None
         self._current: Described | None = None
 
     def read(self, index: int) -> bytes:
+        # The library looks at the first batch before it starts. Restarting for that would be slow,
+        # and would lose the batch of a source that cannot restart.
+        repeated, self._index = index == self._index, index
+        if repeated and self._current:
+            return self._current.record
         if index == 0:
             self._batches = iter(self._start())
         self._current = None  # frees the last batch before the next is made

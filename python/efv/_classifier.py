@@ -8,12 +8,12 @@ from typing import Any, ClassVar, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ._context import Context, apply
+from ._context import Context, apply, settings_of
 from ._estimator import Estimator
 from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_dataset, open_dataset
 from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
-from ._model import Model, parse_json, result_array
+from ._model import Model, is_brief, parse_json, result_array
 
 C = TypeVar("C", bound="Classifier")
 
@@ -70,7 +70,7 @@ class Classifier(Estimator):
         The cross-validation that chooses C never splits a group.
         """
         context = self._context()
-        settings = context.settings(vars(self))
+        settings = settings_of(vars(self))
         dataset, labels = self._dataset(context, X, y, groups, split, boxes)
         model = Model._made_by(context, lib.efv_train, settings, self._vocabulary(), dataset)
         return self._adopt(model, labels)
@@ -89,7 +89,7 @@ class Classifier(Estimator):
         if folds is not None and folds < 2:
             raise ValueError(f"folds must be at least 2, not {folds}")
         context, text = self._context(), Owned()
-        settings, vocabulary = context.settings(vars(self)), self._vocabulary()
+        settings, vocabulary = settings_of(vars(self)), self._vocabulary()
         dataset, _ = self._dataset(context, X, y, groups, split, boxes)
         context.call_long(lib.efv_crossval, settings, vocabulary, dataset, folds or 0, byref(text))
         return parse_json(text)
@@ -147,7 +147,8 @@ class Classifier(Estimator):
             raise ValueError(f"the model has no class {label!r}; see classes_")
         index = BEST_CLASS if label is None else model.classes.index(name_of(label))
         inputs = Inputs([x], self._kind)
-        apply(self._run, False, lib.efv_explain, model, inputs, index, byref(result))
+        brief = is_brief(inputs.rows, model.dimension)
+        apply(self._run, brief, lib.efv_explain, model, inputs, index, byref(result))
         index, score, bias, cardinality = (
             result_array(result, name).item() for name in ("class", "score", "bias", "cardinality")
         )

@@ -58,10 +58,12 @@ class _Caller:
         except BaseException:
             cancel()
             self._abandoned.set_result(None)
-            raise
-        finally:
+            # Inside LAPACK or a blocked read, the worker cannot notice. It holds the call's
+            # arguments, so it can be left to end by itself.
             if worker.is_alive():
-                worker.join()
+                worker.join(timeout=0.5)
+            raise
+        worker.join()
         return outcome.result()
 
     def _serve(self) -> None:
@@ -124,15 +126,6 @@ class Context:
         """In a callback of `call_long`, run a task on the thread that made the call."""
         return self._callers[-1].ask(task)
 
-    def settings(self, keywords: Mapping[str, Any]) -> SettingsHandle:
-        """Gather the settings among some keywords."""
-        handle = SettingsHandle()
-        self.call(lib.efv_settings_new, byref(handle))
-        for keyword, setting in SETTINGS.items():
-            if (value := keywords.get(keyword)) is not None:
-                self.call(lib.efv_settings_set, handle, setting.name.encode(), option_text(value))
-        return handle
-
     def _finish(self, status: int) -> None:
         while self._notices:
             _errors.warn(os.fsdecode(self._notices.pop(0)))
@@ -160,6 +153,17 @@ def apply(run: Run, brief: bool, function: Any, *arguments: object) -> None:
     else:
         context.call_long(function, *arguments)
     idle.append(context)
+
+
+def settings_of(keywords: Mapping[str, Any]) -> SettingsHandle:
+    """Gather the settings among some keywords."""
+    handle = SettingsHandle()
+    apply(DEFAULT_RUN, True, lib.efv_settings_new, byref(handle))
+    for keyword, setting in SETTINGS.items():
+        if (value := keywords.get(keyword)) is not None:
+            name, text = setting.name.encode(), option_text(value)
+            apply(DEFAULT_RUN, True, lib.efv_settings_set, handle, name, text)
+    return handle
 
 
 # A child process may be given other cores, which a context counts when it is made.

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._classifier import DescriptorClassifier, ImageClassifier
-from ._context import Context, apply, run_of
+from ._context import apply, run_of, settings_of
 from ._estimator import Estimator
 from ._inputs import PIXELS, Inputs, StrPath
 from ._library import ResultHandle, lib
-from ._model import Model, result_array
+from ._model import Model, is_brief, result_array
 from ._options import KEYWORDS, RUN_KEYWORDS, check_keywords
 from ._vocabulary import FisherVector
 
@@ -35,11 +35,9 @@ def extract(
     if channel < 0:
         raise ValueError(f"channels are counted from 0, so there is no channel {channel}")
     model = model._model if isinstance(model, Estimator) else model
-    run, result = run_of(settings), ResultHandle()
-    handle = Context(run).settings(settings)
-    apply(
-        run, False, lib.efv_extract, handle, model, channel, Inputs([image], PIXELS), byref(result)
-    )
+    inputs, result = Inputs([image], PIXELS), ResultHandle()
+    arguments = settings_of(settings), model, channel, inputs, byref(result)
+    apply(run_of(settings), is_brief(inputs.rows), lib.efv_extract, *arguments)
     return Patches(result_array(result, "descriptors"), result_array(result, "positions"))
 
 

@@ -50,8 +50,7 @@ class Inputs:
 
     def __init__(self, items: Iterable[Any], kind: int) -> None:
         """Take bare arrays to be of `kind`."""
-        self.rows = 0  # descriptors or pixels in memory
-        self.has_files = False
+        self.rows = 0.0  # descriptors or pixels, as a measure of work; a file may hold any number
         self._kept: list[object] = []
         self._as_parameter_ = b"".join([self._pack(item, kind) for item in items])
 
@@ -93,7 +92,7 @@ class Inputs:
         inputs = cls((), FILE)
         inputs._as_parameter_ = ctypes.string_at(lib.efv_dataset_inputs(dataset), size)
         inputs.keep(dataset)
-        inputs.has_files = True
+        inputs.rows = math.inf
         return inputs
 
     def _pack(self, item: Any, kind: int) -> bytes:
@@ -111,11 +110,12 @@ class Inputs:
         if type(value) is not np.ndarray and isinstance(value, PATH_TYPES):
             text = ctypes.create_string_buffer(c_text(value))
             self.keep(text)
-            self.has_files = True
+            self.rows = math.inf
             return ctypes.addressof(text), NO_ARRAY
         array = describe(value)
         self.keep(array)
-        self.rows += array.shape[0] if kind == DESCRIPTORS else math.prod(array.shape[:2])
+        rows = array.shape[0] if kind == DESCRIPTORS else math.prod(array.shape[:2])
+        self.rows += rows + 16  # even an empty set has a vector
         return 0, array.record
 
     def _boxes(self, value: Any) -> tuple[int, int]:

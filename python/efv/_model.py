@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import math
 import os
 import struct
 from collections.abc import Mapping
@@ -13,17 +14,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._arrays import describe, to_numpy, view
-from ._context import DEFAULT_RUN, Context, Run, apply
+from ._context import DEFAULT_RUN, Context, Run, apply, settings_of
 from ._errors import InputError
 from ._inputs import Inputs, StrPath
 from ._library import ModelHandle, NamedArray, Owned, ResultHandle, RowWriter, lib, listed
 from ._options import c_text
 
-# Rows times the vector's length. This much takes milliseconds, and is done without the second
-# thread that lets Ctrl-C in.
-_BRIEF_WORK = 2**30
-
 Rows = tuple[NDArray[np.float32], dict[int, str]]  # and the message of each that failed
+
+
+def is_brief(rows: float, dimension: int = 0) -> bool:
+    """Whether a call ends within moments, and so can do without the thread that lets Ctrl-C in."""
+    return rows < 2**16 and rows * dimension < 2**30
 
 
 def parse_json(text: Owned) -> dict[str, Any]:
@@ -74,7 +76,7 @@ class Model:
             for name, array in zip(names, described, strict=True)
         )
         handle = ModelHandle()
-        context.call(lib.efv_import, context.settings(keywords), records, len(names), byref(handle))
+        context.call(lib.efv_import, settings_of(keywords), records, len(names), byref(handle))
         return cls(handle)
 
     def save(self, path: StrPath) -> None:
@@ -112,9 +114,6 @@ class Model:
             for entry in (pointer.contents for pointer in listed(lib.efv_model_array, handle))
         }
 
-    def _is_brief(self, rows: int) -> bool:
-        return rows * self.dimension < _BRIEF_WORK
-
     def _encode(self, run: Run, inputs: Inputs) -> Rows:
         return self._rows(run, inputs, self.dimension, lib.efv_encode, lib.efv_encode_each)
 
@@ -128,8 +127,8 @@ class Model:
         address = rows.ctypes.data
         failures: dict[int, str] = {}
         # Arrays seldom fail, so they first try the call that needs no callback or copy.
-        if not inputs.has_files:
-            brief = count <= 16 and self._is_brief(inputs.rows)
+        if inputs.rows < math.inf:
+            brief = is_brief(inputs.rows, self.dimension)
             try:
                 apply(run, brief, fill, self, inputs, count, address)
                 return rows, failures

@@ -9,13 +9,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import describe, is_array
+from ._arrays import Described, describe, is_array
 from ._batches import batch_reader
-from ._context import apply
+from ._context import apply, settings_of
+from ._errors import InputError
 from ._estimator import Estimator
 from ._inputs import DESCRIPTORS, PATH_TYPES, Descriptors, Image, Inputs
 from ._library import ResultHandle, lib
-from ._model import Model, result_array
+from ._model import Model, is_brief, result_array
 from ._options import option_text
 
 V = TypeVar("V", bound="Vocabulary")
@@ -92,7 +93,7 @@ class Vocabulary(Estimator):
         elif isinstance(sets, Set | ValuesView):
             sets = list(sets)
         context = self._context()
-        settings = context.settings(vars(self))
+        settings = settings_of(vars(self))
         if isinstance(sets, (*_WHOLE_INPUTS, list, tuple)) or is_array(sets):
             inputs = Inputs.of(sets, DESCRIPTORS)
             model = Model._made_by(context, lib.efv_fit, settings, inputs, len(inputs))
@@ -150,7 +151,31 @@ class Mixture(Vocabulary):
         X is N x D, or N x D x D for the Wishart family; the path of a descriptor file or of a
         folder of them; or an iterable of batches, or a function that returns one.
         """
-        return self._fit_sets([X] if self._is_one_array(X) else X)
+        return self._fit_sets([self._rows(X).owner] if self._is_one_array(X) else X)
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> "Mixture":
+        """Take one step of online EM on a batch. The first batch is fitted whole."""
+        return super().partial_fit(self._rows(X, fitted=hasattr(self, "model_")).owner)
+
+    def _rows(self, X: ArrayLike, fitted: bool = False) -> Described:
+        """Describe X, reporting the wrong shapes that scikit-learn's users know in its words."""
+        rows = describe(X)
+        shape = rows.shape
+        if len(shape) == 1:
+            raise InputError(
+                f"X has one axis, of length {shape[0]}. Reshape your data to (-1, 1) if it is one "
+                "feature, or to (1, -1) if it is one row"
+            )
+        if shape[1] == 0:
+            raise InputError(
+                f"X has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+            )
+        if fitted and len(shape) == 2 and self._width not in (None, shape[1]):
+            raise InputError(
+                f"X has {shape[1]} features, but Mixture is expecting {self._width} features "
+                "as input"
+            )
+        return rows
 
     @classmethod
     def from_model(cls, model: Model, **run_options: Any) -> "Mixture":
@@ -170,6 +195,10 @@ class Mixture(Vocabulary):
         if others:
             raise ValueError(f"the model has {1 + len(others)} channels, and a Mixture has one")
         self.n_features_in_: int = channel["input_dimension"]
+        # The library checks the shapes of matrices and of packed bits.
+        recipe = model.info["recipe"]["channels"][0]
+        plain = recipe["family"] != "wishart" and not recipe["packed-bits"]
+        self._width = self.n_features_in_ if plain else None
         self.n_components_: int = channel["components"]
         self.n_parameters_: int = channel["parameters"]
         self.n_iter_: int = channel["iterations"]
@@ -198,11 +227,12 @@ class Mixture(Vocabulary):
         return self._parameter("var")
 
     def _assign(self, X: ArrayLike, output: int, dtype: type, *width: int) -> NDArray[Any]:
-        model, rows = self._model, describe(X)
+        model, rows = self._model, self._rows(X, fitted=True)
         result: NDArray[Any] = np.empty((rows.shape[0], *width), dtype)
         outputs: list[object] = [None, None, None]
         outputs[output] = result.ctypes
-        apply(self._run, model._is_brief(len(result)), lib.efv_assign, model, rows, *outputs)
+        brief = is_brief(len(result), model.dimension)
+        apply(self._run, brief, lib.efv_assign, model, rows, *outputs)
         return result
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
@@ -243,7 +273,7 @@ class Mixture(Vocabulary):
         states = (random_state, self.random_state, np.random.default_rng())
         seed = int(option_text(next(state for state in states if state is not None)))
         model, result = self._model, ResultHandle()
-        brief = model._is_brief(n_samples)
+        brief = is_brief(n_samples, model.dimension)
         apply(self._run, brief, lib.efv_sample, model, n_samples, seed, byref(result))
         return result_array(result, "descriptors"), result_array(result, "components")
 

@@ -23,7 +23,10 @@ def test_ctrl_c_stops_a_fit_that_calls_no_python():
     with pytest.raises(KeyboardInterrupt):
         timer.start()
         mixture.fit(rows)
-    assert "efv" not in [thread.name for thread in threading.enumerate()]
+    for thread in threading.enumerate():
+        if thread.name == "efv":
+            thread.join(60)
+            assert not thread.is_alive()
     assert mixture.set_params(n_components=2, iterations=3).fit(rows[:99]).n_components_ == 2
 
 

@@ -55,8 +55,8 @@ SIMD_INLINE void fetch_ahead(const efv_rows *rows, size_t row) {
     enum { ROWS_AHEAD = 64, CACHE_LINE = 64 };
     const uintptr_t later = (uintptr_t)efv_row(rows, row) + ROWS_AHEAD * rows->stride;
     for (size_t at = 0; at < efv_row_size(rows->type, rows->dimension); at += CACHE_LINE)
-        __builtin_prefetch((const void *)(later + at), 0,
-                           2); /* NOLINT(performance-no-int-to-ptr) */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        __builtin_prefetch((const void *)(later + at), 0, 2);
 }
 
 /* The copies of `lifter` and `rows` tell the compiler that stores do not change them. */

@@ -210,7 +210,7 @@ static void rows_of_equal_entries_are_screened_safely(void **state) {
     check_problem(context, &p, 1e-5);
 }
 
-/* Rivals closer than the tables' rounding, which differs between them. */
+/* Rivals an odd multiple of 2e-3 apart: closer than the tables' rounding, but not float32's. */
 static void close_rivals_on_bits_are_told_apart(void **state) {
     efv_context *context = *state;
     problem p = shaped(context, 1, EFV_LIFT_LINEAR, EFV_ROWS_BITS, 60);
@@ -218,11 +218,14 @@ static void close_rivals_on_bits_are_told_apart(void **state) {
     efv_random random = {5, 0};
     const size_t q = p.rows.dimension;
     for (size_t k = 1; k < p.logits.components; k += 2) {
-        p.bias[k] = p.bias[k - 1];
-        for (size_t d = 0; d < q; d++)
-            p.eta[k * q + d] += 2e-3 * random_normal(&random);
+        p.bias[k] = p.bias[k - 1] + 2e-3;
+        for (size_t d = 0; d < q; d++) {
+            const double change = 4e-3 * round(0.4 * random_normal(&random)) / p.scale[d];
+            p.eta[k * q + d] += change;
+            p.bias[k] += change * p.scale[d] * p.centre[d];
+        }
     }
-    check_problem(context, &p, 1e-4);
+    check_problem(context, &p, 3e-4);
 }
 
 static void check_evidence_is_nan(efv_context *context, const problem *p, size_t bad_row) {

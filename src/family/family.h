@@ -103,8 +103,7 @@ typedef struct efv_family {
     void (*couple)(const efv_frame *frame, const double *coupling, bool transposed, double *r,
                    double *work);
 
-    /* Replaces a row by one number per variable, in which k-means finds a start. If NULL, the
-     * variables are only scaled. */
+    /* Moves a row to the space in which k-means finds a start. If NULL, it is only scaled. */
     void (*embed)(const efv_frame *frame, double *x);
     /* If set, a component starts from one row, whose T this turns into its E[T]. */
     void (*prototype)(const efv_frame *frame, efv_random *random, double *t);

@@ -222,10 +222,22 @@ static void couple(const efv_frame *frame, const double *coupling, bool transpos
     }
 }
 
+/* The logarithms of the diagonal, and Fisher's z of the correlations, scaled to the same variance.
+ * Without the second, matrices that differ only in shape would look alike. */
 static void embed(const efv_frame *frame, double *x) {
-    for (size_t i = 0; i < frame->side; i++) {
-        const double relative = x[efv_variable_column(frame, i)] / frame->spread[i];
-        x[i] = log(fmax(relative + frame->smoothing, 1e-9));
+    const size_t side = frame->side;
+    const double ridge = fmax(frame->smoothing, 1e-9), bound = 0.99;
+    for (size_t i = 0; i < side; i++) {
+        double *variance = &x[efv_variable_column(frame, i)];
+        *variance = sqrt(fmax(*variance, 0) + ridge * frame->spread[i]);
+    }
+    for (size_t i = 0, d = 0; i < side; i++) {
+        double *deviation = &x[d++];
+        for (size_t j = i + 1; j < side; j++, d++) {
+            const double correlation = x[d] / *deviation / x[efv_variable_column(frame, j)];
+            x[d] = M_SQRT2 * atanh(bound * fmax(fmin(correlation, 1), -1));
+        }
+        *deviation = log(*deviation * *deviation / frame->spread[i]);
     }
 }
 

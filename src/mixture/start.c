@@ -109,23 +109,44 @@ static void embed_row(void *argument, size_t row, double *x) {
     else
         for (size_t d = 0; d < frame->dimension; d++)
             x[d] = (x[d] - frame->origin[d]) * job->factors[d];
-    for (size_t v = 0; v < frame->variables; v++)
-        job->points[row * frame->variables + v] =
+    for (size_t v = 0; v < frame->dimension; v++)
+        job->points[row * frame->dimension + v] =
             (float)(fabs(x[v]) < farthest ? x[v] : copysign(farthest, x[v]));
 }
 
-static efv_status cluster(efv_context *context, const efv_mixture *mixture, const efv_rows *rows,
-                          uint64_t seed, int32_t *labels, double *inertia) {
+static size_t varying_columns(const efv_rows *points) {
+    size_t varying = 0;
+    for (size_t d = 0; d < points->dimension; d++) {
+        size_t row = 1;
+        while (row < points->count &&
+               fabs(efv_row_value(points, row, d) - efv_row_value(points, 0, d)) < 1e-4)
+            row++;
+        varying += row < points->count;
+    }
+    return varying;
+}
+
+/* Also estimates the frame's degrees of freedom, if they are wanted. */
+static efv_status cluster(efv_context *context, efv_mixture *mixture, const efv_rows *rows,
+                          uint64_t seed, int32_t *labels) {
     EFV_SCOPE(context);
-    const size_t variables = mixture->frame.variables;
+    const efv_family *family = mixture->family;
+    const size_t dimension = rows->dimension;
     embedding job = {.mixture = mixture, .rows = rows};
-    EFV_SCRATCH(context, job.factors, variables);
-    EFV_SCRATCH(context, job.points, efv_product(rows->count, variables));
-    if (!mixture->family->embed)
+    EFV_SCRATCH(context, job.factors, dimension);
+    EFV_SCRATCH(context, job.points, efv_product(rows->count, dimension));
+    if (!family->embed)
         weigh_columns(mixture, rows, job.factors);
-    EFV_TRY(efv_visit(context, rows->count, variables, rows->dimension, embed_row, &job));
-    const efv_rows points = efv_rows_packed(job.points, EFV_ROWS_FLOAT, rows->count, variables);
-    return efv_kmeans(context, &points, mixture->components, seed, labels, inertia);
+    EFV_TRY(efv_visit(context, rows->count, dimension, dimension, embed_row, &job));
+    const efv_rows points = efv_rows_packed(job.points, EFV_ROWS_FLOAT, rows->count, dimension);
+    if (!family->degrees || !isnan(mixture->frame.degrees))
+        return efv_kmeans(context, &points, mixture->components, seed, labels, NULL);
+    double inertia;
+    EFV_TRY(efv_kmeans(context, &points, mixture->components, seed, labels, &inertia));
+    const size_t terms = varying_columns(&points) * (rows->count - mixture->components);
+    mixture->frame.degrees =
+        family->degrees(&mixture->frame, terms ? inertia / (double)terms : INFINITY);
+    return EFV_OK;
 }
 
 static efv_status from_means(efv_context *context, const efv_mixture *blank, const efv_rows *rows,
@@ -178,20 +199,11 @@ static efv_status first_mixture(efv_context *context, efv_mixture *blank, const 
     EFV_TRY(efv_prepare_rows(context, blank, subset, &rows));
 
     int32_t *labels;
-    double *weights, *t, inertia = 0;
+    double *weights, *t;
     EFV_SCRATCH(context, labels, rows.count);
     EFV_SCRATCH_ZEROED(context, weights, blank->components);
     EFV_SCRATCH(context, t, blank->components * frame->q);
-    const bool estimating = family->degrees && isnan(frame->degrees);
-    EFV_TRY(
-        cluster(context, blank, &rows, efv_hash(seed, 0), labels, estimating ? &inertia : NULL));
-    if (estimating) {
-        size_t varying = 0;
-        for (size_t v = 0; v < frame->variables; v++)
-            varying += moments.variance[v] > 0;
-        const size_t free = varying * (rows.count - blank->components);
-        frame->degrees = family->degrees(frame, free ? inertia / (double)free : INFINITY);
-    }
+    EFV_TRY(cluster(context, blank, &rows, efv_hash(seed, 0), labels));
     if (family->prototype)
         from_prototypes(blank, &rows, labels, efv_hash(seed, 1), weights, t);
     else

@@ -78,6 +78,22 @@ static void clusters_in_one_column_are_found_among_noise(void **state) {
     }
 }
 
+static void matrices_that_differ_only_in_correlation_are_told_apart(void **state) {
+    efv_context *context = *state;
+    enum { ROWS = 600 };
+    const double scales[] = {1, -0.8, -0.8, 1, 1, 0, 0, 1, 1, 0.8, 0.8, 1};
+    const efv_named_array arrays[] = {named("weights", (double[]){0.25, 0.5, 0.25}, 3, 0, 0),
+                                      named("scale", scales, 3, 2, 2),
+                                      named("n", (double[]){100}, 1, 0, 0)};
+    const efv_mixture_settings settings = default_settings(WISHART, 3);
+    EFV_OWNED(efv_mixture) truth = NULL;
+    assert_ok(context, efv_mixture_from_arrays(context, &settings, arrays, 3, &truth));
+    int32_t labels[ROWS];
+    const efv_rows rows = draw_rows(context, truth, ROWS, 1, labels);
+    EFV_OWNED(efv_mixture) fitted = fit_mixture(context, &settings, &rows, 0, 0);
+    assert_close(agreement(context, fitted, &rows, labels), 1, 0);
+}
+
 /* Column 0 holds two clusters 20,000 deviations apart, and column 1 tells them apart exactly. */
 static void the_default_floor_spares_tight_clusters(void **state) {
     efv_context *context = *state;
@@ -256,16 +272,18 @@ static void kmeans_step_moves_centres_to_means(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CONTEXT_TEST(known_mixtures_are_recovered),
-                                       CONTEXT_TEST(clusters_in_one_column_are_found_among_noise),
-                                       CONTEXT_TEST(the_default_floor_spares_tight_clusters),
-                                       CONTEXT_TEST(likelihood_rises_soft_or_hard),
-                                       CONTEXT_TEST(mean_likelihood_lacks_only_log_h),
-                                       CONTEXT_TEST(empty_components_are_revived),
-                                       CONTEXT_TEST(an_online_step_blends_old_and_new),
-                                       CONTEXT_TEST(scarce_and_repeated_rows_fit),
-                                       CONTEXT_TEST(boundary_data_fits),
-                                       CONTEXT_TEST(more_components_than_rows_is_an_error),
-                                       CONTEXT_TEST(kmeans_step_moves_centres_to_means)};
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(known_mixtures_are_recovered),
+        CONTEXT_TEST(clusters_in_one_column_are_found_among_noise),
+        CONTEXT_TEST(matrices_that_differ_only_in_correlation_are_told_apart),
+        CONTEXT_TEST(the_default_floor_spares_tight_clusters),
+        CONTEXT_TEST(likelihood_rises_soft_or_hard),
+        CONTEXT_TEST(mean_likelihood_lacks_only_log_h),
+        CONTEXT_TEST(empty_components_are_revived),
+        CONTEXT_TEST(an_online_step_blends_old_and_new),
+        CONTEXT_TEST(scarce_and_repeated_rows_fit),
+        CONTEXT_TEST(boundary_data_fits),
+        CONTEXT_TEST(more_components_than_rows_is_an_error),
+        CONTEXT_TEST(kmeans_step_moves_centres_to_means)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

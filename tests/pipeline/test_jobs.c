@@ -177,7 +177,7 @@ static void where_rows_are_kept_changes_no_bit(void **state) {
             SETTINGS(context, "components", "3", "iterations", "3", "samples", sample_sizes[i]);
         efv_model *listed, *batched;
         assert_ok(context, efv_fit(context, settings, sets, INPUTS, &listed));
-        for (context->memory = 1 << 30; context->memory >= 1 << 20; context->memory >>= 10) {
+        for (context->memory = 2 << 28; context->memory >= 2 << 20; context->memory >>= 8) {
             assert_ok(context, efv_fit_batches(context, settings, read_batch, sets, &batched));
             assert_same_model(context, listed, batched);
             efv_model_free(batched);

@@ -59,7 +59,8 @@ static const cli_command commands[] = {
      "(dirichlet), or \"scale\" and \"n\" (wishart).",
      "efv import gmm.npz --family gaussian -o gmm.efv", cli_import, OUTPUT, .operands = 1,
      .takes_settings = true},
-    {"info", "MODEL", "describe a model", "With --json, this includes the model's whole recipe.",
+    {"info", "MODEL", "describe a model",
+     "Settings at their defaults are left out; --json includes the whole recipe.",
      "efv info photos.efv", cli_info, CLI_TAKES(CLI_JSON), .operands = 1},
 };
 

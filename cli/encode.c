@@ -147,7 +147,7 @@ efv_status cli_encode(cli_run *run) {
     size_t failures;
     EFV_TRY(cli_stream_rows(run, efv_encode_each, libsvm ? write_libsvm_row : write_npy_row, &job,
                             &failures));
-    if (output)
+    if (output && failures < run->input_count) /* a mistyped name must not cost the old output */
         EFV_TRY(efv_output_commit(context, output));
     return cli_report_failures(run, failures);
 }

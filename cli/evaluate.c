@@ -1,10 +1,24 @@
 /* efv evaluate and efv crossval */
 #include "console.h"
 #include "inputs.h"
+#include "io/text.h"
 #include "options.h"
 #include "outputs.h"
 #include "results.h"
 #include "team.h"
+
+/* The library leaves out a path that is not UTF-8. */
+static efv_status spell_out_paths(const cli_run *run, const json_t *mistakes) {
+    for (size_t i = 0; i < json_array_size(mistakes); i++) {
+        EFV_SCOPE(run->context);
+        json_t *mistake = json_array_get(mistakes, i);
+        const char *path = run->inputs[(size_t)cli_number(mistake, "index")].path;
+        EFV_TRY(efv_as_utf8(run->context, path, &path));
+        if (json_object_set_new(mistake, "path", json_string(path)) != 0)
+            return EFV_OUT_OF_MEMORY(run->context);
+    }
+    return EFV_OK;
+}
 
 static efv_status show(cli_run *run, const char *text) {
     if (!cli_leads(run))
@@ -12,6 +26,7 @@ static efv_status show(cli_run *run, const char *text) {
     EFV_JSON json = NULL;
     EFV_TRY(cli_parse_json(run->context, text, &json));
     const cli_results results = cli_view_results(json);
+    EFV_TRY(spell_out_paths(run, results.mistakes));
     const char *report = run->options[CLI_REPORT];
     cli_clear_progress();
     /* The figures come first, so that they are not lost if the page cannot be written. */

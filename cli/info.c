@@ -1,28 +1,44 @@
 /* efv info */
 #include <string.h>
 
+#include "base/number.h"
 #include "inputs.h"
 #include "json.h"
 #include "text.h"
 
-static void print_value(const json_t *value) {
+static bool is_default(const efv_option *setting, const json_t *value) {
     if (json_is_string(value))
-        cli_put_text(stdout, json_string_value(value));
-    else
-        json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+        return strcmp(json_string_value(value), setting->default_value) == 0;
+    if (json_is_boolean(value))
+        return json_is_true(value) == (strcmp(setting->default_value, "true") == 0);
+    double preset;
+    return efv_parse_number(setting->default_value, &preset) && preset == json_number_value(value);
 }
 
-/* Prints an object's plain members, a line each. */
-static void print_members(json_t *object, const json_t *except) {
-    const char *key;
-    json_t *value;
-    json_object_foreach(object, key, value) {
-        if (strcmp(key, "channels") == 0 || json_object_get(except, key))
+/* Those that differ from their defaults. */
+static void print_settings(const json_t *settings) {
+    const efv_option *setting;
+    for (size_t i = 0; (setting = efv_setting(i)); i++) {
+        const json_t *value = json_object_get(settings, setting->name);
+        if (!value || is_default(setting, value))
             continue;
-        printf("  %-20s", key);
-        print_value(value);
+        printf("  %-16s", setting->name);
+        if (json_is_string(value))
+            cli_put_text(stdout, json_string_value(value));
+        else
+            json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
         putchar('\n');
     }
+}
+
+static void print_channel(size_t index, const json_t *channel, const json_t *settings) {
+    printf("\nchannel %zu: descriptors of %.0f dimensions give %.0f entries\n", index,
+           cli_number(channel, "input_dimension"), cli_number(channel, "dimension"));
+    print_settings(settings);
+    if (!isnan(cli_number(channel, "log_likelihood")))
+        printf("  log-likelihood  %g after %.0f iterations%s\n",
+               cli_number(channel, "log_likelihood"), cli_number(channel, "iterations"),
+               json_is_true(json_object_get(channel, "converged")) ? ", converged" : "");
 }
 
 static void print_classes(const efv_model *model, const json_t *description) {
@@ -53,14 +69,11 @@ efv_status cli_info(cli_run *run) {
     printf("format     %g\ndimension  %zu\n", cli_number(description, "format"),
            efv_model_dimension(run->model));
     print_classes(run->model, description);
-    json_t *recipe = json_object_get(description, "recipe"), *channel;
-    size_t index;
-    json_array_foreach(json_object_get(description, "channels"), index, channel) {
-        printf("\nchannel %zu\n", index);
-        print_members(json_array_get(json_object_get(recipe, "channels"), index), channel);
-        print_members(channel, NULL);
-    }
-    puts("\nsettings");
-    print_members(recipe, NULL);
+    const json_t *recipe = json_object_get(description, "recipe");
+    const json_t *channels = json_object_get(description, "channels");
+    printf("seed       %.0f\n", cli_number(recipe, "seed"));
+    for (size_t i = 0; i < json_array_size(channels); i++)
+        print_channel(i, json_array_get(channels, i),
+                      json_array_get(json_object_get(recipe, "channels"), i));
     return EFV_OK;
 }

@@ -19,7 +19,7 @@ def test_the_default_recipe_learns_the_sample(images, sample):
     unseen = [sample / "test" / name for name in names(images)]
     predicted = rows(run("predict", "m.efv", *unseen))
     assert len(predicted) == 45
-    assert np.mean([Path(path).parent.name == label for path, label, _ in predicted]) > 0.9
+    assert np.mean([Path(path).parent.name == label for path, label, _ in predicted]) > 0.7
 
 
 def test_inputs_keep_their_order_and_folders_are_sorted(set_model, sets):

@@ -107,7 +107,7 @@ def test_an_error_ends_all_ranks_with_one_message(arguments, status, expected, s
 @pytest.mark.parametrize(("kept", "expected"), [(False, "data"), (True, "see different inputs")])
 def test_a_rank_that_does_not_see_the_same_files(kept, expected, sets, tmp_path):
     shutil.copytree(sets, "first/data")
-    Path("second").mkdir()
+    Path("second/data").mkdir(parents=True)
     if kept:
         shutil.copytree(sets / "a", "second/data/a")
     arguments = ("fit", "data", "-k", 2, "-o", "m.efv", "--mpi")

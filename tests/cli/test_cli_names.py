@@ -49,7 +49,8 @@ def test_signed_numbers_are_not_formulas(sets):
 def test_json_keeps_names(awkward):
     result = run_json("evaluate", *awkward)
     assert [row["name"] for row in result["classes"]] == sorted(CLASSES)
-    assert len(result["mistakes"]) == 2
+    wrong = sorted(Path(mistake["path"]).name for mistake in result["mistakes"])
+    assert wrong == ["<script>.jpg", "caf\\xe9.jpg"]
 
 
 def test_messages_carry_no_control_characters():

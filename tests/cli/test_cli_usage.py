@@ -66,7 +66,7 @@ def test_version():
         ("train data -o m -zq", "unknown option '-z'"),
         ("train data -o m --l2=yes", "--l2 takes no value"),
         ("train data -o m -k many", "'many'"),
-        ("train data -o m -k -3", "'-3'"),
+        ("train data -o m -k -3", "-3 is not"),
         ("train data -o m --family normal", "gaussian"),
         ("train data -o m --threads two", "'two'"),
         ("train data -o m --memory 1K", "32M"),

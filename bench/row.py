@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 Work = Callable[[], object]
-RACE_SECONDS = 0.6
+RACE_SECONDS = 0.3
 VECTOR_TOLERANCE = 3e-3
 
 

@@ -54,6 +54,7 @@ def texture_vectors(load: Workload) -> tuple[Array, Array]:
 
 
 def svm(load: Workload) -> Iterator[Row]:
+    peers, interpreter = Peers(load.build), peak_bytes()
     vectors, classes = texture_vectors(load)
     (count, dimension), class_count = vectors.shape, int(classes.max()) + 1
     weights, biases = np.empty((class_count, dimension), "f"), np.empty(class_count, "f")
@@ -61,7 +62,7 @@ def svm(load: Workload) -> Iterator[Row]:
     # The process's peak only rises, so the side that should need less goes first.
     (ours,), our_peak = race(load.library.bind("bench_svm", *arguments)), peak_bytes()
     start = time.process_time()
-    solution = Peers(load.build).svm(vectors, classes, C)
+    solution = peers.svm(vectors, classes, C)
     theirs, their_peak = time.process_time() - start, peak_bytes()
 
     work = f"SVM, {count:,} × {dimension:,}, {class_count} classes"
@@ -69,6 +70,7 @@ def svm(load: Workload) -> Iterator[Row]:
     values = [objective(vectors, classes, *each) for each in ((weights, biases), solution)]
     check = Check(f"objective {values[0] / values[1]:.3f} of theirs", values[0] < 1.01 * values[1])
     yield Row(work, "LIBLINEAR", ours, theirs, 6, check, limit)
+    our_peak, their_peak = our_peak - interpreter, their_peak - interpreter
     yield Row(f"{work}: peak memory", "LIBLINEAR", our_peak, their_peak, 2, check, unit="B")
 
     solutions = []

@@ -57,7 +57,7 @@ static void write_rows(const efv_strip *strip, const void *shared, size_t row, s
         for (size_t w = 0; w < WORDS; w++) {
             vword word = {0};
             /* Words are little-endian, and the first bit of a byte is its highest. */
-            UNROLLED for (size_t bit = WORD_BITS; bit-- > 0;) {
+            LONG_UNROLLED for (size_t bit = WORD_BITS; bit-- > 0;) {
                 const size_t *pair = pattern->offsets[w * WORD_BITS + (bit ^ 7)];
                 const vfloat margin = tie + vload(first + pair[0]) - vload(first + pair[1]);
                 word = word << 1 | (vword)margin >> (WORD_BITS - 1);

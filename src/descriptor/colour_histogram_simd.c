@@ -11,7 +11,7 @@ SIMD_INLINE void votes(const efv_plane *planes, size_t x, ptrdiff_t y, vfloat *c
         vfloat here = vote;
         UNROLLED for (size_t bin = 0; bin < BINS; bin++) {
             const vfloat above =
-                bin + 1 < BINS ? where(value >= (float)(bin + 1) / BINS, vote) : vsplat(0);
+                bin + 1 < BINS ? keep_lanes(value >= (float)(bin + 1) / BINS, vote) : vsplat(0);
             channels[c * BINS + bin] = here - above;
             here = above;
         }

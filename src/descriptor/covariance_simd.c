@@ -4,7 +4,7 @@
  * means and merged four times: pixels into the columns of cells, those into the columns of patches,
  * and, with rows of patches in the lanes, columns into cell-wide bars and bars into patches. */
 #include "descriptor/cells.h"
-#include "descriptor/lanes.h"
+#include "descriptor/squares.h"
 
 enum { SIDE = 9, DIMENSION = SIDE * (SIDE + 1) / 2, FEATURES = 6 };
 
@@ -50,7 +50,7 @@ SIMD_INLINE void merge(const vfloat *const *groups, size_t count, size_t known, 
         groups[0][f] + share * mean[f];
 
     const size_t end = along + FEATURES;
-    UNROLLED for (size_t s = PRODUCTS; s < end; s++) sums[s] = vsplat(0);
+    LONG_UNROLLED for (size_t s = PRODUCTS; s < end; s++) sums[s] = vsplat(0);
     float offset = -0.5f * spacing * (float)(count - 1);
     for (size_t g = 0; g < count; g++) {
         vfloat away[FEATURES];
@@ -60,10 +60,10 @@ SIMD_INLINE void merge(const vfloat *const *groups, size_t count, size_t known, 
             sums[along + f] += offset * away[f];
             UNROLLED for (size_t h = f; h < FEATURES; h++) sums[s++] += away[f] * away[h];
         }
-        UNROLLED for (s = PRODUCTS; s < known; s++) sums[s] += groups[g][s];
+        LONG_UNROLLED for (s = PRODUCTS; s < known; s++) sums[s] += groups[g][s];
         offset += spacing;
     }
-    UNROLLED for (size_t s = PRODUCTS; s < end; s++) merged[s] = share * sums[s];
+    LONG_UNROLLED for (size_t s = PRODUCTS; s < end; s++) merged[s] = share * sums[s];
 }
 
 /* The upper triangle. Sigma is constant in a patch, and x and y are uncorrelated. */

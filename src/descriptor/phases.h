@@ -2,8 +2,8 @@
  * the step, so that one load gives the same pixel of LANES neighbouring patches. */
 #pragma once
 
-#include "descriptor/lanes.h"
 #include "descriptor/method.h"
+#include "descriptor/squares.h"
 
 typedef struct phases {
     const float *values;

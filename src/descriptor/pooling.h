@@ -6,7 +6,7 @@
 #pragma once
 
 #include "descriptor/cells.h"
-#include "descriptor/lanes.h"
+#include "descriptor/squares.h"
 
 enum { MAX_CHANNELS = 12 };
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "descriptor/lanes.h"
+#include "descriptor/squares.h"
 
 static bool survey(const float *row, size_t width, efv_extent *extent) {
     vfloat low = {0}, high = {0};

@@ -31,15 +31,15 @@ SIMD_INLINE void orientations(const efv_plane *grey, size_t x, ptrdiff_t y, vflo
     const vfloat ratio = vmin(across, down) / (vmax(across, down) + 1e-20f);
     const vfloat diagonal = length * octant_fraction(ratio), axis = vmax(length - diagonal, zero);
 
-    const vfloat horizontal = where(across > down, axis), vertical = axis - horizontal;
+    const vfloat horizontal = keep_lanes(across > down, axis), vertical = axis - horizontal;
     const vint right = dx > zero, below = dy > zero;
-    const vfloat lower = where(below, diagonal), upper = diagonal - lower;
-    bins[0] = where(right, horizontal);
-    bins[1] = where(right, lower);
-    bins[2] = where(below, vertical);
+    const vfloat lower = keep_lanes(below, diagonal), upper = diagonal - lower;
+    bins[0] = keep_lanes(right, horizontal);
+    bins[1] = keep_lanes(right, lower);
+    bins[2] = keep_lanes(below, vertical);
     bins[3] = lower - bins[1];
     bins[4] = horizontal - bins[0];
-    bins[7] = where(right, upper);
+    bins[7] = keep_lanes(right, upper);
     bins[5] = upper - bins[7];
     bins[6] = vertical - bins[2];
 }
@@ -94,7 +94,7 @@ SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t 
         for (size_t i = 0; i < EFV_CELLS; i++)
             columns[i] = cells->values + cells->x.of[(column + p) * EFV_CELLS + i] * cells->stride;
         vfloat sum = {0}, square = {0};
-        UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+        LONG_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
             const vfloat entries = load_cells(columns, rows, v) * vload(WINDOW + v * LANES);
             sum += entries;
             square += entries * entries;
@@ -108,7 +108,7 @@ SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t 
 
     for (size_t p = 0; p < count; p++) {
         vfloat norm = {0};
-        UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+        LONG_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
             const vfloat entries = vmin(vload(to + p * DIMENSION + v * LANES), vsplat(limit[p]));
             norm += root ? entries : entries * entries;
         }
@@ -117,7 +117,7 @@ SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t 
     const vfloat scale = fade / vsqrt(sum_each(sums) + tiny);
 
     for (size_t p = 0; p < count; p++)
-        UNROLLED for (size_t v = 0; v < VECTORS; v++) {
+        LONG_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
             float *at = to + p * DIMENSION + v * LANES;
             const vfloat entries = vmin(vload(at), vsplat(limit[p]));
             vstore(at, scale[p] * (root ? vsqrt(entries) : entries));

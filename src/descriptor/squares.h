@@ -1,0 +1,33 @@
+/* Turning squares of floats, so that a pass along either axis of an image works on whole vectors.
+ */
+#pragma once
+
+#include "base/context.h"
+#include "kernel/lanes.h"
+
+/* For loops longer than a vector whose values must stay in registers. */
+#define LONG_UNROLLED _Pragma("GCC unroll 64")
+
+/* Loads a square of floats, whose rows are `stride` floats apart, as its columns. */
+SIMD_INLINE void load_columns(const void *from, size_t stride, vfloat columns[LANES]) {
+    UNROLLED for (size_t i = 0; i < LANES; i++) columns[i] =
+        vload((const float *)from + i * stride);
+    transpose(columns);
+}
+
+/* Lane i of the entries becomes row i, for `count` rows `stride` floats apart. Nothing else is
+ * written, since other threads may own what lies beside the rows. */
+SIMD_INLINE void store_lanes_as_rows(const vfloat *entries, size_t dimension, size_t count,
+                                     float *to, size_t stride) {
+    const size_t width = EFV_MIN(dimension, LANES);
+    for (size_t next = 0; next < dimension; next += LANES) {
+        const size_t first = EFV_MIN(next, dimension - width);
+        vfloat block[LANES];
+        UNROLLED for (size_t i = 0; i < LANES; i++) block[i] = entries[first + (i < width ? i : 0)];
+        transpose(block);
+        UNROLLED for (size_t i = 0; i < LANES; i++) if (i < count) {
+            const vfloat row = block[i];
+            memcpy(to + i * stride + first, &row, width * sizeof(float));
+        }
+    }
+}

@@ -2,6 +2,7 @@
 #include "family/family.h"
 
 static void calibrate(efv_frame *frame, const efv_moments *moments) {
+    memcpy(frame->origin, moments->least, frame->dimension * sizeof *frame->origin);
     memcpy(frame->spread, moments->mean, frame->dimension * sizeof *frame->spread);
 }
 
@@ -51,8 +52,20 @@ static void normalizer(const efv_frame *frame, efv_component component, bool blo
 
 /* A logarithm has the same variance under every rate; the offset cuts its long tail near zero. */
 static void embed(const efv_frame *frame, double *x) {
+    for (size_t d = 0; d < frame->dimension; d++) {
+        const double least = frame->origin[d] / frame->spread[d];
+        x[d] = log(x[d] / frame->spread[d] + (least > 0 ? fmin(100 * least, 0.01) : 0.01));
+    }
+}
+
+/* In a column with zeros, a small mean is mostly those, and the floor has to stay. */
+static bool tighten(efv_frame *frame, size_t components, const double *weights, const double *t) {
+    bool tightened = false;
     for (size_t d = 0; d < frame->dimension; d++)
-        x[d] = log(x[d] / frame->spread[d] + 0.01);
+        if (frame->origin[d] > 0)
+            tightened |=
+                efv_tighten_mean(frame, components, weights, t, d, 1e-9 * frame->spread[d]);
+    return tightened;
 }
 
 const efv_family efv_exponential = {
@@ -71,4 +84,5 @@ const efv_family efv_exponential = {
     .sample = sample,
     .normalizer = normalizer,
     .embed = embed,
+    .tighten = tighten,
 };

@@ -21,6 +21,17 @@ double efv_log_gamma(double x) {
     return lgamma_r(x, &sign);
 }
 
+bool efv_tighten_mean(efv_frame *frame, size_t components, const double *weights, const double *t,
+                      size_t column, double lowest) {
+    const double before = frame->spread[column];
+    for (size_t k = 0; k < components; k++) {
+        const double mean = t[k * frame->q + column] / frame->scale[column] + frame->centre[column];
+        if (weights[k] > 0)
+            frame->spread[column] = fmin(frame->spread[column], fmax(100 * mean, lowest));
+    }
+    return frame->spread[column] < before;
+}
+
 void efv_place_real(efv_frame *frame) {
     for (size_t d = 0; d < frame->dimension; d++) {
         const double origin = frame->origin[d], deviation = sqrt(frame->spread[d]);

@@ -108,7 +108,7 @@ typedef struct efv_family {
     /* If set, a component starts from one row, whose T this turns into its E[T]. */
     void (*prototype)(const efv_frame *frame, efv_random *random, double *t);
     /* Lowers the spread of a variable whose first clusters, with these weights and expectations of
-     * T, are far narrower than the data. Says whether it did. May be NULL. */
+     * T, are far narrower or lower than the data. Says whether it did. May be NULL. */
     bool (*tighten)(efv_frame *frame, size_t components, const double *weights, const double *t);
     /* Estimates the frame's degrees from the embedding's variance within clusters. May be NULL. */
     double (*degrees)(const efv_frame *frame, double variance);
@@ -140,6 +140,9 @@ double efv_median(double *values, size_t count);
 double efv_log_gamma(double x);
 
 /* Shared by several records. */
+/* Holds a column's spread to 100 times the least mean of a cluster, but not below `lowest`. */
+bool efv_tighten_mean(efv_frame *frame, size_t components, const double *weights, const double *t,
+                      size_t column, double lowest);
 void efv_place_real(efv_frame *frame);
 void efv_first_is_mean(const efv_frame *frame, efv_component component, double *mean,
                        double *variance);

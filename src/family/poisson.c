@@ -70,6 +70,14 @@ static void embed(const efv_frame *frame, double *x) {
         x[d] = sqrt(x[d] + 0.375) - sqrt(frame->spread[d]);
 }
 
+/* Counts have a natural unit, so the floor need never be far above a thousandth of it. */
+static bool tighten(efv_frame *frame, size_t components, const double *weights, const double *t) {
+    bool tightened = false;
+    for (size_t d = 0; d < frame->dimension; d++)
+        tightened |= efv_tighten_mean(frame, components, weights, t, d, 1);
+    return tightened;
+}
+
 const efv_family efv_poisson = {
     .name = "poisson",
     .parameters = {"rate"},
@@ -88,4 +96,5 @@ const efv_family efv_poisson = {
     .sample = sample,
     .normalizer = normalizer,
     .embed = embed,
+    .tighten = tighten,
 };

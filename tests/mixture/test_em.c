@@ -116,6 +116,25 @@ static void the_default_floor_spares_tight_clusters(void **state) {
     }
 }
 
+static void the_default_floor_spares_small_means(void **state) {
+    efv_context *context = *state;
+    enum { K = 3, D = 4 };
+    double rates[K * D];
+    for (size_t i = 0; i < EFV_COUNT(rates); i++)
+        rates[i] = ((double[]){1, 1e3, 1e6})[i / D];
+    const efv_named_array arrays[] = {named("weights", (double[]){0.25, 0.5, 0.25}, K, 0, 0),
+                                      named("rate", rates, K, D, 0)};
+    for (size_t family = EXPONENTIAL; family <= POISSON; family++) {
+        const efv_mixture_settings settings = default_settings(family, K);
+        EFV_OWNED(efv_mixture) truth = NULL;
+        assert_ok(context, efv_mixture_from_arrays(context, &settings, arrays, 2, &truth));
+        const efv_rows rows = draw_rows(context, truth, 900, 1, NULL);
+        EFV_OWNED(efv_mixture) fitted = fit_mixture(context, &settings, &rows, 2, 0);
+        assert_true(mean_likelihood(context, fitted, &rows) >
+                    mean_likelihood(context, truth, &rows));
+    }
+}
+
 static void likelihood_rises_soft_or_hard(void **state) {
     efv_context *context = *state;
     FOR_EACH_FAMILY(family) {
@@ -277,6 +296,7 @@ int main(void) {
         CONTEXT_TEST(clusters_in_one_column_are_found_among_noise),
         CONTEXT_TEST(matrices_that_differ_only_in_correlation_are_told_apart),
         CONTEXT_TEST(the_default_floor_spares_tight_clusters),
+        CONTEXT_TEST(the_default_floor_spares_small_means),
         CONTEXT_TEST(likelihood_rises_soft_or_hard),
         CONTEXT_TEST(mean_likelihood_lacks_only_log_h),
         CONTEXT_TEST(empty_components_are_revived),

@@ -190,7 +190,8 @@ static efv_status extract_all(cli_run *run, extraction *job) {
         EFV_TRY(cli_check_output(run, job->outputs[0]));
         EFV_TRY(fit_pca(run));
     }
-    EFV_LIMIT_THREADS(context, EFV_WORKER_BYTES);
+    /* The descriptors are held three times: as made, as the result, and as its file. */
+    EFV_LIMIT_THREADS(context, 3 * (size_t)EFV_WORKER_BYTES);
     job->slots = efv_parallel_slots(context, count);
     EFV_SCRATCH(context, job->faults, job->slots);
     EFV_TRY(efv_parallel_ordered(context, count, job->slots, extract_one, count_one, job));

@@ -1,6 +1,8 @@
 /* The commands that write a model: train, fit and import. */
 #include <stdio.h>
+#include <string.h>
 
+#include "base/team.h"
 #include "inputs.h"
 #include "outputs.h"
 #include "pipeline/checkpoint.h"
@@ -10,7 +12,9 @@ static efv_status prepare(cli_run *run) {
     const char *output = run->options[CLI_OUTPUT];
     EFV_TRY(cli_check_output(run, output));
     run->context->keep_checkpoint = true; /* until the model is safely written */
-    if (run->checkpoint_given || cli_is_stream(output) || cli_is_stdout(output))
+    bool streamed = cli_leads(run) && (cli_is_stream(output) || cli_is_stdout(output));
+    EFV_TRY(efv_team_gather(run->context, &streamed, sizeof streamed));
+    if (run->checkpoint_given || streamed)
         return EFV_OK;
     char folder[EFV_PATH_SIZE];
     snprintf(folder, sizeof folder, "%s.resume", output);
@@ -30,13 +34,27 @@ static efv_status save(cli_run *run, efv_model *model) {
     return EFV_OK;
 }
 
+/* Naming the classes shows at once if DATA was the wrong level of folders. */
+static void announce_classes(const cli_run *run) {
+    enum { MOST_NAMED = 8 };
+    const size_t count = efv_model_class_count(run->model);
+    char names[EFV_MESSAGE_SIZE / 2] = "";
+    for (size_t i = 0; i < EFV_MIN(count, MOST_NAMED); i++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", i ? ", " : "",
+                 efv_model_class_name(run->model, i));
+    efv_notice(run->context, "wrote %s, with %zu classes: %s%s", run->options[CLI_OUTPUT], count,
+               names, count > MOST_NAMED ? ", ..." : "");
+}
+
 efv_status cli_train(cli_run *run) {
     EFV_TRY(cli_load_model(run, run->options[CLI_VOCABULARY]));
     EFV_TRY(cli_open_data(run, run->operands[0]));
     EFV_TRY(prepare(run));
     efv_model *model;
     CLI_TRY_TOGETHER(run, efv_train(run->context, run->settings, run->model, run->dataset, &model));
-    return save(run, model);
+    EFV_TRY(save(run, model));
+    announce_classes(run);
+    return EFV_OK;
 }
 
 efv_status cli_fit(cli_run *run) {

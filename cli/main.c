@@ -3,14 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
-#ifdef __GLIBC__
-#include <malloc.h>
-#endif
-
 #include "base/team.h"
 #include "console.h"
 #include "help.h"
 #include "options.h"
+#include "resident.h"
 #include "team.h"
 
 static efv_context *interruptible;
@@ -33,15 +30,6 @@ static void handle_signals(efv_context *context) {
         if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
             sigaction(endings[i], &action, NULL);
     }
-}
-
-/* By default glibc comes to keep freed blocks of up to 32 MB, in a heap for each thread, which
- * would count against --memory. */
-static void return_freed_memory(void) {
-#ifdef __GLIBC__
-    mallopt(M_MMAP_THRESHOLD, 256 << 10);
-    mallopt(M_TRIM_THRESHOLD, 1 << 20);
-#endif
 }
 
 static efv_status find_command(cli_run *run, const char *name) {
@@ -83,10 +71,13 @@ static efv_status dispatch(cli_run *run, int count, char **arguments) {
     EFV_TRY(parsed);
     EFV_TRY(cli_team_configure(run));
     if (run->memory_given)
-        return_freed_memory();
+        cli_return_freed_memory();
     if (cli_leads(run) && !run->options[CLI_QUIET])
         cli_observe(run->context);
-    return run->command->run(run);
+    EFV_TRY(run->command->run(run));
+    if (run->memory_given)
+        cli_confess_excess(run->context);
+    return EFV_OK;
 }
 
 int main(int argc, char **argv) {

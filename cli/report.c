@@ -1,6 +1,7 @@
 /* The page that --report writes. It has no script and refers to no other file. */
 #include <netinet/in.h>
 #include <resolv.h>
+#include <string.h>
 
 #include "io/descriptor_file.h"
 #include "io/image.h"
@@ -148,7 +149,7 @@ static void put_curves(FILE *page, const cli_results *results) {
         fputs("100,100\"/><polyline points=\"", page);
         put_points(page, json_object_get(row, "curve"));
         put(page, "\"/></svg><figcaption><b>", cli_string(row, "name"), "</b>");
-        fprintf(page, " AP %s</figcaption></figure>\n", cli_percent(row, "ap").text);
+        fprintf(page, "<small>AP %s</small></figcaption></figure>\n", cli_percent(row, "ap").text);
     }
     fputs("</div></section>\n", page);
 }
@@ -169,6 +170,12 @@ static efv_status put_thumbnail(efv_context *context, FILE *page, const char *pa
     return EFV_OK;
 }
 
+/* The heading names the folder already. */
+static const char *below(const char *folder, const char *path) {
+    const size_t length = strlen(folder) - cli_ends_with(folder, "/");
+    return strncmp(path, folder, length) == 0 && path[length] == '/' ? path + length + 1 : path;
+}
+
 static efv_status put_mistakes(FILE *page, const cli_run *run, const cli_results *results) {
     const size_t count = EFV_MIN(json_array_size(results->mistakes), MOST_MISTAKES);
     fprintf(page, "<section><h2>Most confident mistakes</h2><p>%s</p>\n<div class=cards>\n",
@@ -185,7 +192,8 @@ static efv_status put_mistakes(FILE *page, const cli_run *run, const cli_results
         put(page, "<figcaption><b>", *truth ? truth : "no label", "</b> taken for ");
         put(page, "<em>", cli_string(mistake, "predicted"), "");
         fprintf(page, "</em><small>score %.2f</small>", cli_number(mistake, "score"));
-        put(page, "<small>", path, "</small></figcaption></figure>\n");
+        put(page, "<small>", below(run->operands[run->operand_count - 1], path),
+            "</small></figcaption></figure>\n");
     }
     fputs("</div></section>\n", page);
     return EFV_OK;

@@ -15,7 +15,7 @@ ISAS = ["baseline", "avx2", "avx512"]
 
 
 def test_the_default_recipe_learns_the_sample(images, sample):
-    run("train", images, "-o", "m.efv")
+    assert "3 classes: bricks, pebbles, wood" in run("train", images, "-o", "m.efv").stderr
     unseen = [sample / "test" / name for name in names(images)]
     predicted = rows(run("predict", "m.efv", *unseen))
     assert len(predicted) == 45

@@ -17,6 +17,7 @@ from cli_support import (
     wait_until,
     write_sets,
 )
+from PIL import Image
 
 LIMIT = 32 << 20
 
@@ -64,8 +65,15 @@ def peak_bytes(*arguments):
     """Measured through GNU time, because a child's peak starts from that of its parent."""
     if not shutil.which("time") or b"__asan_init" in EFV.read_bytes():
         pytest.skip("needs GNU time, and a build without sanitizers")
-    run(*arguments, launcher=("time", "--format=%M", "--output=peak"))
-    return 1024 * int(Path("peak").read_text())
+    result = run(*arguments, launcher=("time", "--format=%M", "--output=peak"))
+    peak = 1024 * int(Path("peak").read_text())
+    assert ("more than --memory" in result.stderr) == (peak > LIMIT)
+    return peak
+
+
+def test_a_run_that_cannot_keep_to_the_limit_says_so(image_model):
+    Image.new("RGB", (4000, 4000)).save("large.png", compress_level=1)
+    assert peak_bytes("predict", image_model, "large.png", "--memory", LIMIT) > LIMIT
 
 
 def test_fit_on_four_times_the_memory(tmp_path):

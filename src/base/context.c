@@ -72,8 +72,12 @@ efv_status efv_check_cancelled(efv_context *context) {
 }
 
 void efv_progress(efv_context *context, const char *stage, size_t done, size_t total) {
-    if (context->observer.progress)
-        context->observer.progress(context->observer.user, stage, done, total);
+    if (!context->observer.progress)
+        return;
+    char text[160];
+    if (context->phase)
+        snprintf(text, sizeof text, "%s: %s", context->phase, stage);
+    context->observer.progress(context->observer.user, context->phase ? text : stage, done, total);
 }
 
 void efv_notice(efv_context *context, const char *format, ...) {

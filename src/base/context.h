@@ -22,6 +22,7 @@ struct efv_context {
     double checkpoint_interval;     /* seconds */
     bool keep_checkpoint;           /* the caller removes it, once the model is safe */
     efv_observer observer;
+    const char *phase; /* a prefix for the stage in progress reports, or NULL */
     efv_team team;
     bool team_failed; /* every rank has already learned of the current failure */
 

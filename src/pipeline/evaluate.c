@@ -1,5 +1,6 @@
 /* Measuring a classifier: on held-out data, or by cross-validation. */
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "base/team.h"
@@ -172,8 +173,12 @@ static efv_status crossval(efv_context *context, const efv_settings *settings,
     double sum = 0, measured = 0;
     for (size_t fold = 0; fold < v.fold_count; fold++) {
         double metric;
-        efv_notice(context, "fold %zu of %zu", fold + 1, v.fold_count);
-        EFV_TRY(run_fold(context, &v, fold, &metric, results));
+        char phase[64];
+        snprintf(phase, sizeof phase, "fold %zu of %zu", fold + 1, v.fold_count);
+        context->phase = phase;
+        const efv_status status = run_fold(context, &v, fold, &metric, results);
+        context->phase = NULL;
+        EFV_TRY(status);
         sum += isnan(metric) ? 0 : metric;
         measured += !isnan(metric);
     }

@@ -20,7 +20,13 @@ static inline json_t *efv_json_number(double value) {
 
 /* Writes text for free(), and releases the JSON, which may be NULL for lack of memory. */
 static inline efv_status efv_json_to_text(efv_context *context, json_t *json, char **text) {
-    *text = json ? json_dumps(json, JSON_INDENT(1)) : NULL;
-    json_decref(json);
-    return *text ? EFV_OK : EFV_OUT_OF_MEMORY(context);
+    /* json_dumps can lose part of a key when its buffer fails to grow, so we bring our own. */
+    EFV_JSON released = json;
+    EFV_FREED char *written = NULL;
+    const size_t size = json ? json_dumpb(json, NULL, 0, JSON_INDENT(1)) : 0;
+    EFV_NEW(context, written, size + 1);
+    if (!size || json_dumpb(json, written, size, JSON_INDENT(1)) != size)
+        return EFV_OUT_OF_MEMORY(context);
+    *text = EFV_TAKE(written);
+    return EFV_OK;
 }

@@ -39,7 +39,8 @@ class Row:
 
 
 def within(what: str, error: float, tolerance: float) -> Check:
-    return Check(f"{what} {error:.0e}".replace("e-0", "e-"), bool(error <= tolerance))
+    figure = f"{error:.0e}".replace("e-0", "e-") if error else "0"
+    return Check(f"{what} {figure}", bool(error <= tolerance))
 
 
 def seconds(work: Work, clock: Callable[[], float] = time.process_time) -> float:

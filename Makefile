@@ -14,7 +14,6 @@ CMAKE_FLAGS ?=
 
 export CMAKE_GENERATOR ?= Ninja
 export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
-export PATH := $(abspath $(VENV))/bin:$(PATH)
 
 JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
 CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
@@ -43,24 +42,24 @@ build-tests: configure-tests
 
 test: build-tests $(VENV)/has-dev
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
-	python -m pytest -q $(ARGS)
+	$(VENV)/bin/python -m pytest -q $(ARGS)
 
 lint: configure-tests $(VENV)/has-dev
 	@scripts/install-packages lint
 	@clang-format --dry-run -Werror $(C_FILES)
-	ruff check
-	ruff format --check
-	mypy
-	python scripts/tidy.py build $(filter %.c,$(C_FILES))
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/mypy
+	$(VENV)/bin/python scripts/tidy.py build $(filter %.c,$(C_FILES))
 
 bench: build-tests $(VENV)/has-bench
 	@scripts/install-packages bench
-	PYTHONPATH=python python -m bench $(ARGS)
+	PYTHONPATH=python $(VENV)/bin/python -m bench $(ARGS)
 
 wheel: $(VENV)/has-dev
 	@scripts/install-packages build wheel
-	scripts/build-wheel
-	python -m build --sdist
+	PATH="$(abspath $(VENV))/bin:$$PATH" scripts/build-wheel
+	$(VENV)/bin/python -m build --sdist
 
 install: all
 	cmake --install build --prefix $(PREFIX)

@@ -77,6 +77,11 @@ def test_wheel(tmp_path):
     assert "install" in refusal.stderr.lower()
 
 
+def test_wheel_outside_a_virtual_environment():
+    run(sys.executable, "-m", "pip", "install", "--no-deps", "-t", "lib", distribution("*.whl"))
+    assert run("lib/bin/efv", "--version", PYTHONPATH="lib").startswith("efv ")
+
+
 def test_wheel_has_a_notice_for_each_library_and_no_jbig():
     with zipfile.ZipFile(distribution("*.whl")) as wheel:
         names = wheel.namelist()

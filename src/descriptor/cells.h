@@ -5,9 +5,9 @@
 
 enum { EFV_CELLS = 4 }; /* along each side of a patch */
 
-/* The fields of an efv_method that admit every patch of whole cells. */
+/* The fields of an efv_method that all such descriptors share. */
 #define EFV_CELL_PATCHES                                                                           \
-    .min_patch = EFV_CELLS, .max_patch = EFV_MAX_PATCH, .patch_multiple = EFV_CELLS
+    .local = true, .min_patch = EFV_CELLS, .max_patch = EFV_MAX_PATCH, .patch_multiple = EFV_CELLS
 
 /* The distinct cells of a strip along x or y. */
 typedef struct efv_cell_axis {

@@ -37,6 +37,7 @@ typedef struct writer {
     efv_strip strip;
     size_t first_row; /* of the strip in the grid */
     const void *shared;
+    bool apart;   /* so few patches are wanted that each is prepared by itself */
     char *staged; /* raw rows that wait for `flush`; NULL where they go straight to the result */
     char *plain;  /* a batch, on the way to being mirrored */
     char *nearby; /* a batch, from which sampled rows are picked */
@@ -126,12 +127,28 @@ static efv_status write_run(writer *w, size_t row, efv_span run) {
     return EFV_OK;
 }
 
+static efv_status write_apart(const writer *w, size_t row, size_t column) {
+    EFV_SCOPE(w->context);
+    writer lone = *w;
+    lone.strip.left += column * w->grid->x.step;
+    lone.strip.top += (row - w->first_row) * w->grid->y.step;
+    lone.strip.columns = lone.strip.rows = 1;
+    EFV_TRY(w->job->method->prepare(w->context, &lone.strip, &lone.shared));
+    write_raw(&lone, w->first_row, 0, 1, next_raw_row(w));
+    return EFV_OK;
+}
+
 /* `number` is that of the run's first patch. */
 static efv_status write_picks(writer *w, size_t row, efv_span run, size_t number) {
     const size_t *picks = w->job->layout.picks, count = w->job->layout.count;
     const size_t end = number + (run.end - run.first), size = w->job->raw.stride;
     while (w->next < count && picks[w->next] < end) {
         const size_t first = picks[w->next], column = run.first + (first - number);
+        if (w->apart) {
+            EFV_TRY(write_apart(w, row, column));
+            EFV_TRY(advance(w, row, column, 1));
+            continue;
+        }
         size_t last = w->next;
         while (last + 1 < count && picks[last + 1] < EFV_MIN(end, first + NEAR_PICKS))
             last++;
@@ -171,7 +188,15 @@ static efv_status write_block(writer *w, const efv_block *block) {
     return flush(w);
 }
 
-static efv_status prepare(writer *w) {
+/* Whether the pixels that `count` patches would sweep one by one are fewer than the strip's. */
+static bool pays_apart(const efv_strip *strip, size_t count) {
+    const size_t patch = strip->sampling->patch, step = strip->sampling->step;
+    const size_t lone_side = patch + patch / 4 + 12; /* with the measured overheads */
+    return count * lone_side * lone_side <
+           strip->planes->width * ((strip->rows - 1) * EFV_MIN(step, patch) + patch);
+}
+
+static efv_status prepare(writer *w, size_t count) {
     const description *job = w->job;
     const size_t bytes = job->batch * job->raw.stride;
     if (job->projection || job->appends_position)
@@ -182,7 +207,8 @@ static efv_status prepare(writer *w) {
         EFV_SCRATCH(w->context, w->plain, bytes);
     if (job->layout.picks)
         EFV_SCRATCH(w->context, w->nearby, bytes);
-    return job->method->prepare(w->context, &w->strip, &w->shared);
+    w->apart = job->layout.picks && job->method->local && pays_apart(&w->strip, count);
+    return w->apart ? EFV_OK : job->method->prepare(w->context, &w->strip, &w->shared);
 }
 
 static efv_status describe_strip(efv_context *context, size_t index, void *argument) {
@@ -200,15 +226,16 @@ static efv_status describe_strip(efv_context *context, size_t index, void *argum
                           .columns = grid->x.count,
                           .rows = place->rows.end - place->rows.first},
                 .first_row = place->rows.first};
+    const size_t count = efv_layout_strip_rows(layout, index);
+    if (!count)
+        return EFV_OK;
+    EFV_TRY(prepare(&w, count));
     for (size_t cell = 0; cell < layout->cells; cell++)
         for (size_t view = 0; view < layout->views; view++) {
             const efv_block block = efv_layout_block(layout, cell, index, view);
-            if (block.results.first == block.results.end)
-                continue;
-            if (!w.shared)
-                EFV_TRY(prepare(&w));
             w.mirror = view;
-            EFV_TRY(write_block(&w, &block));
+            if (block.results.first < block.results.end)
+                EFV_TRY(write_block(&w, &block));
         }
     return EFV_OK;
 }

@@ -59,6 +59,15 @@ efv_block efv_layout_block(const efv_layout *layout, size_t cell, size_t strip, 
     return block;
 }
 
+size_t efv_layout_strip_rows(const efv_layout *layout, size_t strip) {
+    size_t count = 0;
+    for (size_t cell = 0; cell < layout->cells; cell++) {
+        const size_t block = (cell * layout->strip_count + strip) * layout->views;
+        count += results_before(layout, block + layout->views) - results_before(layout, block);
+    }
+    return count;
+}
+
 size_t efv_layout_cell_start(const efv_layout *layout, size_t cell) {
     return results_before(layout, cell * layout->strip_count * layout->views);
 }

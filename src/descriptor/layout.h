@@ -33,5 +33,8 @@ efv_status efv_layout_fill(efv_context *context, const efv_sampling *sampling,
 
 efv_block efv_layout_block(const efv_layout *layout, size_t cell, size_t strip, bool mirrored);
 
+/* How many rows of the result come from a strip. */
+size_t efv_layout_strip_rows(const efv_layout *layout, size_t strip);
+
 /* The first row of the result in a cell, or their count for the cell after the last. */
 size_t efv_layout_cell_start(const efv_layout *layout, size_t cell);

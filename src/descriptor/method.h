@@ -21,6 +21,7 @@ typedef struct efv_method {
     size_t dimension; /* 0 for one entry for each pixel of the patch */
     size_t side;
     bool colour;
+    bool local; /* `prepare` works only around the patches, not along whole rows of the level */
     size_t min_patch, max_patch, patch_multiple;
 
     /* Does the work that the strip's patches share, in scratch memory of the caller's scope. */

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "descriptor/brief_pattern.h"
 #include "descriptor/method.h"
 #include "plain.h"
 #include "scenes.h"
@@ -225,10 +226,26 @@ static void flat_images_stay_flat(void **state) {
         }
 }
 
+/* A change would silently spoil every saved BRIEF model. */
+static void the_brief_pattern_is_fixed(void **state) {
+    (void)state;
+    efv_brief_pair pairs[EFV_BRIEF_BITS];
+    efv_brief_pattern(24, pairs);
+    uint64_t digest = 0;
+    double square = 0;
+    for (size_t i = 0; i < sizeof pairs; i++) {
+        const uint8_t coordinate = ((const uint8_t *)pairs)[i];
+        digest = efv_hash(digest, coordinate);
+        square += pow(coordinate - 11.5, 2) / sizeof pairs;
+    }
+    assert_close(sqrt(square), 24.0 / 5, 0.06);
+    assert_int_equal(digest, 0x31df4d6aa12618b5u);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(matches_the_definitions), CONTEXT_TEST(takes_the_largest_patch),
-        CONTEXT_TEST(mirrors_like_the_image), CONTEXT_TEST(covariances_are_definite),
-        CONTEXT_TEST(flat_images_stay_flat)};
+        CONTEXT_TEST(mirrors_like_the_image),  CONTEXT_TEST(covariances_are_definite),
+        CONTEXT_TEST(flat_images_stay_flat),   CONTEXT_TEST(the_brief_pattern_is_fixed)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -114,7 +114,7 @@ static efv_status read_direct(efv_decoding *d, const header *h, const uint8_t *b
 
 static efv_status decode(efv_decoding *d) {
     header h;
-    const uint8_t *bytes;
+    uint8_t *bytes;
     EFV_TRY(read_header(d, &h));
     EFV_TRY(efv_decoding_load(d, &bytes));
     return h.bits <= 8 ? read_indexed(d, &h, bytes) : read_direct(d, &h, bytes);

@@ -27,7 +27,7 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
     return data;
 }
 
-efv_status efv_decoding_load(efv_decoding *decoding, const uint8_t **bytes) {
+efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes) {
     if (decoding->size > INT32_MAX)
         return EFV_FAIL_DAMAGED(decoding, "the file is larger than 2 GB");
     uint8_t *whole;

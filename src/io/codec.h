@@ -35,7 +35,7 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
                             efv_type type);
 
 /* The whole file, in scratch memory. */
-efv_status efv_decoding_load(efv_decoding *decoding, const uint8_t **bytes);
+efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes);
 
 /* Takes the orientation from EXIF data, with or without its "Exif" prefix. */
 efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, size_t size);

@@ -130,7 +130,10 @@ static efv_status start_numbers(efv_context *context, reading *r, const efv_tabl
     /* A row with a slip in it must not pass for a title. */
     if (r->most_numbers && 2 * r->most_numbers >= r->columns)
         return not_a_number(context, r, r->most_numbers_line, r->most_numbers_cell);
-    if (r->header_count > row->count && r->delimiter != ' ' && row->count > 1)
+    /* A title has few cells. With half as many as the row, it may head numbers cut at their commas.
+     */
+    if (r->header_count != row->count && 2 * r->header_count >= row->count && r->header_count > 1 &&
+        r->delimiter != ' ')
         return EFV_FAIL_AT(context, r->path, row->line,
                            "the row has %zu cells, but the header on line %zu has %zu", row->count,
                            r->header_line, r->header_count);

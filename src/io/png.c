@@ -1,7 +1,7 @@
 #include <png.h>
 #include <string.h>
 
-#include "io/codec.h"
+#include "io/png_plain.h"
 
 typedef struct reader {
     efv_decoding *decoding;
@@ -59,6 +59,11 @@ static efv_status read_guarded(const reader *r) {
 }
 
 static efv_status decode(efv_decoding *decoding) {
+    bool decoded;
+    EFV_TRY(efv_png_decode_plain(decoding, &decoded));
+    if (decoded)
+        return EFV_OK;
+    rewind(decoding->file);
     reader r = {.decoding = decoding};
     r.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, decoding, on_error, on_warning);
     r.info = png_create_info_struct(r.png);

@@ -36,7 +36,7 @@ static efv_status read_frame(efv_decoding *d, const WebPDemuxer *container, bool
 }
 
 static efv_status decode(efv_decoding *d) {
-    const uint8_t *bytes;
+    uint8_t *bytes;
     EFV_TRY(efv_decoding_load(d, &bytes));
     WebPBitstreamFeatures features;
     EFV_TRY(check(d, WebPGetFeatures(bytes, d->size, &features)));

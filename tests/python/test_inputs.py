@@ -188,6 +188,16 @@ def bmp(width, height, bits, compression, table, data):
     return b"BM" + struct.pack("<I4xIIiiHHI12xI4x", *fields) + table + data
 
 
+@pytest.mark.parametrize(("channels", "colour_type"), [(1, 0), (2, 4), (3, 2), (4, 6)])
+def test_every_png_filter(channels, colour_type):
+    for width in (1, 2, 61):
+        rows = noise(50, 1 + width * channels)
+        rows[25:] //= 64  # so that the predictors tie
+        rows[:, 0] = (np.arange(50) + 2 * width) % 5
+        path = write("a.png", png(width, 50, 8, colour_type, rows.tobytes()))
+        assert_as_pillow(read(path), path)
+
+
 def test_sixteen_bit_colour_keeps_its_precision():
     pixels = noise(5, 7, 3, dtype=np.uint16)
     rows = [row.astype(">u2").tobytes() for row in pixels]
@@ -384,7 +394,7 @@ def test_refused_tables(text, words):
 
 def test_every_descriptor_file_gives_the_vector_of_its_rows():
     rows = ROWS.astype(np.float32)
-    fitted = efv.FisherVector(n_components=2).fit([rows])
+    fitted = efv.FisherVector(n_components=1).fit([2 * rows + 1])
     fitted.save("model.efv")
     np.save("a.npy", np.asfortranarray(rows, ">f4"))
     np.savez("a.npz", descriptors=rows, positions=rows + 1)

@@ -1,0 +1,17 @@
+# Every build compiles the targets, so that they stay in step with the library. `run` links them.
+add_executable(fuzz_seeds seeds.c)
+target_link_libraries(fuzz_seeds PRIVATE efv_pipeline)
+
+file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
+add_library(fuzz_harness OBJECT harness.c)
+target_link_libraries(fuzz_harness PUBLIC efv_pipeline)
+foreach(source IN LISTS targets)
+  get_filename_component(name ${source} NAME_WE)
+  if(EFV_FUZZ)
+    add_executable(${name} ${source})
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source})
+  endif()
+  target_link_libraries(${name} PRIVATE fuzz_harness)
+endforeach()

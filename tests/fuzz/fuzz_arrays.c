@@ -1,0 +1,31 @@
+/* The input is tried as each kind of descriptor file. */
+#include "base/array.h"
+#include "harness.h"
+#include "io/descriptor_file.h"
+
+static efv_status read_all(efv_context *context, const char *path) {
+    EFV_SCOPE(context);
+    EFV_OWNED(efv_descriptor_file) file = NULL;
+    EFV_TRY(efv_descriptor_file_open(context, path, &file));
+    const size_t count = efv_descriptor_file_shape(file).shape[0];
+    for (size_t first = 0; first <= EFV_MIN(count, 1U); first++) {
+        efv_array rows;
+        double *values;
+        EFV_TRY(efv_descriptor_file_read(context, file, first, count - first, &rows));
+        REQUIRE(rows.rank >= 2 && rows.shape[0] == count - first);
+        EFV_SCRATCH(context, values, efv_array_count(&rows));
+        efv_array_to_doubles(&rows, values);
+    }
+    return EFV_OK;
+}
+
+efv_status fuzz(efv_context *context, char *data, size_t size) {
+    const char *const paths[] = {"a.npy", "a.npz", "a.fvecs", "a.bvecs", "a.csv"};
+    repair_zip(data, size);
+    for (size_t i = 0; i < EFV_COUNT(paths); i++) {
+        put_file(paths[i], data, size);
+        const efv_status status = read_all(context, paths[i]);
+        REQUIRE(status == EFV_OK || status == EFV_ERROR_INPUT);
+    }
+    return EFV_OK;
+}

@@ -62,6 +62,11 @@ void efv_prefix_message(efv_context *context, const char *format, ...) {
     efv_set_message(context, "%s: %s", prefix, cause);
 }
 
+void efv_extend_message(efv_context *context, const char *remark) {
+    const size_t used = strlen(context->message);
+    snprintf(context->message + used, sizeof context->message - used, " (%s)", remark);
+}
+
 void efv_set_system_message(efv_context *context, const char *action, const char *path) {
     efv_set_message(context, "cannot %s %s: %s", action, path, strerror(errno));
 }

@@ -78,6 +78,9 @@ void efv_set_system_message(efv_context *context, const char *action, const char
 #define EFV_FAIL_SYSTEM(context, action, path)                                                     \
     (efv_set_system_message(context, action, path), EFV_ERROR_SYSTEM)
 
+/* Adds a remark, such as a remedy, to the end of the message. */
+void efv_extend_message(efv_context *context, const char *remark);
+
 /* Parallel loops check this between tasks; long serial loops must call it themselves. */
 efv_status efv_check_cancelled(efv_context *context);
 

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <string.h>
+#include <sys/mman.h>
 
 /* With these, AddressSanitizer sees the true bounds and lifetime of reused scratch blocks. */
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -10,17 +11,27 @@
 #define ASAN_UNPOISON_MEMORY_REGION(memory, size) ((void)0)
 #endif
 
-enum { ALIGNMENT = 64, LARGEST_KEPT_BLOCK = 64 << 20 };
+enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, LARGEST_KEPT_BLOCK = 64 << 20 };
 
 static void *out_of_memory(efv_context *context, size_t size) {
     efv_set_message(context, "out of memory (%.3g MB more were needed)", (double)size / 1e6);
     return NULL;
 }
 
+/* First touching a large block costs as much as filling it several times over, in small pages. */
+static void prefer_huge_pages(char *memory, size_t size) {
+#ifdef MADV_HUGEPAGE
+    const size_t skipped = -(uintptr_t)memory % HUGE_PAGE;
+    if (size >= 2 * (size_t)HUGE_PAGE)
+        madvise(memory + skipped, (size - skipped) / HUGE_PAGE * HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+}
+
 void *efv_allocate(efv_context *context, size_t size, bool zeroed) {
     void *memory = NULL;
     if (size > PTRDIFF_MAX || posix_memalign(&memory, ALIGNMENT, size ? size : 1) != 0)
         return out_of_memory(context, size);
+    prefer_huge_pages(memory, size);
     return zeroed ? memset(memory, 0, size) : memory;
 }
 

@@ -3,7 +3,7 @@
 #include "mixture/internal.h"
 #include "mixture/kmeans.h"
 
-enum { ROWS_PER_COMPONENT = 192, LEAST_ROWS = 4096, MOST_VALUES = 1 << 24, WARM_UP_STEPS = 8 };
+enum { ROWS_PER_COMPONENT = 192, LEAST_ROWS = 4096, MOST_VALUES = 1 << 22, WARM_UP_STEPS = 8 };
 
 size_t efv_mixture_start_size(size_t components, size_t dimension) {
     const size_t ample = EFV_MAX(ROWS_PER_COMPONENT * components, LEAST_ROWS);

@@ -215,7 +215,7 @@ efv_status efv_samples_draw(efv_context *context, const efv_corpus *corpus, cons
     for (size_t i = 0; i < EFV_MAX_CHANNELS; i++)
         made->channels[i] = (efv_channel_sample){
             .corpus = corpus, .model = model, .channel = i, .key = efv_hash(key, i), .file = -1};
-    size_t budget = efv_memory_budget(context) / 3;
+    size_t budget = efv_memory_share(context);
     bool any_kept = false;
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         EFV_TRY(plan(context, &made->channels[i], wanted[i], inputs, key));
@@ -300,10 +300,6 @@ efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sam
                              efv_rows *subset) {
     const size_t stride = sample->shape.stride;
     count = EFV_MIN(count, sample->total);
-    if (efv_product(count, stride) > efv_memory_budget(context) / 2)
-        return EFV_FAIL(context, EFV_ERROR_MEMORY,
-                        "starting this fit needs a memory of %zuM or more",
-                        (2 * count * stride >> 20) + 1);
     char *room;
     EFV_SCRATCH_ZEROED(context, room, count * stride);
     for (size_t i = 0; i < count;) {

@@ -146,7 +146,11 @@ efv_status efv_source_check_rows(efv_context *context, const efv_source *source,
     EFV_TRY(read_raw_rows(context, source, channel, first, count, &raw));
     const size_t family =
         channel->recipe->pca ? efv_family_index("gaussian") : channel->recipe->mixture.family;
-    return efv_source_blame(context, source, efv_admit(context, family, &raw, first, &admitted));
+    const efv_status status = efv_admit(context, family, &raw, first, &admitted);
+    if (status == EFV_ERROR_INPUT && source->array.type == EFV_UINT8 &&
+        family == efv_family_index("bernoulli"))
+        efv_extend_message(context, "if each byte holds 8 bits, set packed-bits");
+    return efv_source_blame(context, source, status);
 }
 
 efv_status efv_source_blame_rows(efv_context *context, const efv_source *source,

@@ -1,6 +1,5 @@
 #include "pipeline/stream.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/parallel.h"
@@ -34,11 +33,14 @@ void efv_restore_threads(const efv_thread_limit *limit) {
     limit->context->threads = limit->threads;
 }
 
+size_t efv_memory_share(efv_context *context) {
+    const size_t budget = efv_memory_budget(context);
+    return (budget - EFV_MIN(budget / 2, 2 * (size_t)EFV_WORKER_BYTES)) / 3;
+}
+
 efv_status efv_skip_or_fail(efv_context *context, efv_status status) {
     if (!context->skip_unreadable) {
-        const size_t used = strlen(context->message);
-        snprintf(context->message + used, sizeof context->message - used,
-                 " (skip-unreadable goes on without such inputs)");
+        efv_extend_message(context, "skip-unreadable goes on without such inputs");
         return status;
     }
     efv_notice(context, "skipping %s", context->message);

@@ -33,5 +33,8 @@ void efv_restore_threads(const efv_thread_limit *limit);
     EFV_CLEANUP(efv_restore_threads)                                                               \
     const efv_thread_limit thread_limit = efv_limit_threads(context, bytes_for_each)
 
+/* What one of a job's large holdings may take: the sample, the vectors, or the SVM's matrices. */
+size_t efv_memory_share(efv_context *context);
+
 /* What a thread needs for one input, roughly, beside its result. */
 enum { EFV_WORKER_BYTES = 24 << 20 };

@@ -112,10 +112,10 @@ static efv_status learn_classifier(efv_context *context, const efv_lesson *lesso
                                    efv_checkpoint *checkpoint, efv_model *model) {
     EFV_SCOPE(context);
     const efv_corpus *corpus = &lesson->corpus;
-    const size_t third = efv_memory_budget(context) / 3;
+    const size_t memory = efv_memory_share(context);
     const size_t share = efv_team_share(context, corpus->count);
     EFV_OWNED(efv_store) store = NULL;
-    EFV_TRY(efv_store_new(context, model->dimension, share, third,
+    EFV_TRY(efv_store_new(context, model->dimension, share, memory,
                           checkpoint->enabled ? checkpoint->vectors_path : NULL, &store));
     EFV_TRY(
         encode_members(context, &(encoding_job){corpus, model, store, checkpoint,
@@ -127,7 +127,7 @@ static efv_status learn_classifier(efv_context *context, const efv_lesson *lesso
     EFV_TRY(efv_model_add_classes(context, model, labels.class_names, labels.class_count,
                                   labels.multilabel));
     const efv_svm_settings svm = {.c = model->recipe.c, .seed = model->recipe.seed};
-    EFV_TRY(efv_svm_train(context, &svm, store, &labels, third, model->weights, model->biases,
+    EFV_TRY(efv_svm_train(context, &svm, store, &labels, memory, model->weights, model->biases,
                           &model->c));
     efv_scratch_trim(context);
     return efv_model_seal(context, model);

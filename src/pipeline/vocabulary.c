@@ -65,6 +65,27 @@ static efv_status choose_components(efv_context *context, efv_channel_recipe *re
     return EFV_OK;
 }
 
+/* What a fit cannot spill: the rows that it starts from, their working copy, and several arrays the
+ * size of the mixture or of the PCA's moments. */
+static efv_status check_memory(efv_context *context, const efv_channel_recipe *recipe,
+                               const efv_rows *shape, size_t rows) {
+    enum { PROGRAM_BYTES = 16 << 20, MIXTURE_COPIES = 12, MOMENT_COPIES = 5 };
+    const size_t components = recipe->mixture.components;
+    const size_t dimension = recipe->pca ? recipe->pca : shape->dimension;
+    const size_t start = EFV_MIN(rows, efv_mixture_start_size(components, dimension));
+    const size_t row = efv_row_size(recipe->pca ? EFV_ROWS_FLOAT : shape->type, dimension);
+    const size_t mixture = start * (row + dimension * sizeof(float)) +
+                           MIXTURE_COPIES * components * dimension * sizeof(double);
+    const size_t moments =
+        recipe->pca ? MOMENT_COPIES * shape->dimension * shape->dimension * sizeof(double) : 0;
+    const size_t needed = PROGRAM_BYTES + EFV_MAX(mixture, moments);
+    if (needed <= efv_memory_budget(context))
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_MEMORY,
+                    "fitting K = %zu in %zu dimensions needs a memory of %zuM or more", components,
+                    shape->dimension, (needed >> 20) + 1);
+}
+
 /* Settles all that follows from the survey, so that an impossible job fails before any long work.
  */
 static efv_status plan_channel(efv_context *context, const efv_corpus *corpus, efv_model *model,
@@ -94,7 +115,8 @@ static efv_status plan_channel(efv_context *context, const efv_corpus *corpus, e
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "K times the dimension is %zu, over the limit of %d",
                         recipe->mixture.components * kept, EFV_MAX_VECTOR / 2);
-    return EFV_OK;
+    return check_memory(context, recipe, &corpus->shapes[index],
+                        EFV_MIN(channel->rows_seen, rows_wanted(recipe)));
 }
 
 typedef struct sum_job {

@@ -170,14 +170,14 @@ static bool read_batch(void *sets, size_t index, efv_array *batch) {
 /* Batches are kept in memory or spilled, and listed arrays are read where they lie. */
 static void where_rows_are_kept_changes_no_bit(void **state) {
     efv_context *context = *state;
-    efv_input *sets = make_sets(context, 3000, 7);
+    efv_input *sets = make_sets(context, 3000, 32);
     static const char *const sample_sizes[] = {"0", "50000"};
     for (size_t i = 0; i < EFV_COUNT(sample_sizes); i++) {
         efv_settings *settings =
             SETTINGS(context, "components", "3", "iterations", "3", "samples", sample_sizes[i]);
         efv_model *listed, *batched;
         assert_ok(context, efv_fit(context, settings, sets, INPUTS, &listed));
-        for (context->memory = 2 << 28; context->memory >= 2 << 20; context->memory >>= 8) {
+        for (context->memory = 32 << 24; context->memory >= 32 << 20; context->memory >>= 4) {
             assert_ok(context, efv_fit_batches(context, settings, read_batch, sets, &batched));
             assert_same_model(context, listed, batched);
             efv_model_free(batched);

@@ -67,6 +67,18 @@ static efv_status read_triangle(efv_context *context, const efv_array *matrix, s
     return EFV_OK;
 }
 
+/* Copies the triangle of a contiguous float32 matrix, and says whether it was exactly symmetric.
+ * `places` has each entry's offset, then its mirror image's. */
+static bool copy_symmetric(const float *matrix, size_t count, uint32_t (*places)[2], float *to) {
+    bool symmetric = true;
+    for (size_t d = 0; d < count; d++) {
+        const float upper = matrix[places[d][0]];
+        symmetric &= upper == matrix[places[d][1]];
+        to[d] = upper;
+    }
+    return symmetric;
+}
+
 efv_status efv_array_to_rows(efv_context *context, const efv_array *array, bool packed_bits,
                              size_t first_row, efv_rows *rows) {
     EFV_TRY(efv_array_row_shape(context, array, packed_bits, rows));
@@ -84,8 +96,19 @@ efv_status efv_array_to_rows(efv_context *context, const efv_array *array, bool 
     EFV_SCRATCH(context, copy, efv_product(rows->count, rows->stride));
     EFV_SCRATCH(context, square, rows->side * rows->side);
     rows->data = copy;
+    uint32_t(*places)[2] = NULL;
+    if (rows->side && view.type == EFV_FLOAT32 && efv_array_is_contiguous(array)) {
+        EFV_SCRATCH(context, places, rows->dimension);
+        for (size_t i = 0, d = 0; i < rows->side; i++)
+            for (size_t j = i; j < rows->side; j++, d++) {
+                places[d][0] = (uint32_t)(i * rows->side + j);
+                places[d][1] = (uint32_t)(j * rows->side + i);
+            }
+    }
     for (size_t i = 0; i < rows->count; i++, copy += rows->stride) {
         const char *from = (const char *)view.data + (ptrdiff_t)i * view.strides[0];
+        if (places && copy_symmetric((const void *)from, rows->dimension, places, (void *)copy))
+            continue;
         const efv_array matrix = {
             from, view.type, 2, {rows->side, rows->side}, {view.strides[1], view.strides[2]}};
         if (rows->side)

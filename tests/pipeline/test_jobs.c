@@ -176,6 +176,7 @@ static void where_rows_are_kept_changes_no_bit(void **state) {
         efv_settings *settings =
             SETTINGS(context, "components", "3", "iterations", "3", "samples", sample_sizes[i]);
         efv_model *listed, *batched;
+        context->memory = 0;
         assert_ok(context, efv_fit(context, settings, sets, INPUTS, &listed));
         for (context->memory = 32 << 24; context->memory >= 32 << 20; context->memory >>= 4) {
             assert_ok(context, efv_fit_batches(context, settings, read_batch, sets, &batched));

@@ -1,6 +1,5 @@
 """The estimators that learn from labels."""
 
-import os
 from ctypes import byref
 from dataclasses import dataclass
 from typing import Any, ClassVar, TypeVar
@@ -9,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._context import Context, apply, settings_of
-from ._estimator import Estimator
+from ._estimator import Estimator, model_of
 from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_dataset, open_dataset
 from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
@@ -70,9 +69,9 @@ class Classifier(Estimator):
         The cross-validation that chooses C never splits a group.
         """
         context = self._context()
-        settings = settings_of(vars(self))
+        settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
         dataset, labels = self._dataset(context, X, y, groups, split, boxes)
-        model = Model._made_by(context, lib.efv_train, settings, self._vocabulary(), dataset)
+        model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
 
     def crossval(
@@ -89,7 +88,7 @@ class Classifier(Estimator):
         if folds is not None and folds < 2:
             raise ValueError(f"folds must be at least 2, not {folds}")
         context, text = self._context(), Owned()
-        settings, vocabulary = settings_of(vars(self)), self._vocabulary()
+        settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
         dataset, _ = self._dataset(context, X, y, groups, split, boxes)
         context.call_long(lib.efv_crossval, settings, vocabulary, dataset, folds or 0, byref(text))
         return parse_json(text)
@@ -167,17 +166,6 @@ class Classifier(Estimator):
         self._positions = self._labels.positions(model)
         self.classes_ = self._labels.classes
         return super()._adopt(model)
-
-    def _vocabulary(self) -> Model | None:
-        if isinstance(self.vocabulary, str | os.PathLike):
-            return Model.load(self.vocabulary)
-        if not isinstance(self.vocabulary, Estimator):
-            return self.vocabulary
-        if not hasattr(self.vocabulary, "model_"):
-            raise ValueError(
-                "the vocabulary is not fitted; since clone() resets estimators, pass its model_"
-            )
-        return self.vocabulary.model_
 
     def _dataset(
         self, context: Context, X: Any, y: Any, groups: Any, split: str | None, boxes: bool

@@ -1,6 +1,7 @@
 """What the estimators share: scikit-learn's protocol, without importing scikit-learn."""
 
 import inspect
+import os
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -100,3 +101,19 @@ class Estimator:
         for message in failures.values():
             warn(message)
         return result
+
+
+def model_of(source: object) -> Model | None:
+    """Find the model in a path or an estimator. ctypes would take anything else for a pointer."""
+    if source is None or isinstance(source, Model):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return Model.load(source)
+    if not isinstance(source, Estimator):
+        raise TypeError(f"expected a Model, a path or a fitted estimator of efv's, not {source!r}")
+    if not hasattr(source, "model_"):
+        raise ValueError(
+            f"the {type(source).__name__} is not fitted; as clone() resets an estimator, pass its "
+            "model_ instead"
+        )
+    return source.model_

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ._classifier import DescriptorClassifier, ImageClassifier
 from ._context import apply, run_of, settings_of
-from ._estimator import Estimator
+from ._estimator import Estimator, model_of
 from ._inputs import PIXELS, Inputs, StrPath
 from ._library import ResultHandle, lib
 from ._model import Model, is_brief, result_array
@@ -24,7 +24,7 @@ class Patches(NamedTuple):
 
 
 def extract(
-    image: Any, model: Model | Estimator | None = None, channel: int = 0, **settings: Any
+    image: Any, model: Model | Estimator | StrPath | None = None, channel: int = 0, **settings: Any
 ) -> Patches:
     """Describe a path, an array of pixels or an `Image`.
 
@@ -34,9 +34,8 @@ def extract(
     check_keywords(settings, KEYWORDS if model is None else RUN_KEYWORDS)
     if channel < 0:
         raise ValueError(f"channels are counted from 0, so there is no channel {channel}")
-    model = model._model if isinstance(model, Estimator) else model
     inputs, result = Inputs([image], PIXELS), ResultHandle()
-    arguments = settings_of(settings), model, channel, inputs, byref(result)
+    arguments = settings_of(settings), model_of(model), channel, inputs, byref(result)
     apply(run_of(settings), is_brief(inputs.rows), lib.efv_extract, *arguments)
     return Patches(result_array(result, "descriptors"), result_array(result, "positions"))
 

@@ -41,6 +41,8 @@ class Model:
     """The contents of a model file, which never change. Estimators keep theirs in `model_`."""
 
     def __init__(self, handle: ModelHandle) -> None:
+        if not isinstance(handle, ModelHandle):
+            raise TypeError("make a Model with Model.load or Model.from_bytes")
         self._as_parameter_ = handle
         self.dimension: int = lib.efv_model_dimension(handle)
         self.multilabel: bool = lib.efv_model_is_multilabel(handle)

@@ -1,6 +1,7 @@
 """The estimators that learn without labels: Mixture and FisherVector."""
 
 import math
+import operator
 from collections.abc import Iterator, Mapping, Set, ValuesView
 from ctypes import byref
 from itertools import chain
@@ -268,7 +269,7 @@ class Mixture(Vocabulary):
         self, n_samples: int = 1, random_state: Any = None
     ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Return random rows and their components. Without a `random_state`, each call differs."""
-        if n_samples < 1:
+        if operator.index(n_samples) < 1:
             raise ValueError(f"n_samples must be at least 1, not {n_samples}")
         states = (random_state, self.random_state, np.random.default_rng())
         seed = int(option_text(next(state for state in states if state is not None)))

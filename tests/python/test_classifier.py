@@ -91,6 +91,15 @@ def test_a_given_vocabulary_is_kept(tmp_path):
         np.testing.assert_array_equal(fitted.encode(SETS), vocabulary.transform(SETS))
 
 
+def test_what_is_no_vocabulary_is_refused():
+    with pytest.raises(TypeError, match="expected a Model"):
+        efv.DescriptorClassifier(vocabulary=256).fit(SETS, LABELS)
+    with pytest.raises(ValueError, match="pass its model_"):
+        efv.DescriptorClassifier(vocabulary=efv.FisherVector()).fit(SETS, LABELS)
+    with pytest.raises(TypeError, match=r"Model\.load"):
+        efv.Model("vocabulary.efv")
+
+
 def test_pixels_give_what_their_files_give(image_classifier, image_paths, tmp_path):
     pixels = [np.asarray(Image.open(path)) for path in image_paths]
     for index, image in enumerate(pixels):

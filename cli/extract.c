@@ -47,9 +47,12 @@ static size_t shared_folder_length(const cli_run *run) {
     size_t length = strlen(first);
     if (run->operand_count && strncmp(first, run->operands[0], strlen(run->operands[0])) == 0)
         length = EFV_MIN(length, strlen(run->operands[0]) + 1);
-    for (size_t i = 1; i < run->input_count; i++)
-        while (strncmp(first, run->inputs[i].path, length) != 0)
-            length--;
+    for (size_t i = 1; i < run->input_count; i++) {
+        size_t same = 0;
+        while (same < length && first[same] == run->inputs[i].path[same])
+            same++;
+        length = same;
+    }
     while (length > 0 && first[length - 1] != '/')
         length--;
     return length;
@@ -87,7 +90,8 @@ static efv_status refuse_collisions(efv_context *context, const extraction *job)
         pairs[i] = (pairing){job->outputs[i], job->run->inputs[i].path};
     qsort(pairs, count, sizeof *pairs, by_output);
     for (size_t i = 1; i < count; i++)
-        if (by_output(&pairs[i - 1], &pairs[i]) == 0 && strcmp(pairs[i - 1].image, pairs[i].image))
+        if (by_output(&pairs[i - 1], &pairs[i]) == 0 &&
+            strcmp(pairs[i - 1].image, pairs[i].image) != 0)
             return EFV_FAIL(context, EFV_ERROR_USAGE,
                             "%s and %s would both be written to %s; give full paths",
                             pairs[i - 1].image, pairs[i].image, pairs[i].output);

@@ -32,8 +32,8 @@ typedef struct cli_run cli_run;
 typedef struct cli_command {
     const char *name, *usage, *summary, *details, *example;
     efv_status (*run)(cli_run *run);
-    unsigned options; /* CLI_TAKES of each; where CLI_OUTPUT is taken, it is required */
-    size_t operands;  /* how many come first and are required */
+    unsigned options;  /* CLI_TAKES of each; where CLI_OUTPUT is taken, it is required */
+    unsigned operands; /* how many come first and are required */
     bool takes_inputs, takes_settings;
 } cli_command;
 

@@ -1,31 +1,10 @@
-import shutil
-import subprocess
-
 import pytest
-from cli_support import EFV, run, write_sets
+from cli_support import run, write_sets
 
 
 @pytest.fixture(autouse=True)
 def _work_in_a_fresh_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture(scope="session")
-def sample(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sample")
-    subprocess.run([EFV.with_name("efv-sample"), folder], check=True)
-    return folder
-
-
-@pytest.fixture(scope="session")
-def images(sample, tmp_path_factory):
-    """Three classes of five images."""
-    folder = tmp_path_factory.mktemp("images")
-    for name in ("bricks", "pebbles", "wood"):
-        (folder / name).mkdir()
-        for path in sorted((sample / "train" / name).iterdir())[:5]:
-            shutil.copy(path, folder / name)
-    return folder
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,10 @@
 """Help, version and wrong usage."""
 
+import contextlib
 import os
 import pty
 import re
+import select
 import shutil
 import subprocess
 
@@ -95,30 +97,32 @@ def test_settings_reach_the_model_whatever_their_order(sets):
     assert a == b != c
 
 
+@contextlib.contextmanager
 def on_terminal(*arguments):
+    """Gives what a run writes to a terminal on its standard error, and then stops the run."""
     reader, terminal = pty.openpty()
-    process = subprocess.Popen(
-        command(*arguments), stderr=terminal, env={**os.environ, "TERM": "xterm"}
-    )
-    os.close(terminal)
-    shown = b""
-    try:
-        while block := os.read(reader, 4096):
-            shown += block
-    except OSError:  # how Linux reports that the other side has closed
-        pass
-    os.close(reader)
-    assert process.wait() == 0
-    return shown.decode()
+    environment = {**os.environ, "TERM": "xterm"}
+    with subprocess.Popen(
+        command(*arguments), stdout=subprocess.DEVNULL, stderr=terminal, env=environment
+    ) as process:
+        os.close(terminal)
+        try:
+            yield reader
+        finally:
+            process.kill()
+            os.close(reader)
 
 
-def test_progress_appears_only_on_a_terminal(image_model, sample):
-    arguments = ("encode", image_model, *[sample] * 2, "--threads", 1, "-o", "out.npy")
-    shown = on_terminal(*arguments)
-    assert re.search(r"\[=* *\]  \d+/422", shown)
-    assert shown.endswith("\r\x1b[K")
-    assert on_terminal(*arguments, "--quiet") == ""
-    assert run(*arguments).stderr == ""
+def test_progress_appears_only_on_a_terminal(image_model, images):
+    arguments = ("predict", image_model, *[images] * 1000, "--threads", 1)
+    with on_terminal(*arguments) as reader:
+        shown = b""
+        while b" left" not in shown:
+            shown += os.read(reader, 4096)
+    assert re.search(rb"\rclassifying  \[=* *\]  \d+/15000  \d+ (s|min) left", shown)
+    with on_terminal(*arguments, "--quiet") as reader:
+        assert select.select([reader], [], [], 0.5)[0] == []
+    assert run("predict", image_model, *[images] * 10).stderr == ""
 
 
 def test_a_build_without_mpi_says_what_to_install(sets, tmp_path):

@@ -24,8 +24,9 @@ static efv_status prepare(efv_context *context, const efv_strip *strip, const vo
     logarithms *made;
     EFV_SCRATCH(context, made, 1);
     EFV_TRY(deal_strip(context, strip, take_logarithms, &made->pixels));
-    for (size_t i = 0; i < patch * patch; i++)
-        made->offsets[i] = pixel_offset(&made->pixels, i % patch, i / patch);
+    for (size_t y = 0; y < patch; y++)
+        for (size_t x = 0; x < patch; x++)
+            made->offsets[y * patch + x] = pixel_offset(&made->pixels, x, y);
     *shared = made;
     return EFV_OK;
 }

@@ -125,7 +125,7 @@ class Bernoulli(Independent):
         return special.logit(p), -np.log1p(-p).sum(axis=1), p
 
     def lift(self, rows: Array, out: Array) -> Array:
-        out[:] = np.unpackbits(rows, axis=1)
+        out[:] = np.unpackbits(rows, axis=1, count=out.shape[1])
         return out
 
 

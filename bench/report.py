@@ -10,7 +10,7 @@ from bench.row import Check, Row
 
 Record = dict[str, Any]
 UNITS = {"s": ((1, "s"), (1e-3, "ms"), (1e-6, "µs")), "B": ((1e9, "GB"), (1e6, "MB"))}
-HEADER = ("Work", "Against", "efv", "It", "Ratio", "Target", "Met", "Of limit", "Check")
+HEADER = ("Work", "Against", "efv", "Other", "Ratio", "Target", "Met", "Of limit", "Check")
 CHARTED = (
     "gaussian",
     "families",

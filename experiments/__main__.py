@@ -60,15 +60,15 @@ def complete_all(runner: Runner, runs: list[Run], again: bool) -> bool:
 
 
 def report(data_set: str, results: dict[str, Results], docs: Path) -> None:
-    # Imported late, so that its memory does not count towards the runs' peaks.
-    from experiments.plots import plot
-
     kept = results[data_set]
     sections = {
         data_set: tables.claims_table(data_set, kept),
         "presets": tables.presets_table(results),
     }
     for figure in FIGURES if data_set == "voc" else ():
+        # Imported late, so that Matplotlib's memory does not count towards the runs' peaks.
+        from experiments.plots import plot
+
         image = f"images/{figure.name}.png"
         plot(figure, kept, docs / image)
         link = f"![{'; '.join(figure.panels)}: mAP against K]({image})"

@@ -19,6 +19,7 @@ def plot(figure: Figure, results: Results, path: Path) -> None:
             points = list(zip(COMPONENTS, curve.runs, strict=True))
             done = {k: percent for k, run in points if (percent := results.percent(run))}
             (line,) = axes.plot(list(done), list(done.values()), curve.style, label=curve.label)
+            line.set_fillstyle("none" if line.is_dashed() else "full")
             for k, run in points:
                 if run in PAPER:
                     axes.plot(k, PAPER[run], "*", color=line.get_color(), ms=13, fillstyle="none")
@@ -26,6 +27,7 @@ def plot(figure: Figure, results: Results, path: Path) -> None:
             axes.plot([], [], "k*", ms=11, fillstyle="none", label="the paper's text")
         axes.set_xscale("log", base=2)
         axes.set_xticks(COMPONENTS, [str(k) for k in COMPONENTS])
+        axes.set_xlim(COMPONENTS[0] / 1.2, COMPONENTS[-1] * 1.2)
         axes.set(title=title, xlabel="components, K", ylabel="VOC 2007 test mAP (%)")
         axes.grid(alpha=0.3)
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.16), ncols=2, frameon=False)

@@ -125,7 +125,7 @@ def with_ridge(covariances: Array) -> Array:
 
 
 def off_the_boundary(histograms: Array) -> Array:
-    return 0.9 * histograms + 0.1 / histograms.shape[1]
+    return np.asarray(0.9 * histograms + 0.1 / histograms.shape[1])
 
 
 # Family, recipe, K, goal, what the rows are, and how they are made from the recipe's descriptors.

@@ -51,7 +51,7 @@ def kmeans(load: Workload) -> Iterator[Row]:
     yield Row(work, peer, ours, times[peer], 2, check, limit)
 
 
-class WatchedMixture(GaussianMixture):
+class WatchedMixture(GaussianMixture):  # type: ignore[misc]
     """Notes the time and the parameters after each iteration."""
 
     history: list[tuple[float, Parameters]]

@@ -71,7 +71,7 @@ def threads(load: Workload) -> Iterator[Row]:
 
 
 def ranks(load: Workload) -> Iterator[Row]:
-    paths, samples = load.textures[: load.scaled(600, 66)], load.scaled(400_000, 20_000)
+    paths, samples = load.textures[: load.scaled(1000, 66)], load.scaled(400_000, 20_000)
     settings = ("--recipe", "paper-sift", "-k", 256, "--samples", samples, *EXACT_EM, 20)
     as_root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
     data, models, times = load.manifest("training", paths), [], []

@@ -23,7 +23,8 @@ from cli_support import (
 )
 
 pytestmark = pytest.mark.skipif(
-    not shutil.which("mpirun") or "MPI: yes" not in run("--version").stdout,
+    "Open MPI" not in subprocess.getoutput("mpirun --version")
+    or "MPI: yes" not in run("--version").stdout,
     reason="needs Open MPI, and a build that found it",
 )
 
@@ -125,7 +126,7 @@ def test_a_bad_input_on_another_rank_keeps_its_row(sets, set_model):
 
 
 def test_a_killed_rank_damages_nothing_and_the_run_resumes(many_sets):
-    arguments = ("train", many_sets, "-k", 16, "--iterations", 30, "--tolerance", 0, "-o")
+    arguments = ("train", many_sets, "-k", 16, "--iterations", 100, "--tolerance", 0, "-o")
     together(2, *arguments, "whole.efv")
     Path("m.efv").write_text("old")
     noting_its_id = ("sh", "-c", 'echo $$ > rank$OMPI_COMM_WORLD_RANK; exec "$@"', "sh")

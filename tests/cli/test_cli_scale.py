@@ -34,7 +34,7 @@ def test_same_bytes_at_any_thread_count(images):
 
 @pytest.mark.parametrize(("name", "stage"), [("fit", "vocabulary"), ("train", "vectors")])
 def test_a_killed_run_resumes_and_gives_the_same_bytes(name, stage, many_sets):
-    arguments = (name, many_sets, "-k", 16, "--iterations", 30, "--tolerance", 0, "-o")
+    arguments = (name, many_sets, "-k", 16, "--iterations", 100, "--tolerance", 0, "-o")
     run(*arguments, "whole.efv")
     Path("m.efv").write_text("old")
     process = subprocess.Popen(command(*arguments, "m.efv", "--checkpoint-interval", 0))

@@ -16,7 +16,6 @@ enum {
     SEAL_SIZE = sizeof SEAL - 1,
     DIGITS = 8,
     MOST_MEMBERS = 65535,
-    MOST_EXPANSION = 1032, /* what deflate can achieve */
     READ_STEP = 1 << 24,
     /* Noon on 15 January 2000, which libzip's round trip through local time keeps in any zone. */
     DOS_TIME = 12 << 11,
@@ -312,7 +311,7 @@ static efv_status unpack(efv_context *context, const void *bytes, size_t size, b
     EFV_NEW(context, made->arrays, count);
     unpacking u = {&z, made, size, sealed};
     if (!sealed)
-        u.room = EFV_MIN(efv_product(size, MOST_EXPANSION), efv_whole_input_limit(context));
+        u.room = EFV_MIN(efv_product(size, EFV_MOST_INFLATION), efv_whole_input_limit(context));
     for (size_t i = first; i < first + count; i++) {
         const efv_status status = read_member(context, &u, i);
         if (status == EFV_ERROR_UNAVAILABLE && (sealed || names))

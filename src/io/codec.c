@@ -39,6 +39,17 @@ efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes) {
                : EFV_FAIL_TRUNCATED(decoding);
 }
 
+/* libexif leaves out a tag that it cannot allocate, and does not say so. With these, errno does:
+ * malloc alone may also set it when it succeeds. */
+static void *resize_for_exif(void *memory, ExifLong size) {
+    const int before = errno;
+    void *resized = memory ? realloc(memory, size) : calloc(size, 1);
+    errno = resized || !size ? before : ENOMEM;
+    return resized;
+}
+
+static void *allocate_for_exif(ExifLong size) { return resize_for_exif(NULL, size); }
+
 efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, size_t size) {
     static const char prefix[6] = "Exif\0";
     EFV_SCOPE(decoding->context);
@@ -52,7 +63,9 @@ efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, s
         size += sizeof prefix;
     }
     errno = 0;
-    ExifData *data = exif_data_new();
+    ExifMem *allocator = exif_mem_new(allocate_for_exif, resize_for_exif, free);
+    ExifData *data = exif_data_new_mem(allocator);
+    exif_mem_unref(allocator);
     if (data) {
         exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
         exif_data_load_data(data, exif, (unsigned)size);
@@ -64,7 +77,6 @@ efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, s
             decoding->orientation = exif_get_long(tag->data, order);
         exif_data_unref(data);
     }
-    /* libexif leaves out a tag that it cannot allocate, and does not say so. */
     return data && errno != ENOMEM ? EFV_OK
                                    : EFV_FAIL(decoding->context, EFV_ERROR_MEMORY, "out of memory");
 }

@@ -1,5 +1,6 @@
 /* Which files of a folder are inputs, and of which class and group. */
 #include <string.h>
+#include <unistd.h>
 
 #include "io/descriptor_file.h"
 #include "io/image.h"
@@ -56,7 +57,7 @@ static efv_status drop_notes(efv_context *context, const efv_tree *tree, census 
             EFV_TRY(status);
         else
             efv_notice(context, "passed over %s", efv_context_message(context));
-        c->kinds[i] = file ? TABLE : OTHER;
+        c->kinds[i] = file && efv_descriptor_file_shape(file).shape[0] ? TABLE : OTHER;
     }
     count_kinds(tree, c);
     return EFV_OK;
@@ -106,18 +107,21 @@ efv_status efv_read_input_folder(efv_context *context, const char *root, efv_dat
     return EFV_OK;
 }
 
-static void drop_loose_files(efv_context *context, efv_tree *tree) {
+static efv_status drop_loose_files(efv_context *context, efv_tree *tree) {
     size_t kept = 0;
     const char *image = NULL;
     for (size_t i = 0; i < tree->count; i++)
         if (strchr(tree->files[i] + tree->root_length, '/'))
             tree->files[kept++] = tree->files[i];
+        else if (!*efv_path_ending(tree->files[i]) && access(tree->files[i], F_OK) != 0)
+            return EFV_FAIL_ERRNO(context, "follow the link to the class", tree->files[i]);
         else if (!image && efv_is_image_path(tree->files[i]))
             image = tree->files[i];
     tree->count = kept;
     if (image)
         efv_notice(context, "passed over the images that are in no class folder, such as %s",
                    image);
+    return EFV_OK;
 }
 
 static efv_status add_classified(efv_context *context, const efv_tree *tree, const char *path,
@@ -146,7 +150,7 @@ efv_status efv_read_class_folders(efv_context *context, const char *root, bool g
                         "%s has no class folders; put the files of each class in a folder named "
                         "after it, or give a CSV manifest with the columns path and label",
                         root);
-    drop_loose_files(context, &tree);
+    EFV_TRY(drop_loose_files(context, &tree));
     EFV_TRY(keep_inputs(context, root, &tree));
     EFV_CLEANUP(efv_names_clear) efv_names filled = {0};
     for (size_t i = 0; i < tree.count; i++)

@@ -138,15 +138,33 @@ static efv_status add_input(efv_context *context, manifest *m, char *const *cell
     return EFV_OK;
 }
 
+/* Text copied from a web page has no-break spaces between its words. */
+static void use_plain_spaces(char *cell) {
+    for (char *at = cell; (at = strstr(at, "\xc2\xa0"));) {
+        *at = ' ';
+        memmove(at + 1, at + 2, strlen(at + 2) + 1);
+    }
+}
+
+static efv_status check_cell(efv_context *context, column which, char *cell) {
+    if (strpbrk(cell, "\r\n"))
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the %s runs over several lines; is a quote left open?",
+                        COLUMNS[which].name);
+    if (*cell == '#' && efv_is_one_of(cell, "#n/a #ref! #value! #name? #div/0! #num! #null!"))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "the %s is the spreadsheet error %s",
+                        COLUMNS[which].name, cell);
+    if (which == LABEL || which == GROUP)
+        use_plain_spaces(cell);
+    return EFV_OK;
+}
+
 static efv_status add_row(efv_context *context, manifest *m, const efv_table_row *row) {
     char empty[1] = "", *cells[COLUMN_COUNT];
     for (column which = 0; which < COLUMN_COUNT; which++) {
         const size_t place = m->header.places[which];
         cells[which] = place < row->count ? row->cells[place] : empty;
-        if (strpbrk(cells[which], "\r\n"))
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "the %s runs over several lines; is a quote left open?",
-                            COLUMNS[which].name);
+        EFV_TRY(check_cell(context, which, cells[which]));
     }
     const bool comment = row->count == 1 && row->cells[0][0] == '#';
     if (comment || (likeness(cells[PATH], PATH) && likeness(cells[LABEL], LABEL)))
@@ -187,6 +205,30 @@ static efv_status check_joined_labels(efv_context *context, const manifest *m) {
     return EFV_OK;
 }
 
+/* "Oak" beside "oak", or "1.0" beside "1", is more likely a slip than a name of its own. Single
+ * letters are spared, for those who classify them. */
+static efv_status check_spellings(efv_context *context, const manifest *m, const efv_names *names) {
+    EFV_CLEANUP(efv_names_clear) efv_names folded = {0};
+    for (size_t i = 0; i < names->count; i++) {
+        EFV_SCOPE(context);
+        const char *name = names->names[i], *end = name + strspn(name, "0123456789");
+        const size_t length =
+            end > name && strcmp(end, ".0") == 0 ? (size_t)(end - name) : strlen(name);
+        char *key;
+        EFV_SCRATCH_ZEROED(context, key, length + 1);
+        for (size_t j = 0; j < length; j++)
+            key[j] = (char)(length > 1 ? efv_lower(name[j]) : name[j]);
+        uint32_t first;
+        EFV_TRY(efv_names_add(context, &folded, key, &first));
+        if (first != i)
+            return EFV_FAIL(context, EFV_ERROR_INPUT,
+                            "%s: \"%s\" and \"%s\" could be one name or two; spell them alike, or "
+                            "further apart",
+                            m->path, names->names[first], name);
+    }
+    return EFV_OK;
+}
+
 static efv_status check_whole(efv_context *context, const manifest *m) {
     const efv_dataset *dataset = m->dataset;
     if (!dataset->count && m->options->split)
@@ -200,6 +242,8 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
     if (m->ungrouped_line && (dataset->groups.count || m->options->groups))
         return EFV_FAIL_AT(context, m->path, m->ungrouped_line,
                            "the group is empty; every row needs one");
+    EFV_TRY(check_spellings(context, m, &dataset->classes));
+    EFV_TRY(check_spellings(context, m, &dataset->groups));
     return check_joined_labels(context, m);
 }
 

@@ -81,8 +81,15 @@ static bool names_an_index(const char *cell) {
            efv_is_one_of(cell, "index idx id row name no no. nr #");
 }
 
+/* As numpy.savetxt writes them. A spreadsheet's #N/A and ##### are not comments. */
+static bool is_comment(const reading *r, const efv_table_row *row) {
+    const char *start = row->cells[0];
+    return strncmp(start, "# ", 2) == 0 ||
+           (strcmp(start, "#") == 0 && (r->delimiter == ' ' || row->count == 1));
+}
+
 static void note_text_row(reading *r, const efv_table_row *row) {
-    const bool comment = row->cells[0][0] == '#' && (r->delimiter == ' ' || row->cells[0][1]);
+    const bool comment = is_comment(r, row);
     r->header_line = row->line;
     r->header_count = comment ? 0 : row->count;
     r->indexed = !comment && row->count > 1 && names_an_index(row->cells[0]);
@@ -207,12 +214,12 @@ static efv_status read_rows(efv_context *context, reading *r, const char *text) 
         EFV_TRY(efv_table_next(context, table, &row));
         if (!row.count)
             break;
-        const bool numeric = r->rows || (row.count > r->indexed && row.cells[0][0] != '#' &&
+        const bool numeric = r->rows || (row.count > r->indexed && !is_comment(r, &row) &&
                                          find_text(&row, r->indexed) == row.count);
         if (!numeric) {
             note_text_row(r, &row);
             text_rows++;
-        } else if (row.cells[0][0] != '#' || (r->indexed && row.count > 1)) {
+        } else if (!is_comment(r, &row)) {
             EFV_TRY(add_numbers(context, r, &row));
         }
     }

@@ -15,7 +15,11 @@ static void on_error(png_structp png, const char *cause) {
     png_longjmp(png, 1);
 }
 
-static void on_warning(png_structp png, const char *cause) { (void)png, (void)cause; }
+/* libpng leaves out a chunk that it cannot allocate, with only a warning. */
+static void on_warning(png_structp png, const char *cause) {
+    if (errno == ENOMEM && png_get_io_ptr(png))
+        on_error(png, cause);
+}
 
 static efv_status read_pixels(const reader *r) {
     efv_decoding *d = r->decoding;
@@ -27,6 +31,9 @@ static efv_status read_pixels(const reader *r) {
     png_read_info(r->png, r->info);
     EFV_TRY(efv_decoding_set_size(d, png_get_image_width(r->png, r->info),
                                   png_get_image_height(r->png, r->info)));
+    /* libpng would clear its rows, which can take gigabytes, before it missed the data. */
+    if (png_get_rowbytes(r->png, r->info) * d->height / EFV_MOST_INFLATION > d->size)
+        return EFV_FAIL_TRUNCATED(d);
     png_set_expand(r->png);
     png_set_swap(r->png);
     const int passes = png_set_interlace_handling(r->png);
@@ -43,9 +50,6 @@ static efv_status read_pixels(const reader *r) {
             png_read_row(r->png, pixels + y * row_size, NULL);
         }
     png_read_end(r->png, r->info);
-    /* libpng leaves out a chunk that it cannot allocate, with only a warning. */
-    if (errno == ENOMEM)
-        return EFV_FAIL(d->context, EFV_ERROR_MEMORY, "out of memory");
     png_bytep exif;
     png_uint_32 size;
     return png_get_eXIf_1(r->png, r->info, &size, &exif) ? efv_decoding_read_exif(d, exif, size)

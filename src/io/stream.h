@@ -6,6 +6,8 @@
 
 #include "base/memory.h"
 
+enum { EFV_MOST_INFLATION = 1032 }; /* the greatest ratio that deflate can achieve */
+
 typedef struct efv_stream {
     FILE *file; /* seekable */
     size_t size;

@@ -104,15 +104,10 @@ char *efv_next_line(char **rest) {
     return line;
 }
 
-/* strncasecmp depends on the locale. */
-static char lower(char letter) {
-    return letter >= 'A' && letter <= 'Z' ? (char)(letter - 'A' + 'a') : letter;
-}
-
 bool efv_is_one_of(const char *word, const char *words) {
     while (*words) {
         size_t same = 0, length = strcspn(words, " ");
-        while (same < length && lower(word[same]) == words[same])
+        while (same < length && efv_lower(word[same]) == words[same])
             same++;
         if (same == length && !word[same])
             return true;

@@ -23,5 +23,10 @@ char *efv_trim(char *text);
 /* Cuts the next line from *rest in place, however it ends. NULL after the last. */
 char *efv_next_line(char **rest);
 
+/* Unlike tolower, this ignores the locale. */
+static inline int efv_lower(int letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+}
+
 /* Whether `word`, in any case, is one of those that spaces separate in `words`. */
 bool efv_is_one_of(const char *word, const char *words);

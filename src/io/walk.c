@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/limits.h"
 #include "io/path.h"
@@ -90,6 +91,8 @@ static efv_status visit(efv_context *context, walker *w, const char *real_parent
         type = IFTODT(status.st_mode);
     else if (is_link && errno != ELOOP)
         type = DT_REG;
+    if (type == DT_REG && is_link && !*efv_path_ending(w->path) && access(w->path, F_OK) != 0)
+        efv_notice(context, "the link %s leads nowhere", w->path);
     if (type == DT_DIR)
         return enter(context, w, real_parent, entry->d_name, is_link, depth);
     efv_tree *tree = w->tree;

@@ -71,6 +71,8 @@ static void links_are_followed_once(void **state) {
     for (size_t i = 0; i < EFV_COUNT(links); i++)
         assert_int_equal(symlink(links[i][0], links[i][1]), 0);
     expect(*state, "d", PLAIN, "d/a/1.png=a d/a/2.png=a d/b/1.png=b d/b/2.png=b d/c/1.png=c");
+    assert_int_equal(symlink("unmounted", "d/e"), 0);
+    refuse(*state, "d", PLAIN, EFV_ERROR_SYSTEM, "link to the class d/e");
 }
 
 static void nesting_is_limited(void **state) {
@@ -124,6 +126,9 @@ static void faulty_manifests_name_the_line(void **state) {
         {"path,label,group\na,x,g\nb,x\n", "line 3: the group is empty"},
         {"path,label,group\na,x,g\na,y,h\n", "line 3: a is in group \"h\""},
         {"path,label\na,x\nb,y\nc,x; y\n", "one class or several"},
+        {"path,label\na,#N/A\n", "line 2: the label is the spreadsheet error"},
+        {"path,label\na,red oak\nb,Red\xc2\xa0oak\n", "\"red oak\" and \"Red oak\" could be"},
+        {"path,label,group\na,x,1\nb,X,1.0\n", "\"1\" and \"1.0\" could be"},
         {"path,label\ra,caf\xe9\r", "line 2: this is not UTF-8"}};
     for (size_t i = 0; i < EFV_COUNT(cases); i++) {
         put_text("m.csv", cases[i][0]);

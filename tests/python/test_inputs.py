@@ -236,6 +236,7 @@ def test_jpeg_with_stray_bytes_is_read_but_one_cut_and_closed_is_not():
     ("content", "words"),
     [
         (png(30000, 30000, 8, 2, b""), "30000 x 30000, past the limit"),
+        (png(400000000, 1, 16, 6, b""), "truncated"),
         (png(2, 2, 8, 2, bytes(7)), "damaged"),
         (png(1, 1, 8, 2, b"\5abc"), "damaged"),
         (png(1, 1, 8, 2, bytes(4))[:-16] + bytes(4) + png(1, 1, 8, 2, b"")[-12:], "CRC"),
@@ -376,6 +377,8 @@ def test_tables(name):
         ("1,2,\n4,5,6\n", "line 2: the row has 3 numbers"),
         ("1,2,x\n4,5,6\n", 'line 1: "x"'),
         ("1,2\r\n3,nan\r\n", 'line 2: "nan"'),
+        ("#N/A,2\n3,4\n", 'line 1: "#N/A"'),
+        ("1,2\n####,4\n", 'line 2: "####"'),
         ("1,2\n3,4\nTotal,6\n", 'line 3: "Total"'),
         ('1,2\n"3,4\n5,6\n', "line 2: a quote"),
         ('"1,234",5\n', 'line 1: "1,234" could'),

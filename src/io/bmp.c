@@ -101,15 +101,16 @@ static efv_status read_direct(efv_decoding *d, const header *h, const uint8_t *b
     int width, height, channels;
     /* Without bit fields the fourth byte is padding, whatever it holds. */
     const int wanted = h->compression == PLAIN ? 3 : 0;
-    EFV_FREED uint8_t *decoded =
+    uint8_t *decoded =
         stbi_load_from_memory(bytes, (int)d->size, &width, &height, &channels, wanted);
-    if (!decoded || (size_t)width != d->width || (size_t)height != d->height)
-        return EFV_FAIL_DAMAGED(d, decoded ? "its size is invalid" : stbi_failure_reason());
+    if (!decoded)
+        return EFV_FAIL_DAMAGED(d, stbi_failure_reason());
     const size_t kept = (size_t)(wanted ? wanted : channels);
-    uint8_t *pixels;
-    EFV_ASSIGN(pixels, efv_decoding_allocate(d, d->width, d->height, kept, EFV_UINT8));
-    memcpy(pixels, decoded, d->width * d->height * kept);
-    return EFV_OK;
+    uint8_t *pixels = efv_decoding_allocate(d, (size_t)width, (size_t)height, kept, EFV_UINT8);
+    if (pixels)
+        memcpy(pixels, decoded, (size_t)width * (size_t)height * kept);
+    stbi_image_free(decoded);
+    return pixels ? EFV_OK : EFV_ERROR_MEMORY;
 }
 
 static efv_status decode(efv_decoding *d) {

@@ -11,7 +11,7 @@ efv_status efv_path_join(efv_context *context, const char *folder, const char *n
     if (start + size > EFV_PATH_SIZE)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the path of %.200s is longer than %d bytes",
                         name, EFV_PATH_SIZE - 1);
-    memmove(joined, folder, kept);
+    memmove(joined, folder, kept + 1);
     joined[kept] = '/';
     memcpy(joined + start, name, size);
     return EFV_OK;

@@ -75,7 +75,8 @@ static void rows_are_read_by_ranges(void **state) {
     memcpy(npy + EFV_NPY_HEADER_SIZE, NUMBERS, sizeof NUMBERS);
     put_bytes("c.npy", npy, sizeof npy);
     expect_rows(*state, "c.npy", middle);
-    memmove(memmem(npy, sizeof npy, "False", 5), " True", 5);
+    static const char yes[] = {' ', 'T', 'r', 'u', 'e'};
+    memcpy(memmem(npy, sizeof npy, "False", sizeof yes), yes, sizeof yes);
     put_bytes("fortran.npy", npy, sizeof npy);
     expect_rows(*state, "fortran.npy", (double[]){2, 6, 10, 3, 7, 11});
     put_bytes("a.bvecs", "\3\0\0\0\1\2\3\3\0\0\0\4\5\6\3\0\0\0\7\10\11\3\0\0\0abc", 28);

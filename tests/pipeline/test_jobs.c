@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "io/archive.h"
 #include "pipeline/fixtures.h"
 #include "pipeline/model.h"
 
@@ -252,6 +253,17 @@ static void a_bad_value_is_named_by_input_and_row(void **state) {
     efv_settings_free(settings);
 }
 
+static void a_newer_format_says_so(void **state) {
+    efv_context *context = *state;
+    void *bytes;
+    size_t size;
+    efv_model *model;
+    assert_ok(context, efv_archive_pack(context, "{\"format\": 2}", NULL, 0, &bytes, &size));
+    assert_fails(context, efv_model_from_bytes(context, bytes, size, &model), EFV_ERROR_INPUT,
+                 "format version 2");
+    efv_free(bytes);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {CONTEXT_TEST(k_is_lowered_only_if_it_was_not_chosen),
                                        CONTEXT_TEST(wrong_settings_are_named),
@@ -261,6 +273,7 @@ int main(void) {
                                        CONTEXT_TEST(a_vocabulary_is_reused_but_not_contradicted),
                                        CONTEXT_TEST(where_rows_are_kept_changes_no_bit),
                                        CONTEXT_TEST(a_stopped_run_resumes_to_the_same_model),
-                                       CONTEXT_TEST(a_bad_value_is_named_by_input_and_row)};
+                                       CONTEXT_TEST(a_bad_value_is_named_by_input_and_row),
+                                       CONTEXT_TEST(a_newer_format_says_so)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -53,7 +53,6 @@ lint: configure-tests $(VENV)/has-dev
 	$(VENV)/bin/python scripts/tidy.py build $(filter %.c,$(C_FILES))
 
 bench: build-tests $(VENV)/has-bench
-	@scripts/install-packages bench
 	PYTHONPATH=python $(VENV)/bin/python -m bench $(ARGS)
 
 wheel: $(VENV)/has-dev

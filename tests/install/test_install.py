@@ -41,13 +41,6 @@ def distribution(pattern):
     return path
 
 
-@pytest.fixture(scope="module")
-def sample(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sample")
-    run(BUILD / "efv-sample", folder)
-    return folder
-
-
 @pytest.fixture(autouse=True)
 def _work_beside_the_sample(sample, tmp_path, monkeypatch):
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)

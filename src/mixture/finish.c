@@ -74,6 +74,20 @@ static piece_size compress_piece(const finishing *f, size_t piece) {
     return (piece_size){unit, unit * sqrt(write_piece(f, piece, 1 / largest))};
 }
 
+/* Intra-normalisation. Under soft assignment a component that no row is near still has a faint
+ * block, which unit length would turn into noise; so those are raised no more than a short one. */
+static void equalise(const efv_encoder *encoder, piece_size *sizes) {
+    const double short_share = encoder->encoding.encoder == EFV_ENCODER_FISHER ? 0.25 : 0;
+    double shortest = 0;
+    for (size_t k = 0; k < encoder->blocks; k++)
+        shortest += short_share * sizes[k].length / (double)encoder->blocks;
+    for (piece_size *size = sizes; size <= sizes + encoder->blocks; size++) {
+        const double divisor = EFV_MAX(size->length, shortest);
+        if (divisor > 0)
+            *size = (piece_size){size->unit / divisor, size->length / divisor};
+    }
+}
+
 efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
                               const double *statistics, double theta, double gain, float *vector) {
     const efv_encoding *encoding = &encoder->encoding;
@@ -92,18 +106,18 @@ efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
     EFV_SCRATCH(context, sizes, pieces);
     f.factor = efv_set_factor(encoding, f.sums.count, theta);
 
-    double longest = 0;
     for (size_t piece = 0; piece < pieces; piece++) {
-        piece_size size = compress_piece(&f, piece);
-        if (!isfinite(size.length))
+        sizes[piece] = compress_piece(&f, piece);
+        if (!isfinite(sizes[piece].length))
             return EFV_FAIL(context, EFV_ERROR_INPUT,
                             "the descriptors lie too far from the vocabulary for double "
                             "precision; check that they are in the units it was fitted in");
-        if (encoding->intra && piece < encoder->blocks && size.length > 0)
-            size = (piece_size){size.unit / size.length, 1};
-        sizes[piece] = size;
-        longest = EFV_MAX(longest, size.length);
     }
+    if (encoding->intra && encoder->blocks)
+        equalise(encoder, sizes);
+    double longest = 0;
+    for (size_t piece = 0; piece < pieces; piece++)
+        longest = EFV_MAX(longest, sizes[piece].length);
     if (encoding->l2 && longest > 0) {
         double squares = 0;
         for (size_t piece = 0; piece < pieces; piece++)

@@ -27,26 +27,35 @@ static double score_of(encoded vector, const float *weights) {
     return score;
 }
 
+static void divide(encoded part, double divisor) {
+    for (size_t j = 0; j < part.length; j++)
+        part.values[j] /= (float)divisor;
+}
+
 static void powers_and_norms_follow_their_definitions(void **state) {
     efv_context *context = *state;
     enum { K = 5, Q = 38, HEAD = 1 + K };
     static const double powers[] = {0, 0.3, 0.5, 1, 2};
     FOR_EACH_ISA(context) {
         EFV_OWNED(efv_mixture) mixture = random_mixture(context, GAUSSIAN, K, Q / 2, 0.2, 1);
-        const efv_rows rows = draw_rows(context, mixture, 30, 2, NULL);
+        const efv_rows rows =
+            draw_rows(context, mixture, 4, 2, NULL); /* so that a block is faint */
         for (size_t i = 0; i < 4 * EFV_COUNT(powers); i++) {
             const efv_encoding encoding = {
                 .cardinality = true, .power = powers[i / 4], .intra = i & 1, .l2 = i & 2};
             const encoded expected = encode(context, ENCODINGS[3], mixture, &rows);
             for (float *g = expected.values; g < expected.values + expected.length; g++)
                 *g = (float)copysign(pow(fabsf(*g), encoding.power), *g);
-            for (size_t k = 0; k <= K; k++) {
-                const encoded part =
-                    k < K ? (encoded){expected.values + HEAD + k * Q, Q} : expected;
-                const double length = (k < K ? encoding.intra : encoding.l2) ? length_of(part) : 1;
-                for (size_t j = 0; j < part.length; j++)
-                    part.values[j] /= (float)length;
+            const encoded head = {expected.values, HEAD};
+            double shortest = 0;
+            for (size_t k = 0; k < K; k++)
+                shortest += length_of((encoded){expected.values + HEAD + k * Q, Q}) / (4 * K);
+            for (size_t k = 0; encoding.intra && k <= K; k++) {
+                const encoded part = k < K ? (encoded){expected.values + HEAD + k * Q, Q} : head;
+                divide(part, fmax(length_of(part), shortest));
             }
+            if (encoding.l2)
+                divide(expected, length_of(expected));
             assert_close(distance(encode(context, encoding, mixture, &rows), expected), 0, 1e-6);
         }
     }

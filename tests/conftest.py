@@ -1,13 +1,19 @@
-"""The generated images that the Python and command-line tests share."""
+"""What the Python and command-line tests share."""
 
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
 EFV = Path(os.environ.get("EFV", Path(__file__).parents[1] / "build" / "efv")).resolve()
+
+
+def pytest_configure():
+    # A shell's background jobs ignore SIGINT, and the tests that send it would never end.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

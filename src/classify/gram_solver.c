@@ -1,5 +1,5 @@
 /* Dual coordinate descent. With a_i = y_i alpha_i and Q = Gram + 1 + I / 2C, the dual problem is to
- * minimise a'Qa / 2 - y'a while each a_i keeps the sign of y_i.
+ * minimise a'Qa / 2 - y'a while each a_i keeps the sign of y_i, or for least squares is free.
  *
  * A step moves two coordinates to their joint optimum: the worst one and its best partner. What all
  * vectors have in common, such as the bias feature, cancels within a pair, whereas it would keep
@@ -27,10 +27,11 @@ typedef struct descent {
     efv_coordinates c;
     float *coefficients;
     int8_t *targets;
+    bool least_squares;
 } descent;
 
 static void set_freedom(const descent *d, size_t i) {
-    const bool inside = d->coefficients[i] != 0;
+    const bool inside = d->coefficients[i] != 0 || (d->least_squares && d->targets[i]);
     d->c.up[i] = inside || d->targets[i] > 0 ? INFINITY : 0;
     d->c.down[i] = inside || d->targets[i] < 0 ? -INFINITY : 0;
 }
@@ -40,7 +41,8 @@ static double curvature(const descent *d, size_t i) {
 }
 
 static double feasible_step(const descent *d, size_t i, double step) {
-    return (d->coefficients[i] + step) * d->targets[i] > 0 ? step : -d->coefficients[i];
+    const bool allowed = d->least_squares || (d->coefficients[i] + step) * d->targets[i] > 0;
+    return allowed ? step : -d->coefficients[i];
 }
 
 /* The optimum is the free one or else has a coordinate at zero. */
@@ -100,7 +102,7 @@ static void start(const descent *d, const float *scores, size_t count) {
     double linear = 0, quadratic = 0;
     for (size_t i = 0; i < count; i++) {
         const double a = d->coefficients[i];
-        linear += fabs(a);
+        linear += a * d->targets[i];
         quadratic += a * (scores[i] + d->c.ridge * a);
     }
     const float multiple = quadratic > 0 ? (float)(linear / quadratic) : 1;
@@ -121,7 +123,8 @@ static efv_status solve_problem(efv_context *context, size_t index, void *argume
     descent d = {.c = {.count = job->gram->stride,
                        .squares = job->squares,
                        .ridge = (float)(0.5 / problems->c)},
-                 .coefficients = job->duals->coefficients + problem * count};
+                 .coefficients = job->duals->coefficients + problem * count,
+                 .least_squares = problems->least_squares};
     EFV_SCRATCH_ZEROED(context, d.c.residuals, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.down, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.up, d.c.count);

@@ -21,6 +21,7 @@ typedef struct newton {
     const efv_svm_kernels *kernels;
     size_t unknowns, size; /* `size` is the padded length of a row */
     double ridge;
+    bool least_squares;
     double *weights, *proposal;
     double *products, *factor, *partial_products;
     size_t slots;
@@ -112,7 +113,7 @@ static efv_status add_chunk(efv_context *context, size_t index, void *argument) 
 }
 
 static bool inside_margin(const newton *n, size_t i, double score) {
-    return n->targets[i] && n->targets[i] * score < 1;
+    return n->targets[i] && (n->least_squares || n->targets[i] * score < 1);
 }
 
 /* Adds and removes the rows that have changed sides, unless starting afresh is cheaper. */
@@ -235,7 +236,8 @@ efv_status efv_newton_solve(efv_context *context, const efv_problems *problems, 
                 .kernels = efv_svm_kernels_for(context->isa),
                 .unknowns = subset->layout->padded + 1,
                 .size = row_size(subset->layout),
-                .ridge = 0.5 / problems->c};
+                .ridge = 0.5 / problems->c,
+                .least_squares = problems->least_squares};
     EFV_TRY(allocate(context, &n, memory));
     for (size_t i = 0; i < subset->own_count; i++)
         n.targets[i] = (int8_t)efv_problem_target(problems, problem, subset->own[i]);

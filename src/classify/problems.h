@@ -9,8 +9,9 @@ typedef struct efv_problems {
     size_t count, classes;
     const uint32_t *folds; /* of each vector; NULL leaves none out */
     double c;              /* in the subset's units */
-    double tolerance;      /* on the margin of any vector */
-    size_t patience;       /* the work allowed, in passes over the vectors */
+    bool least_squares; /* vectors outside the margin count too, so coefficients take either sign */
+    double tolerance;   /* on the margin of any vector */
+    size_t patience;    /* the work allowed, in passes over the vectors */
     uint64_t seed;
 } efv_problems;
 

@@ -133,7 +133,7 @@ static efv_status validate(efv_context *context, search *s, const efv_gram *gram
 }
 
 efv_status efv_search_c(efv_context *context, const efv_subset *subset, const efv_gram *gram,
-                        size_t memory, uint64_t seed, double *c) {
+                        size_t memory, efv_problems *final) {
     EFV_SCOPE(context);
     const size_t count = subset->count, classes = efv_classes_to_solve(&subset->labels);
     double spread;
@@ -141,14 +141,15 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
     uint32_t *fold_of_vector;
     EFV_SCRATCH(context, fold_of_vector, count);
     EFV_TRY(measure_spread(context, subset, &spread));
-    EFV_TRY(split(context, subset, seed, fold_of_vector, &folds));
+    EFV_TRY(split(context, subset, final->seed, fold_of_vector, &folds));
     efv_problems problems = {.subset = subset,
                              .count = folds * classes,
                              .classes = classes,
                              .folds = fold_of_vector,
                              .tolerance = TOLERANCE,
                              .patience = PATIENCE,
-                             .seed = seed};
+                             .least_squares = final->least_squares,
+                             .seed = final->seed};
     search s = {.problems = &problems};
     EFV_SCRATCH(context, s.scores, count * subset->labels.class_count);
     if (gram)
@@ -162,7 +163,7 @@ efv_status efv_search_c(efv_context *context, const efv_subset *subset, const ef
         if (tried == STEPS || problems.c > EFV_LARGEST_GRAM_C ||
             !worth_climbing(metrics, tried, count)) {
             efv_progress(context, STAGE, STEPS, STEPS);
-            *c = grid_c(choose_step(metrics, tried, count), spread);
+            final->c = grid_c(choose_step(metrics, tried, count), spread);
             return EFV_OK;
         }
         efv_progress(context, STAGE, tried, STEPS);

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "classify/gram.h"
+#include "classify/problems.h"
 
 /* What the search needs beside its solver. */
 size_t efv_search_memory(size_t count, size_t classes, bool with_gram);
 
-/* Collective. Gives C in the subset's units. Without a `gram` it reads the vectors again and again,
- * with a solver that may take `memory` bytes. */
+/* Collective. Sets the C of the `final` problems. Without a `gram` it reads the vectors again and
+ * again, with a solver that may take `memory` bytes. */
 efv_status efv_search_c(efv_context *context, const efv_subset *subset, const efv_gram *gram,
-                        size_t memory, uint64_t seed, double *c);
+                        size_t memory, efv_problems *final);

@@ -192,7 +192,8 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
         const double before = coefficients[i], projection = s->projections[i];
         const double residual = target - score(kernels, subset, record, model) -
                                 state.shift * projection - ridge * before;
-        const bool at_rest = before == 0 && residual * target <= 0;
+        const bool bounded = !s->problems->least_squares;
+        const bool at_rest = bounded && before == 0 && residual * target <= 0;
         roles[i] =
             (int8_t)(at_rest && fabs(residual) > state.last_worst ? SKIPPED * target : target);
         if (at_rest)
@@ -201,7 +202,7 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
         const double curvature = 1.0002 * (subset->squares[subset->own[i]] + 1) -
                                  held_back * projection * projection + ridge;
         const double wish = before + residual / curvature;
-        const float after = wish * target > 0 ? (float)wish : 0;
+        const float after = !bounded || wish * target > 0 ? (float)wish : 0;
         const double step = after - before, violation = fabs(step) * curvature;
         state.worst = fmax(state.worst, violation);
         if (after != 0 && violation < s->problems->tolerance / 4)

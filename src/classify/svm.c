@@ -78,8 +78,7 @@ static efv_status search_subset(efv_context *context, training *t) {
     if (with_gram)
         EFV_TRY(compute_gram(context, t, &subset, &gram));
     return efv_search_c(context, &subset, with_gram ? &gram : NULL,
-                        less(t->memory, efv_search_memory(count, classes, false)), t->problems.seed,
-                        &t->problems.c);
+                        less(t->memory, efv_search_memory(count, classes, false)), &t->problems);
 }
 
 /* The optimality gap is about C times the sum of the squared violations. */
@@ -116,7 +115,7 @@ static efv_status train_by_gram(efv_context *context, training *t) {
     efv_duals duals;
     EFV_TRY(compute_gram(context, t, &t->all, &gram));
     if (isnan(problems->c))
-        EFV_TRY(efv_search_c(context, &t->all, &gram, 0, problems->seed, &problems->c));
+        EFV_TRY(efv_search_c(context, &t->all, &gram, 0, problems));
     set_tolerance(problems);
     efv_progress(context, STAGE, 0, 1);
     EFV_TRY(efv_duals_new(context, problems, &duals));
@@ -207,6 +206,7 @@ efv_status efv_svm_train(efv_context *context, const efv_svm_settings *settings,
                                 .count = classes,
                                 .classes = classes,
                                 .c = isnan(own_c) ? NAN : fmin(fmax(own_c, 1e-12), 1e12),
+                                .least_squares = settings->loss == EFV_LOSS_SQUARED,
                                 .patience = PATIENCE,
                                 .seed = settings->seed};
     EFV_SCRATCH_ZEROED(context, t.unfinished, classes);

@@ -2,15 +2,19 @@
  *
  *     (|w|^2 + (b / B)^2) / 2 + C sum_i max(0, 1 - y_i (w . x_i + b))^2,
  *
- * where the bias feature B is the median norm of the vectors: 1 if they are normalised. */
+ * where the bias feature B is the median norm of the vectors: 1 if they are normalised. The
+ * least-squares SVM is the same without the max. */
 #pragma once
 
 #include "base/labels.h"
 #include "classify/store.h"
 
+enum { EFV_LOSS_HINGE, EFV_LOSS_SQUARED };
+
 typedef struct efv_svm_settings {
     double c; /* NaN to choose it by cross-validation that keeps groups whole */
     uint64_t seed;
+    size_t loss;
 } efv_svm_settings;
 
 /* Fills weights (classes x dimension), biases and the C used. `labels` covers the whole team's

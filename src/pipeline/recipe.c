@@ -101,6 +101,8 @@ static const setting table[] = {
      FIELD(mixture.degrees), LEARNED, 1e-3, 1e9, NULL},
     {REAL("c", "auto", "the SVM's cost; auto chooses it by cross-validation"),
      offsetof(efv_recipe, c), WHOLE_RECIPE, 1e-12, 1e12, NULL},
+    {TEXT("loss", "hinge|squared", "hinge", "the SVM's loss: the squared hinge, or least squares"),
+     offsetof(efv_recipe, loss), WHOLE_RECIPE, 0, 0, NULL},
     {INTEGER("seed", "0", "seed of every random choice"),
      offsetof(efv_recipe, seed), WHOLE_RECIPE, 0, 0x1p53, NULL},
 };

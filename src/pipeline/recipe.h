@@ -30,7 +30,7 @@ typedef struct efv_recipe {
     size_t channel_count;
     efv_channel_recipe channels[EFV_MAX_CHANNELS];
     double c;
-    size_t seed;
+    size_t loss, seed;
 } efv_recipe;
 
 /* The JSON form of one setting's text, checked. */

@@ -126,7 +126,8 @@ static efv_status learn_classifier(efv_context *context, const efv_lesson *lesso
     EFV_TRY(efv_labels_select(context, &lesson->labels, corpus->members, corpus->count, &labels));
     EFV_TRY(efv_model_add_classes(context, model, labels.class_names, labels.class_count,
                                   labels.multilabel));
-    const efv_svm_settings svm = {.c = model->recipe.c, .seed = model->recipe.seed};
+    const efv_svm_settings svm = {
+        .c = model->recipe.c, .seed = model->recipe.seed, .loss = model->recipe.loss};
     EFV_TRY(efv_svm_train(context, &svm, store, &labels, memory, model->weights, model->biases,
                           &model->c));
     efv_scratch_trim(context);

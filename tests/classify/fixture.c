@@ -46,8 +46,8 @@ efv_status try_training(efv_context *context, const dataset *data, double c, siz
     for (size_t row = 0; row < own_count; row++)
         EFV_TRY(efv_store_put(context, store, row,
                               data->vectors + efv_team_item(context, row) * data->dimension));
-    return efv_svm_train(context, &(efv_svm_settings){.c = c, .seed = 1}, store, &data->labels,
-                         memory, model->weights, model->biases, &model->c);
+    return efv_svm_train(context, &(efv_svm_settings){.c = c, .seed = 1, .loss = data->loss}, store,
+                         &data->labels, memory, model->weights, model->biases, &model->c);
 }
 
 trained fit(efv_context *context, const dataset *data, double c, size_t memory) {

@@ -11,6 +11,7 @@ typedef struct dataset {
     float *vectors;
     efv_label *items; /* one for each vector */
     efv_labels labels;
+    size_t loss; /* to train with */
 } dataset;
 
 /* Unit vectors: `offset` in every entry, plus the class's centre times `signal`, plus noise. */

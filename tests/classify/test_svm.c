@@ -98,6 +98,39 @@ static void ignored_labels_are_left_out(void **state) {
     check_against_liblinear(*state, &data, 4);
 }
 
+/* The objective is smooth and convex, so it is least where its gradient is zero. */
+static double least_squares_gradient(const dataset *data, const trained *model, size_t k) {
+    double largest = 0;
+    for (size_t j = 0; j <= data->dimension; j++) {
+        const bool bias = j == data->dimension;
+        double slope = bias ? model->biases[k] : model->weights[k * data->dimension + j];
+        for (size_t i = 0; i < data->labels.count; i++) {
+            const int target = efv_target(&data->labels, i, k);
+            const double entry = bias ? 1 : data->vectors[i * data->dimension + j];
+            slope += target ? 2 * model->c * (score_of(data, model, k, i) - target) * entry : 0;
+        }
+        largest = fmax(largest, fabs(slope));
+    }
+    return largest / (2 * model->c * (double)data->labels.count);
+}
+
+static void least_squares_zeroes_its_gradient(void **state) {
+    efv_context *context = *state;
+    dataset sets[] = {make_dataset(context, 90, 200, 3, 0.5, 0),
+                      make_dataset(context, 401, 19, 3, 1, 1)};
+    for (dataset *data = sets; data < sets + EFV_COUNT(sets); data++) {
+        data->labels.multilabel = data->items[0].ignored = true;
+        const trained hinge = fit(context, data, 5, AMPLE);
+        assert_true(least_squares_gradient(data, &hinge, 0) > 2e-3);
+        data->loss = EFV_LOSS_SQUARED;
+        const trained models[] = {fit(context, data, NAN, AMPLE),
+                                  fit(context, data, 5, below_gram(data)),
+                                  fit(context, data, 1e7, AMPLE)};
+        for (size_t m = 0; m < EFV_COUNT(models); m++)
+            assert_close(least_squares_gradient(data, &models[m], 0), 0, 1e-3);
+    }
+}
+
 static void many_vectors_agree_with_liblinear(void **state) {
     efv_context *context = *state;
     const dataset data = make_dataset(context, 6500, 9, 2, 0.5, 0);
@@ -291,6 +324,7 @@ int main(void) {
                                        CONTEXT_TEST(nearly_parallel_vectors_agree_with_liblinear),
                                        CONTEXT_TEST(short_overlapping_vectors_agree_with_liblinear),
                                        CONTEXT_TEST(ignored_labels_are_left_out),
+                                       CONTEXT_TEST(least_squares_zeroes_its_gradient),
                                        CONTEXT_TEST(many_vectors_agree_with_liblinear),
                                        CONTEXT_TEST(rare_and_absent_classes_train),
                                        CONTEXT_TEST(the_search_works_from_one_vector_a_class),

@@ -1,12 +1,9 @@
 #include "inputs.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "text.h"
+#include "io/manifest.h"
 
 efv_status cli_load_model(cli_run *run, const char *path) {
     run->model_path = path;
@@ -24,16 +21,12 @@ efv_status cli_load_classifier(cli_run *run, const char *path) {
 }
 
 static efv_status take_inputs(cli_run *run) {
-    const efv_input *inputs = efv_dataset_inputs(run->dataset);
     if (run->options[CLI_MASK] && access(run->options[CLI_MASK], R_OK) != 0)
         return EFV_FAIL_SYSTEM(run->context, "open the mask", run->options[CLI_MASK]);
-    EFV_NEW_RAW(run->context, run->inputs, efv_dataset_count(run->dataset));
+    run->inputs = efv_dataset_edit_inputs(run->dataset);
     run->input_count = efv_dataset_count(run->dataset);
-    for (size_t i = 0; i < run->input_count; i++) {
-        run->inputs[i] = inputs[i];
-        if (run->options[CLI_MASK])
-            run->inputs[i].mask_path = run->options[CLI_MASK];
-    }
+    for (size_t i = 0; run->options[CLI_MASK] && i < run->input_count; i++)
+        run->inputs[i].mask_path = run->options[CLI_MASK];
     return EFV_OK;
 }
 
@@ -43,26 +36,6 @@ efv_status cli_open_data(cli_run *run, const char *path) {
     EFV_TRY(efv_dataset_open(run->context, path, &options, &run->dataset));
     run->labelled = true;
     return take_inputs(run);
-}
-
-/* A table is a manifest, rather than descriptors, if the word "path" stands near its start. */
-static bool is_manifest(const char *path) {
-    struct stat status;
-    const bool table = (cli_ends_with(path, ".csv") || cli_ends_with(path, ".tsv")) &&
-                       stat(path, &status) == 0 && S_ISREG(status.st_mode);
-    FILE *file = table ? fopen(path, "re") : NULL;
-    if (!file)
-        return false;
-    char start[4096] = " ";
-    size_t length = 1;
-    for (int byte; length < sizeof start - 1 && (byte = fgetc(file)) != EOF;)
-        if (byte) /* UTF-16 has a zero beside each letter */
-            start[length++] = (char)byte;
-    fclose(file);
-    for (const char *word = start; (word = strcasestr(word + 1, "path"));)
-        if (!isalpha((unsigned char)word[-1]) && !isalnum((unsigned char)word[4]) && word[4] != '_')
-            return true;
-    return false;
 }
 
 static bool all_in_subfolders(const efv_dataset *dataset, const char *folder) {
@@ -96,14 +69,24 @@ efv_status cli_open_inputs(cli_run *run, bool want_labels) {
     char **paths = run->operands + run->command->operands;
     const size_t count = run->operand_count - run->command->operands;
     const char *list = run->options[CLI_LIST];
-    const bool lone = count == 1 && !list, voc = run->options[CLI_SPLIT] || run->options[CLI_BOXES];
-    if (lone && (voc || is_manifest(paths[0])))
-        return cli_open_data(run, paths[0]);
-    if (voc)
+    const char *split = run->options[CLI_SPLIT];
+    const bool lone = count == 1 && !list, boxes = run->options[CLI_BOXES] != NULL;
+    if (!lone && (split || boxes))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
-                        "--split and --boxes need a VOC root as the only input");
+                        "--split and --boxes need a VOC root or a manifest as the only input");
+    efv_manifest_kind manifest = EFV_NO_MANIFEST;
+    if (lone)
+        EFV_TRY(efv_find_manifest_kind(context, paths[0], &manifest));
+    if (boxes || (split && !manifest) || (want_labels && manifest == EFV_MANIFEST_WITH_LABELS))
+        return cli_open_data(run, paths[0]);
 
     EFV_TRY(efv_dataset_new(context, &run->dataset));
+    if (manifest) {
+        if (want_labels)
+            efv_notice(context, "writing no labels: %s has no column \"label\"", paths[0]);
+        EFV_TRY(efv_read_manifest_inputs(context, paths[0], split, run->dataset));
+        return take_inputs(run);
+    }
     for (size_t i = 0; i < count; i++)
         EFV_TRY(efv_dataset_add_path(context, run->dataset, paths[i]));
     if (list)

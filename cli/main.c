@@ -74,6 +74,7 @@ static efv_status dispatch(cli_run *run, int count, char **arguments) {
         cli_return_freed_memory();
     if (cli_leads(run) && !run->options[CLI_QUIET])
         cli_observe(run->context);
+    cli_team_remind(run);
     EFV_TRY(run->command->run(run));
     if (run->memory_given)
         cli_confess_excess(run->context);
@@ -104,7 +105,6 @@ int main(int argc, char **argv) {
     /* Dying of the signal tells a shell to stop its script too. */
     if (status != EFV_OK && caught_signal)
         raise(caught_signal);
-    free(run.inputs);
     efv_dataset_free(run.dataset);
     efv_model_free(run.model);
     efv_settings_free(run.settings);

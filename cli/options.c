@@ -13,7 +13,8 @@ static const efv_option own_options[CLI_OPTION_COUNT] = {
                         "reuse this model's descriptors, PCA and mixture"},
     [CLI_LIST] = {"list", EFV_OPTION_TEXT, "FILE", "",
                   "also take inputs from FILE, one a line; - is standard input"},
-    [CLI_SPLIT] = {"split", EFV_OPTION_TEXT, "NAME", "", "the part of a VOC root: trainval, test"},
+    [CLI_SPLIT] = {"split", EFV_OPTION_TEXT, "NAME", "",
+                   "the part of a VOC root or manifest, such as test"},
     [CLI_GROUPS] = {"groups", EFV_OPTION_TEXT, "subfolder|column", "",
                     "never split a group between folds: the folder below the class, or the "
                     "manifest's group column"},

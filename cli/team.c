@@ -57,6 +57,12 @@ efv_status cli_team_start(cli_run *run) {
     return EFV_OK;
 }
 
+void cli_team_remind(cli_run *run) {
+    const char *size = getenv("OMPI_COMM_WORLD_SIZE") ?: getenv("PMI_SIZE");
+    if (!running && run->command->options & CLI_TAKES(CLI_MPI) && size && strcmp(size, "1") != 0)
+        efv_notice(run->context, "without --mpi, each of the %s processes does all the work", size);
+}
+
 void cli_team_stop(void) {
     if (running)
         running->stop();

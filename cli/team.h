@@ -8,6 +8,9 @@ bool cli_has_mpi(void);
 efv_status cli_team_start(cli_run *run);
 void cli_team_stop(void);
 
+/* Gives a notice if mpirun started the program without --mpi. */
+void cli_team_remind(cli_run *run);
+
 /* Divides the default threads and memory among the processes of each machine. */
 efv_status cli_team_configure(cli_run *run);
 

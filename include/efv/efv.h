@@ -174,7 +174,7 @@ typedef struct efv_input {
 typedef struct efv_dataset efv_dataset;
 
 typedef struct efv_dataset_options {
-    const char *split;  /* of a VOC root: "trainval", "test", ... */
+    const char *split;  /* of a VOC root or manifest: "trainval", "test", ... */
     const char *groups; /* NULL, "subfolder" or "column" */
     bool boxes;         /* take a VOC root's bounding boxes as masks */
 } efv_dataset_options;
@@ -190,10 +190,11 @@ EFV_API void efv_dataset_free(efv_dataset *dataset);
 EFV_API efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset,
                                    const efv_input *input, const char *const *labels,
                                    size_t label_count, const char *group);
-/* Adds a file, or every image and descriptor file below a folder in sorted order, unlabelled. */
+/* Adds, unlabelled, a file, the inputs that a manifest lists, or every image and descriptor file
+ * below a folder in sorted order. */
 EFV_API efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset,
                                         const char *path);
-/* Does the same for each line of a text file; "-" is standard input. */
+/* Adds the file or folder on each line of a text file; "-" is standard input. */
 EFV_API efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset,
                                         const char *list_path);
 EFV_API size_t efv_dataset_count(const efv_dataset *dataset);

@@ -38,8 +38,8 @@ class Classifier(Estimator):
     """A vocabulary and one-vs-all linear SVMs.
 
     Where a method takes X and y, X may instead be a folder of class folders, a CSV manifest or a
-    VOC root, without y. `groups` is then "subfolder" or "column", `split` chooses among VOC's
-    splits, and `boxes` takes its bounding boxes as masks.
+    VOC root, without y. `groups` is then "subfolder" or "column", `split` chooses a part of a
+    VOC root or manifest, and `boxes` takes VOC's bounding boxes as masks.
     """
 
     _kind: ClassVar[int]
@@ -110,6 +110,8 @@ class Classifier(Estimator):
         # A fold's test set may hold a class that its training set lacked, which is just a miss.
         scores, failures = self.model_._score(self._run, Inputs.of(X, self._kind))
         _, truths = Labels.parse(y)
+        if len(truths) != len(scores):
+            raise ValueError(f"there are {len(scores)} inputs but {len(truths)} labels")
         rows = enumerate(zip(self.model_._predicted(scores), truths, strict=True))
         hits = [self.model_.classes[p[0]] in truth for i, (p, truth) in rows if i not in failures]
         return self._unless_failed(float(np.mean(hits)), failures)

@@ -45,6 +45,10 @@ class Descriptors:
     array: ArrayLike
 
 
+def _may_list_many(path: StrPath) -> bool:
+    return os.path.isdir(path) or os.fspath(path).lower().endswith((".csv", ".tsv"))
+
+
 class Inputs:
     """An array of efv_input with all that it points to. ctypes takes it as an argument."""
 
@@ -52,7 +56,7 @@ class Inputs:
         """Take bare arrays to be of `kind`."""
         self.rows = 0.0  # descriptors or pixels, as a measure of work; a file may hold any number
         self._kept: list[object] = []
-        self._as_parameter_ = b"".join([self._pack(item, kind) for item in items])
+        self._as_parameter_ = b"".join([self._pack(*pair, kind) for pair in enumerate(items)])
 
     def __len__(self) -> int:
         return len(self._as_parameter_) // _INPUT.size
@@ -66,7 +70,7 @@ class Inputs:
 
     @classmethod
     def of(cls, X: Any, kind: int) -> "Inputs":
-        """Take a collection of inputs, or one path, which may name a folder."""
+        """Take a collection of inputs, or one path, which may name a folder or a manifest."""
         if type(X) is list:
             return cls(X, kind)
         if isinstance(X, PATH_TYPES):
@@ -86,7 +90,7 @@ class Inputs:
     def _below(cls, path: StrPath) -> "Inputs":
         context, dataset = Context(), DatasetHandle()
         context.call(lib.efv_dataset_new, byref(dataset))
-        call = context.call_long if os.path.isdir(path) else context.call
+        call = context.call_long if _may_list_many(path) else context.call
         call(lib.efv_dataset_add_path, dataset, c_text(path))
         size = lib.efv_dataset_count(dataset) * _INPUT.size
         inputs = cls((), FILE)
@@ -95,7 +99,12 @@ class Inputs:
         inputs.rows = math.inf
         return inputs
 
-    def _pack(self, item: Any, kind: int) -> bytes:
+    def _pack(self, index: int, item: Any, kind: int) -> bytes:
+        if item is None:  # as OpenCV gives for a file that it cannot read, or without keypoints
+            remedy = (
+                "for a set without descriptors, pass []" if kind == DESCRIPTORS else "leave it out"
+            )
+            raise ValueError(f"input {index} is None; {remedy}")
         mask = boxes = None
         if isinstance(item, Image):
             item, mask, boxes, kind = item.source, item.mask, item.boxes, PIXELS
@@ -113,6 +122,8 @@ class Inputs:
             self.rows = math.inf
             return ctypes.addressof(text), NO_ARRAY
         array = describe(value)
+        if array.shape == (0,) and kind == DESCRIPTORS:
+            array = describe(np.empty((0, 0), np.float32))
         self.keep(array)
         rows = array.shape[0] if kind == DESCRIPTORS else math.prod(array.shape[:2])
         self.rows += rows + 16  # even an empty set has a vector

@@ -12,6 +12,17 @@ from ._library import lib, listed
 
 _RENAMED = {"components": "n_components", "seed": "random_state"}  # as scikit-learn calls them
 
+# What scikit-learn's users will try first.
+_FOREIGN = {
+    "max_iter": "iterations",
+    "tol": "tolerance",
+    "C": "c",
+    "n_jobs": "threads",
+    "reg_covar": "floor",
+    "k": "n_components",
+    "n_clusters": "n_components",
+}
+
 
 class Keyword(NamedTuple):
     """A setting or run option, under the name that the command line gives it."""
@@ -41,7 +52,7 @@ def check_keywords(given: Iterable[str], known: Iterable[str]) -> None:
     known = tuple(known)
     for name in given:
         if name not in known:
-            near = get_close_matches(_RENAMED.get(name, name), known, n=1)
+            near = get_close_matches((_RENAMED | _FOREIGN).get(name, name), known, n=1)
             remedy = f"did you mean {near[0]!r}?" if near else "choose from " + ", ".join(known)
             raise ValueError(f"invalid parameter {name!r}; {remedy}")
 

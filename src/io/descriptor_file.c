@@ -6,7 +6,6 @@
 #include "base/limits.h"
 #include "io/archive.h"
 #include "io/npy.h"
-#include "io/number_table.h"
 #include "io/path.h"
 #include "io/stream.h"
 #include "io/text.h"
@@ -22,6 +21,7 @@ struct efv_descriptor_file {
     efv_npy npy;
     efv_archive *archive;
     double *numbers;
+    efv_columns columns;
 };
 
 static size_t row_length(const efv_array *array) {
@@ -127,7 +127,7 @@ static efv_status open_vecs(efv_context *context, efv_descriptor_file *file) {
 static efv_status open_csv(efv_context *context, efv_descriptor_file *file) {
     file->array = (efv_array){.type = EFV_FLOAT64, .rank = 2};
     EFV_TRY(efv_read_number_table(context, file->path, &file->numbers, &file->array.shape[0],
-                                  &file->array.shape[1]));
+                                  &file->array.shape[1], &file->columns));
     file->array.data = file->numbers;
     return EFV_OK;
 }
@@ -202,6 +202,10 @@ efv_array efv_descriptor_file_shape(const efv_descriptor_file *file) {
     efv_array shape = file->array;
     shape.data = NULL;
     return shape;
+}
+
+efv_columns efv_descriptor_file_columns(const efv_descriptor_file *file) {
+    return file ? file->columns : (efv_columns){0};
 }
 
 bool efv_descriptor_file_streams(const efv_descriptor_file *file) {

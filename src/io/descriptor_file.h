@@ -2,7 +2,7 @@
  * file. */
 #pragma once
 
-#include "base/memory.h"
+#include "io/number_table.h"
 
 /* By the ending of its name. Any other input file is taken for an image. */
 bool efv_is_descriptor_path(const char *path);
@@ -16,6 +16,9 @@ EFV_DEFINE_OWNED(efv_descriptor_file)
 
 /* The type and shape, N x D or N x D x D, without data. An empty file may give D as 0. */
 efv_array efv_descriptor_file_shape(const efv_descriptor_file *file);
+
+/* Zero unless `file`, which may be NULL, is a table with a header. */
+efv_columns efv_descriptor_file_columns(const efv_descriptor_file *file);
 
 /* True if opening the file and reading a range of rows is cheap, as it is not held whole. */
 bool efv_descriptor_file_streams(const efv_descriptor_file *file);

@@ -34,8 +34,6 @@ efv_status efv_dataset_tag(efv_context *context, efv_dataset *dataset, size_t in
 efv_status efv_read_class_folders(efv_context *context, const char *root, bool grouped,
                                   efv_dataset *dataset);
 efv_status efv_read_input_folder(efv_context *context, const char *root, efv_dataset *dataset);
-efv_status efv_read_manifest(efv_context *context, const char *path,
-                             const efv_dataset_options *options, efv_dataset *dataset);
 
 /* The folder itself or the one below it that has the VOC layout; empty if there is none. */
 efv_status efv_find_voc_root(efv_context *context, const char *folder, efv_path root);

@@ -1,8 +1,12 @@
-/* CSV files that list paths with their labels. */
+#include "io/manifest.h"
+
 #include <stdio.h>
 #include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
 
 #include "io/layout.h"
+#include "io/stream.h"
 #include "io/table.h"
 #include "io/text.h"
 
@@ -29,11 +33,14 @@ typedef struct manifest {
     const char *path;
     const efv_dataset_options *options;
     efv_dataset *dataset;
+    bool labelled;
     efv_path folder;
     header header;
     efv_names seen;         /* each input's path and mask, numbered as the inputs are */
     uint32_t *first_labels; /* of each input, plus one */
     size_t capacity;
+    size_t rows;
+    efv_names splits;
     size_t unlabelled_line, ungrouped_line; /* the first of each */
 } manifest;
 
@@ -70,12 +77,63 @@ static bool is_header(const efv_table_row *row) {
     return found.places[PATH] != ABSENT && found.places[LABEL] != ABSENT;
 }
 
-static efv_status find_header(efv_context *context, manifest *m, efv_table *table) {
+static bool heads_paths(const efv_table_row *row) {
+    return read_header(row).places[PATH] != ABSENT;
+}
+
+/* Leaves the table past its header, or NULL if there is none. A header with labels comes first,
+ * since a title such as "Images" could pass for one without. */
+static efv_status open_at_header(efv_context *context, const char *path, const char *text,
+                                 bool needs_labels, efv_table **table, efv_table_row *row) {
+    bool (*const tests[])(const efv_table_row *) = {is_header, heads_paths};
+    for (size_t i = 0; i < (needs_labels ? 1 : 2) && !*table; i++) {
+        char delimiter;
+        EFV_TRY(efv_table_delimiter(context, text, ",;\t|", tests[i], &delimiter));
+        if (!delimiter)
+            continue;
+        EFV_TRY(efv_table_open(context, path, text, delimiter, table));
+        do
+            EFV_TRY(efv_table_next(context, *table, row));
+        while (row->count && !tests[i](row));
+    }
+    return EFV_OK;
+}
+
+efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_manifest_kind *kind) {
+    *kind = EFV_NO_MANIFEST;
+    struct stat status;
+    if (!efv_is_one_of(efv_path_ending(path), "csv tsv") || stat(path, &status) != 0 ||
+        !S_ISREG(status.st_mode))
+        return EFV_OK;
+    EFV_STREAM stream = {0};
+    char start[8192] = "";
+    /* Whoever reads the file in earnest reports its faults. */
+    if (efv_open_stream(context, path, &stream) != EFV_OK ||
+        !fread(start, 1, sizeof start - 1, stream.file))
+        return EFV_OK;
+    EFV_OWNED(efv_table) table = NULL;
     efv_table_row row;
-    do
-        EFV_TRY(efv_table_next(context, table, &row));
-    while (row.count && !is_header(&row));
+    EFV_TRY(open_at_header(context, path, start, false, &table, &row));
+    if (!table)
+        return EFV_OK;
+    const header found = read_header(&row);
+    if (found.places[LABEL] != ABSENT) {
+        *kind = EFV_MANIFEST_WITH_LABELS;
+        return EFV_OK;
+    }
+    /* Descriptors too may stand under the title or the column name "image". */
+    EFV_TRY(efv_table_next(context, table, &row));
+    const bool fits = row.count > found.places[PATH] && row.count <= found.count;
+    const char *cell = fits ? row.cells[found.places[PATH]] : "";
+    if (strpbrk(cell, "./\\") && cell[strspn(cell, "0123456789+-.,;eE \t")])
+        *kind = EFV_MANIFEST_OF_PATHS;
+    return EFV_OK;
+}
+
+static efv_status take_header(efv_context *context, manifest *m, efv_table_row row) {
     m->header = read_header(&row);
+    if (!m->labelled)
+        m->header.places[LABEL] = m->header.places[GROUP] = ABSENT;
     if (m->header.repeated)
         return EFV_FAIL_AT(context, m->path, row.line,
                            "two columns could be \"%s\"; give that name to only one",
@@ -121,14 +179,17 @@ static efv_status add_input(efv_context *context, manifest *m, char *const *cell
         EFV_TRY(efv_path_as_written(context, m->folder, cells[MASK], mask));
         snprintf(key, sizeof key, "%s\n%s", path, mask);
     }
+    const size_t known = m->seen.count;
     EFV_TRY(efv_names_add(context, &m->seen, *cells[MASK] ? key : path, index));
-    if (*index == dataset->count) {
-        EFV_RESERVE(context, m->first_labels, m->capacity, dataset->count + 1);
+    if (*index == known) {
+        EFV_RESERVE(context, m->first_labels, m->capacity, known + 1);
         m->first_labels[*index] = 0;
         const efv_input input = {.path = path, .mask_path = *cells[MASK] ? mask : NULL};
         return efv_dataset_add(context, dataset, &input, NULL, 0,
                                *cells[GROUP] ? cells[GROUP] : NULL);
     }
+    if (!m->labelled)
+        return EFV_OK;
     const uint32_t group = dataset->input_groups[*index];
     const char *earlier = group == EFV_NO_GROUP ? "" : dataset->groups.names[group];
     if (strcmp(earlier, cells[GROUP]) != 0)
@@ -167,7 +228,7 @@ static efv_status add_row(efv_context *context, manifest *m, const efv_table_row
         EFV_TRY(check_cell(context, which, cells[which]));
     }
     const bool comment = row->count == 1 && row->cells[0][0] == '#';
-    if (comment || (likeness(cells[PATH], PATH) && likeness(cells[LABEL], LABEL)))
+    if (comment || (likeness(cells[PATH], PATH) && (!m->labelled || likeness(cells[LABEL], LABEL))))
         return EFV_OK;
     if (row->count > m->header.count)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
@@ -176,13 +237,17 @@ static efv_status add_row(efv_context *context, manifest *m, const efv_table_row
                         row->count, m->header.count);
     if (!*cells[PATH])
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the path is empty");
-    if (m->options->split && strcmp(cells[SPLIT], m->options->split) != 0)
+    uint32_t index;
+    if (m->splits.count < 2 && *cells[SPLIT])
+        EFV_TRY(efv_names_add(context, &m->splits, cells[SPLIT], &index));
+    const char *split = m->options->split;
+    if (split && strcmp(split, "all") != 0 && strcasecmp(cells[SPLIT], split) != 0)
         return EFV_OK;
+    m->rows++;
     if (!m->unlabelled_line && !cells[LABEL][strspn(cells[LABEL], "| ")])
         m->unlabelled_line = row->line;
     if (!m->ungrouped_line && !*cells[GROUP])
         m->ungrouped_line = row->line;
-    uint32_t index;
     EFV_TRY(add_input(context, m, cells, &index));
     return add_labels(context, m, index, cells[LABEL]);
 }
@@ -231,11 +296,22 @@ static efv_status check_spellings(efv_context *context, const manifest *m, const
 
 static efv_status check_whole(efv_context *context, const manifest *m) {
     const efv_dataset *dataset = m->dataset;
-    if (!dataset->count && m->options->split)
+    if (!m->rows && m->options->split)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: no row has the split \"%s\"", m->path,
                         m->options->split);
-    if (!dataset->count)
+    if (!m->rows)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: no rows follow the header", m->path);
+    if (m->rows > m->seen.count && !dataset->multilabel)
+        efv_notice(context, "%s: its %zu rows give %zu inputs, because some paths repeat", m->path,
+                   m->rows, (size_t)m->seen.count);
+    if (!m->labelled)
+        return EFV_OK;
+    /* Otherwise a model would learn from the rows that are later to test it. */
+    if (m->splits.count > 1 && !m->options->split)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "%s has splits, such as \"%s\" and \"%s\"; choose one with --split, or "
+                        "every row with --split all",
+                        m->path, m->splits.names[0], m->splits.names[1]);
     if (m->unlabelled_line && !dataset->multilabel)
         return EFV_FAIL_AT(context, m->path, m->unlabelled_line,
                            "the label is empty; fill it in, or remove the row");
@@ -249,32 +325,43 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
 
 static void clear_manifest(manifest *m) {
     efv_names_clear(&m->seen);
+    efv_names_clear(&m->splits);
     free(m->first_labels);
 }
 
-efv_status efv_read_manifest(efv_context *context, const char *path,
-                             const efv_dataset_options *options, efv_dataset *dataset) {
+static efv_status read_rows(efv_context *context, const char *path, bool labelled,
+                            const efv_dataset_options *options, efv_dataset *dataset) {
     if (efv_is_one_of(efv_path_ending(path), "xlsx xls ods numbers"))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s is a workbook; save it as \"CSV UTF-8\"",
                         path);
     EFV_FREED char *text = NULL;
     size_t size;
-    char delimiter;
     EFV_TRY(efv_read_text(context, path, EFV_MAX_LIST_SIZE, &text, &size));
-    EFV_TRY(efv_table_delimiter(context, text, ",;\t|", is_header, &delimiter));
-    if (!delimiter)
+    EFV_OWNED(efv_table) table = NULL;
+    efv_table_row row;
+    EFV_TRY(open_at_header(context, path, text, labelled, &table, &row));
+    if (!table)
         return EFV_FAIL_AT(context, path, (size_t)1,
                            "no header follows with the columns \"path\" and \"label\"; start the "
                            "manifest with the line path,label");
-    EFV_CLEANUP(clear_manifest) manifest m = {.path = path, .options = options, .dataset = dataset};
+    EFV_CLEANUP(clear_manifest)
+    manifest m = {.path = path, .options = options, .dataset = dataset, .labelled = labelled};
     efv_path_folder(path, m.folder);
-    EFV_OWNED(efv_table) table = NULL;
-    EFV_TRY(efv_table_open(context, path, text, delimiter, &table));
-    EFV_TRY(find_header(context, &m, table));
-    for (efv_table_row row;;) {
+    EFV_TRY(take_header(context, &m, row));
+    for (;;) {
         EFV_TRY(efv_table_next(context, table, &row));
         if (!row.count)
             return check_whole(context, &m);
         EFV_TRY_IN(context, add_row(context, &m, &row), "%s, line %zu", path, row.line);
     }
+}
+
+efv_status efv_read_manifest(efv_context *context, const char *path,
+                             const efv_dataset_options *options, efv_dataset *dataset) {
+    return read_rows(context, path, true, options, dataset);
+}
+
+efv_status efv_read_manifest_inputs(efv_context *context, const char *path, const char *split,
+                                    efv_dataset *dataset) {
+    return read_rows(context, path, false, &(efv_dataset_options){.split = split}, dataset);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "base/random.h"
 #include "io/stream.h"
 #include "io/table.h"
 #include "io/text.h"
@@ -29,6 +30,7 @@ typedef struct reading {
     /* Of the rows above the numbers: the last is the header. */
     size_t header_line, header_count;
     bool indexed;
+    efv_columns header;
     size_t most_numbers, most_numbers_line;
     char most_numbers_cell[QUOTED_SIZE];
 
@@ -88,11 +90,34 @@ static bool is_comment(const reading *r, const efv_table_row *row) {
            (strcmp(start, "#") == 0 && (r->delimiter == ' ' || row->count == 1));
 }
 
+static efv_columns hash_names(const efv_table_row *row, size_t first) {
+    uint64_t names = 0, order = 0;
+    for (size_t i = first; i < row->count; i++) {
+        uint64_t name = 0;
+        for (const char *letter = row->cells[i]; *letter; letter++)
+            if (*letter != '#' && *letter != ' ') /* numpy.savetxt writes "# x,y" */
+                name = efv_hash(name, (unsigned char)efv_lower(*letter));
+        names += name;
+        order = efv_hash(order, name);
+    }
+    return (efv_columns){(uint32_t)names, (uint32_t)order};
+}
+
+efv_status efv_check_columns(efv_context *context, efv_columns found, efv_columns expected,
+                             const char *whose) {
+    if (!found.names || found.names != expected.names || found.order == expected.order)
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_INPUT,
+                    "the columns are in another order than in %s; put them in the same order",
+                    whose);
+}
+
 static void note_text_row(reading *r, const efv_table_row *row) {
     const bool comment = is_comment(r, row);
     r->header_line = row->line;
     r->header_count = comment ? 0 : row->count;
     r->indexed = !comment && row->count > 1 && names_an_index(row->cells[0]);
+    r->header = hash_names(row, r->indexed);
     if (comment || (r->indexed && (counts_from(row, 1, 0) || counts_from(row, 1, 1))))
         return;
     size_t numbers = 0;
@@ -235,7 +260,7 @@ static efv_status read_rows(efv_context *context, reading *r, const char *text) 
 }
 
 efv_status efv_read_number_table(efv_context *context, const char *path, double **values,
-                                 size_t *rows, size_t *columns) {
+                                 size_t *rows, size_t *columns, efv_columns *header) {
     EFV_FREED char *text = NULL;
     size_t size;
     EFV_TRY(efv_read_text(context, path, efv_whole_input_limit(context), &text, &size));
@@ -248,5 +273,6 @@ efv_status efv_read_number_table(efv_context *context, const char *path, double 
     *values = r.values;
     *rows = r.rows;
     *columns = r.columns;
+    *header = r.header;
     return EFV_OK;
 }

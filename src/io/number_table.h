@@ -3,7 +3,16 @@
 
 #include "base/memory.h"
 
+/* Hashes of a header's names, without and with their order. Zero where there is no header. */
+typedef struct efv_columns {
+    uint32_t names, order;
+} efv_columns;
+
+/* Refuses the same names in another order. `whose` says where `expected` came from. */
+efv_status efv_check_columns(efv_context *context, efv_columns found, efv_columns expected,
+                             const char *whose);
+
 /* Gives the rows one after another, for free(), without any title, header or index column. What
  * could be read in two ways is refused. Messages name the file and line. */
 efv_status efv_read_number_table(efv_context *context, const char *path, double **values,
-                                 size_t *rows, size_t *columns);
+                                 size_t *rows, size_t *columns, efv_columns *header);

@@ -54,9 +54,11 @@ efv_status efv_read_text(efv_context *context, const char *path, size_t limit, c
     return EFV_OK;
 }
 
+bool efv_is_utf8(const char *text) { return !text[valid_length(text)]; }
+
 efv_status efv_as_utf8(efv_context *context, const char *text, const char **valid) {
     *valid = text;
-    if (!text[valid_length(text)])
+    if (efv_is_utf8(text))
         return EFV_OK;
     char *to;
     EFV_SCRATCH(context, to, 4 * strlen(text) + 1);

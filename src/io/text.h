@@ -13,6 +13,8 @@ efv_status efv_read_text(efv_context *context, const char *path, size_t limit, c
 efv_status efv_accept_text(efv_context *context, const char *name, bool strict, char *text,
                            size_t *size);
 
+bool efv_is_utf8(const char *text);
+
 /* Valid UTF-8 in scratch memory of the caller's scope, or the text itself if it already is. Each
  * stray byte becomes \xNN, so that different names stay different. */
 efv_status efv_as_utf8(efv_context *context, const char *text, const char **valid);

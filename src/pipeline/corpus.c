@@ -9,6 +9,7 @@
 typedef struct finding {
     size_t rows, dimension, side;
     efv_row_type type;
+    efv_columns columns;
     bool seekable;
 } finding;
 
@@ -108,7 +109,11 @@ static efv_status examine_channel(efv_context *context, const efv_source *source
                                 &(set_check){source, channel}, 0, &none));
     }
     *found =
-        (finding){shape.count, shape.dimension, shape.side, shape.type,
+        (finding){shape.count,
+                  shape.dimension,
+                  shape.side,
+                  shape.type,
+                  efv_descriptor_file_columns(source->file),
                   !source->scene && (!source->file || efv_descriptor_file_streams(source->file))};
     return EFV_OK;
 }
@@ -160,6 +165,11 @@ static efv_status record(efv_context *context, size_t index, const void *result,
             EFV_TRY(efv_source_blame(context, &named,
                                      merge_shape(context, &findings[i], &corpus->shapes[i])));
     }
+    if (!corpus->columns.names)
+        corpus->columns = findings->columns;
+    EFV_TRY(efv_source_blame(
+        context, &named,
+        efv_check_columns(context, findings->columns, corpus->columns, "the files before it")));
     EFV_RESERVE(context, s->members, s->member_capacity, corpus->count + 1);
     s->members[corpus->count++] = index;
     return EFV_OK;

@@ -15,6 +15,7 @@ typedef struct efv_corpus {
     const size_t *members;             /* rising indices of the inputs in use */
     const size_t *rows;                /* by input, then by channel */
     efv_rows shapes[EFV_MAX_CHANNELS]; /* of raw rows */
+    efv_columns columns;               /* of the first table with a header */
     bool seekable;                     /* any rows can be read again at little cost */
 } efv_corpus;
 

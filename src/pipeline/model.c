@@ -60,6 +60,7 @@ efv_status efv_model_copy_vocabulary(efv_context *context, const efv_model *from
         *channel = (efv_channel){.recipe = channel->recipe,
                                  .input_dimension = old->input_dimension,
                                  .input_side = old->input_side,
+                                 .columns = old->columns,
                                  .theta = old->theta,
                                  .rows_seen = old->rows_seen,
                                  .iterations = old->iterations,

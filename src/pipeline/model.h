@@ -1,12 +1,14 @@
 /* A model in memory. A job makes one from a recipe, fills in what it learns, and seals it. */
 #pragma once
 
+#include "io/number_table.h"
 #include "pipeline/pooling.h"
 #include "pipeline/recipe.h"
 
 typedef struct efv_channel {
     const efv_channel_recipe *recipe;
     size_t input_dimension, input_side; /* of rows before PCA */
+    efv_columns columns;                /* of the tables it was fitted on */
     double *pca_mean, *pca_axes;
     efv_projection *projection;
     efv_mixture *mixture; /* NULL for a histogram */

@@ -16,7 +16,7 @@ static json_t *channel_to_json(const efv_channel *channel) {
     const size_t length =
         channel->encoder ? efv_encoder_length(channel->encoder) * channel->pooling.region_count : 0;
     // clang-format off
-    return json_pack("{sI sI sI sI sI so sI sI sb sb so}",
+    EFV_JSON json = json_pack("{sI sI sI sI sI so sI sI sb sb so}",
         "input_dimension", (json_int_t)channel->input_dimension,
         "input_side", (json_int_t)channel->input_side,
         "dimension", (json_int_t)length,
@@ -29,6 +29,10 @@ static json_t *channel_to_json(const efv_channel *channel) {
         "fitted", channel->fitted,
         "log_likelihood", efv_json_number(channel->log_likelihood));
     // clang-format on
+    const json_int_t names = channel->columns.names, order = channel->columns.order;
+    if (names && json_object_set_new(json, "columns", json_pack("[II]", names, order)) != 0)
+        return NULL;
+    return json_incref(json);
 }
 
 efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json) {
@@ -124,6 +128,9 @@ static efv_status restore_channel(efv_context *context, const efv_archive *archi
         return DAMAGED(context, "description of a channel is incomplete");
     channel->input_dimension = (size_t)dimension;
     channel->input_side = (size_t)side;
+    const json_t *columns = json_object_get(json, "columns");
+    channel->columns = (efv_columns){(uint32_t)json_integer_value(json_array_get(columns, 0)),
+                                     (uint32_t)json_integer_value(json_array_get(columns, 1))};
     channel->theta = json_number_value(theta);
     channel->rows_seen = (size_t)rows_seen;
     channel->iterations = (size_t)iterations;

@@ -114,6 +114,10 @@ static efv_status read_raw_rows(efv_context *context, const efv_source *source,
                                 efv_rows *rows) {
     efv_array part = efv_array_strided(&source->array);
     if (source->file) {
+        EFV_TRY(efv_source_blame(
+            context, source,
+            efv_check_columns(context, efv_descriptor_file_columns(source->file), channel->columns,
+                              "the files that the model was fitted on")));
         EFV_TRY(efv_descriptor_file_read(context, source->file, first, count, &part));
     } else {
         part.data = (const char *)part.data + (ptrdiff_t)first * part.strides[0];

@@ -100,6 +100,7 @@ static efv_status plan_channel(efv_context *context, const efv_corpus *corpus, e
                             : "the inputs hold no descriptors");
     channel->input_dimension = corpus->shapes[index].dimension;
     channel->input_side = corpus->shapes[index].side;
+    channel->columns = corpus->columns;
     efv_learn_theta(corpus, model, index);
 
     const size_t dimension = channel->input_dimension;

@@ -104,7 +104,9 @@ static void descriptor_files_do_not_mix_with_images(void **state) {
 static void manifests_give_labels_groups_masks_and_splits(void **state) {
     put_text("d/m.csv", "group,path,label,mask,split\ng,a.png,x,,test\nh,/b.png,y,m\\b.png,train\n"
                         "group,path,label,mask,split\ng,./a.png,x,,test\n");
-    expect(*state, "d/m.csv", PLAIN, "d/a.png=x@g /b.png=y@h~d/m/b.png");
+    refuse(*state, "d/m.csv", PLAIN, EFV_ERROR_USAGE, "--split all");
+    expect(*state, "d/m.csv", (efv_dataset_options){.split = "all"},
+           "d/a.png=x@g /b.png=y@h~d/m/b.png");
     expect(*state, "d/m.csv", TEST, "d/a.png=x@g");
     put_text("m.csv", "path,label\na,y\nb,\na,x\nc,z | x\n");
     expect(*state, "m.csv", PLAIN, "multi: a=x,y b c=x,z");

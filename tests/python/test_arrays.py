@@ -144,3 +144,26 @@ def test_results_outlive_their_makers():
     for view, copy in zip(views, copies, strict=True):
         np.testing.assert_array_equal(view, copy)
     assert not views[0].flags.writeable
+
+
+def test_a_set_without_descriptors(encoder):
+    vectors = encoder.transform([ROWS[:0], [], np.array([])])
+    assert (vectors == vectors[0]).all()
+    assert efv.FisherVector("gaussian", 3).fit([[], ROWS]).transform([[]]).shape == (
+        1,
+        len(vectors[0]),
+    )
+    with pytest.raises(ValueError, match=r"input 1 is None.*pass \[\]"):
+        encoder.transform([ROWS, None])
+
+
+def test_a_manifest_stands_for_its_inputs(encoder, tmp_path):
+    np.save(tmp_path / "b.npy", ROWS[:9])
+    np.save(tmp_path / "a.npy", ROWS)
+    (tmp_path / "sets.csv").write_text("file\nb.npy\na.npy\n")
+    assert (encoder.transform(tmp_path / "sets.csv") == encoder.transform([ROWS[:9], ROWS])).all()
+
+
+def test_foreign_keywords_are_translated_in_the_message():
+    with pytest.raises(ValueError, match="did you mean 'iterations'"):
+        efv.Mixture("gaussian", 2, max_iter=3)

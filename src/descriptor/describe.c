@@ -255,7 +255,8 @@ efv_status efv_describe(efv_context *context, efv_scene *scene, const efv_sampli
     for (size_t i = 0; i < layout->grids.count; i++) {
         const efv_grid *grid = &layout->grids.level[i];
         EFV_TRY(efv_pyramid_level(context, &scene->pyramid, i ? job.levels[i - 1] : NULL,
-                                  grid->x.size, grid->y.size, job.method->colour, &job.levels[i]));
+                                  grid->x.size, grid->y.size, i ? sampling->level_blur : 0,
+                                  job.method->colour, &job.levels[i]));
     }
     EFV_SCRATCH(context, job.rows, efv_product(layout->count, job.shape.stride));
     if (request->positions)

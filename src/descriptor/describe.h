@@ -13,6 +13,7 @@ typedef struct efv_sampling {
     double max_zoom;
     size_t levels;
     double level_factor; /* each level's side over that of the one before */
+    double level_blur;   /* if not 0, levels are made by a Gaussian of this deviation */
     size_t patch, step;  /* in pixels of a level */
     bool root;           /* RootSIFT */
     bool position;       /* append x and y, from -1/2 to 1/2, after the projection */

@@ -56,6 +56,10 @@ efv_status efv_sampling_check(efv_context *context, const efv_sampling *sampling
     if (sampling->levels < 1 || sampling->levels > EFV_MAX_LEVELS)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "there must be 1 to %d levels, not %zu",
                         EFV_MAX_LEVELS, sampling->levels);
+    if (sampling->level_blur > 0 && sampling->level_blur < 0.5)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "the blur between levels must be 0, or 0.5 or more, not %g",
+                        sampling->level_blur);
     if (sampling->levels > 1 && !(sampling->level_factor > 0 && sampling->level_factor < 1))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the factor between levels must lie between 0 and 1, not %g",

@@ -1,5 +1,5 @@
-/* Resizing is separable, by Keys' cubic (a = -1/2), widened in a reduction so that nothing aliases.
- * It works on bands of rows, so that no full-size copy of the pixels is made. */
+/* Resizing is separable, by Keys' cubic (a = -1/2), widened in a reduction so that nothing aliases,
+ * or by a Gaussian. It works on bands of rows, so that no full-size copy of the pixels is made. */
 #include "descriptor/pyramid.h"
 
 #include <math.h>
@@ -30,10 +30,12 @@ static double cubic(double x) {
     return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
 }
 
-static efv_status make_taps(efv_context *context, size_t inputs, size_t outputs, efv_taps *taps) {
+static efv_status make_taps(efv_context *context, size_t inputs, size_t outputs, double blur,
+                            efv_taps *taps) {
     const double ratio = (double)inputs / (double)outputs, widening = fmax(ratio, 1);
-    const double narrowing = 1 / widening;
-    const size_t count = taps->count = EFV_MIN(inputs, (size_t)ceil(4 * widening));
+    const double narrowing = 1 / (blur > 0 ? blur : widening),
+                 reach = blur > 0 ? 4 * blur : 2 * widening;
+    const size_t count = taps->count = EFV_MIN(inputs, (size_t)ceil(2 * reach));
     double *exact;
     EFV_SCRATCH(context, taps->first, outputs);
     EFV_SCRATCH(context, taps->weights, outputs * count);
@@ -41,10 +43,12 @@ static efv_status make_taps(efv_context *context, size_t inputs, size_t outputs,
     for (size_t i = 0; i < outputs; i++) {
         const double centre = ((double)i + 0.5) * ratio - 0.5;
         const size_t first = taps->first[i] =
-            efv_clamp_index((ptrdiff_t)(centre - 2 * widening + 1), inputs - count + 1);
+            efv_clamp_index((ptrdiff_t)(centre - reach + 1), inputs - count + 1);
         double total = 0;
-        for (size_t t = 0; t < count; t++)
-            total += exact[t] = cubic(((double)(ptrdiff_t)(first + t) - centre) * narrowing);
+        for (size_t t = 0; t < count; t++) {
+            const double x = ((double)(ptrdiff_t)(first + t) - centre) * narrowing;
+            total += exact[t] = blur > 0 ? exp(-x * x / 2) : cubic(x);
+        }
         const double scale = 1 / total;
         for (size_t t = 0; t < count; t++)
             taps->weights[i * count + t] = (float)(exact[t] * scale);
@@ -160,17 +164,18 @@ static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
                     .task_rows = efv_round_up(efv_divide_up(to->height, tasks), EFV_BAND),
                     .same_size = !from && width == to->width && height == to->height};
     if (!job.same_size) {
-        EFV_TRY(make_taps(context, width, to->width, &job.across));
-        EFV_TRY(make_taps(context, height, to->height, &job.down));
+        EFV_TRY(make_taps(context, width, to->width, level->blur, &job.across));
+        EFV_TRY(make_taps(context, height, to->height, level->blur, &job.down));
     }
     return efv_parallel_for(context, efv_divide_up(to->height, job.task_rows), make_rows, &job);
 }
 
 efv_status efv_pyramid_level(efv_context *context, efv_pyramid *pyramid, const efv_level *parent,
-                             size_t width, size_t height, bool colour, const efv_level **level) {
+                             size_t width, size_t height, double blur, bool colour,
+                             const efv_level **level) {
     const size_t planes = colour ? pyramid->pixels.colours : 1, stride = efv_padded_stride(width);
     for (const efv_level *known = pyramid->levels; known; known = known->next)
-        if (known->parent == parent && known->plane_count == planes &&
+        if (known->parent == parent && known->blur == blur && known->plane_count == planes &&
             known->planes[0].width == width && known->planes[0].height == height) {
             *level = known;
             return EFV_OK;
@@ -180,7 +185,8 @@ efv_status efv_pyramid_level(efv_context *context, efv_pyramid *pyramid, const e
     float *memory;
     EFV_SCRATCH(context, made, 1);
     EFV_SCRATCH(context, memory, planes * height * stride);
-    *made = (efv_level){.plane_count = planes, .parent = parent, .next = pyramid->levels};
+    *made =
+        (efv_level){.plane_count = planes, .blur = blur, .parent = parent, .next = pyramid->levels};
     for (size_t p = 0; p < 3; p++)
         made->planes[p] =
             (efv_plane){memory + p % planes * height * stride + EFV_MARGIN, width, height, stride};

@@ -74,6 +74,8 @@ static const setting table[] = {
     {INTEGER("levels", "5", "levels of the pyramid"), FIELD(sampling.levels), FOR_IMAGES, 1, 16, NULL},
     {REAL("level-factor", "0.7071067811865476", "each level's side over the last one's"),
      FIELD(sampling.level_factor), FOR_IMAGES, 0.25, 0.95, NULL},
+    {REAL("level-blur", "0", "make levels by a Gaussian of this deviation, 0.5 or more; 0 for a cubic"),
+     FIELD(sampling.level_blur), FOR_IMAGES, 0, 8, NULL},
     {INTEGER("patch", "auto", "side of a patch in pixels; auto is 24 for most descriptors"),
      FIELD(sampling.patch), FOR_IMAGES | LEARNED, 1, 256, NULL},
     {INTEGER("step", "auto", "pixels between patches; auto is 6 for most descriptors"),

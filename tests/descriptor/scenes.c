@@ -50,8 +50,8 @@ efv_features describe_all(efv_context *context, efv_scene *scene, const efv_samp
 const efv_level *level_of(efv_context *context, efv_scene *scene, const efv_level *parent,
                           size_t width, size_t height, bool colour) {
     const efv_level *level = NULL;
-    assert_ok(context,
-              efv_pyramid_level(context, &scene->pyramid, parent, width, height, colour, &level));
+    assert_ok(context, efv_pyramid_level(context, &scene->pyramid, parent, width, height, 0, colour,
+                                         &level));
     return level;
 }
 

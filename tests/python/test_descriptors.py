@@ -177,3 +177,14 @@ def test_nan_is_named():
     image[5, 7] = np.nan
     with pytest.raises(efv.InputError, match="row 5, column 7"):
         extract(image, "sift")
+
+
+def test_a_blurred_level_matches_scipy():
+    ndimage = pytest.importorskip("scipy.ndimage")
+    image = GREY[:63, :84] / 255
+    # At a third of the size, each new pixel is centred on an old one.
+    level = ndimage.gaussian_filter(image, 1.5, truncate=4)[1::3, 1::3]
+    both = extract(image, "lhs", levels=2, level_factor=1 / 3, level_blur=1.5).descriptors
+    ours = both[-19 * 26 :].reshape(19, 26, 8)
+    theirs = extract(level, "lhs").descriptors.reshape(19, 26, 8)
+    np.testing.assert_allclose(ours[2:-2, 2:-2], theirs[2:-2, 2:-2], atol=2e-4)

@@ -16,9 +16,13 @@ typedef struct efv_block {
     /* 2 log t: an estimate stands if its error times the root of its posterior is under t. */
     float tolerance;
     double *s0, *s1;
+    /* The sums round faint posteriors to a grain of thinning * sqrt(mass), where a component's mass
+     * is its S0 over the chunk's earlier blocks. A row's dither, from 0 to 1, decides which way. */
+    float thinning, *masses, dither[EFV_BLOCK_ROWS];
 
     efv_rows rows;
-    float *t; /* rows x t_stride */
+    efv_rows onward; /* from the first of these rows to the end of the job */
+    float *t;        /* rows x t_stride */
     size_t t_stride;
     double *exact_t; /* rows x q, filled on demand */
     bool has_exact_t[EFV_BLOCK_ROWS];

@@ -12,6 +12,8 @@
 static const float FIT_CUT = 1e-4f, ENCODE_CUT = 1e-7f, FINE_CUT = 1e-12f;
 /* See efv_block.tolerance. */
 static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f;
+/* A component's grain is this times the root of its mean posterior. See efv_block.thinning. */
+static const float THINNING = 3e-4f;
 /* With no more components or rows than these, pruning would save next to nothing. */
 enum { FEW_COMPONENTS = 8, FEW_ROWS = 32 };
 
@@ -23,10 +25,13 @@ typedef struct running {
     const efv_pass_job *job;
 } running;
 
+static bool is_fine(const efv_plan *plan, const efv_pass_job *job) {
+    return plan->components <= FEW_COMPONENTS || job->rows.count <= FEW_ROWS || job->weights ||
+           (job->assignment != EFV_ASSIGN_FIT && !job->results.statistics);
+}
+
 static void choose_precision(efv_block *block, const efv_pass_job *job) {
-    const bool fit = job->assignment == EFV_ASSIGN_FIT;
-    const bool fine = block->plan->components <= FEW_COMPONENTS || job->rows.count <= FEW_ROWS ||
-                      job->weights || (!fit && !job->results.statistics);
+    const bool fit = job->assignment == EFV_ASSIGN_FIT, fine = is_fine(block->plan, job);
     block->hard = job->assignment == EFV_ASSIGN_HARD;
     block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
     block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
@@ -50,7 +55,17 @@ static efv_status prepare_block(efv_context *context, const running *run, size_t
     EFV_SCRATCH(context, block->spare, EFV_SPARE_ROWS * plan->padded);
     EFV_SCRATCH(context, block->listed, (plan->components + 1) * EFV_WIDEST + EFV_BLOCK_ROWS);
     EFV_SCRATCH(context, block->refined, plan->components * EFV_WIDEST);
+    EFV_SCRATCH_ZEROED(context, block->masses, plan->components);
     return EFV_OK;
+}
+
+/* For a block that follows `done` rows of its chunk. Multiples of the golden ratio spread evenly
+ * over any run of rows, and over every n-th row. */
+static void prepare_thinning(efv_block *block, const efv_pass_job *job, size_t done) {
+    const bool thinned = job->assignment == EFV_ASSIGN_ENCODE && !is_fine(block->plan, job) && done;
+    block->thinning = thinned ? THINNING / sqrtf((float)done) : 0;
+    for (uint32_t row = 0; row < EFV_BLOCK_ROWS; row++)
+        block->dither[row] = (float)(int32_t)(((uint32_t)done + row) * 0x9e3779b9u >> 8) * 0x1p-24f;
 }
 
 static void report_row(const efv_block *block, size_t row, const efv_pass_results *results) {
@@ -154,6 +169,9 @@ static efv_status run_chunk(efv_context *worker, size_t first, size_t count, dou
         EFV_TRY(efv_check_cancelled(worker));
         const efv_pass_job job =
             efv_pass_job_slice(&chunk, components, row, EFV_MIN(EFV_BLOCK_ROWS, count - row));
+        const efv_rows *all = &run->job->rows;
+        block.onward = efv_rows_slice(all, first + row, all->count - first - row);
+        prepare_thinning(&block, run->job, row);
         EFV_TRY(run_block(worker, &block, &job));
     }
     return EFV_OK;

@@ -100,7 +100,8 @@ static void multiply_strip(const efv_block *block, size_t first, size_t columns)
                       .b = block->strip,
                       .b_stride = products->tile_columns,
                       .c = block->shares + first,
-                      .c_stride = block->stride};
+                      .c_stride = block->stride,
+                      .ahead = efv_rows_ahead(&block->onward, first + columns, columns)};
     if (block->route == EFV_ROUTE_FLOATS) {
         products->floats(&o);
     } else if (block->route == EFV_ROUTE_PAIRS) {

@@ -49,22 +49,11 @@ SIMD_INLINE void store_t(efv_lift_kind kind, size_t dimension, vfloat u, float *
         vstore(t + dimension, u * u);
 }
 
-/* Rows are lifted in bursts too short for the processor to learn to do this. The address may lie
- * past the rows, which a prefetch allows and pointer arithmetic does not. */
-SIMD_INLINE void fetch_ahead(const efv_rows *rows, size_t row) {
-    enum { ROWS_AHEAD = 64, CACHE_LINE = 64 };
-    const uintptr_t later = (uintptr_t)efv_row(rows, row) + ROWS_AHEAD * rows->stride;
-    for (size_t at = 0; at < efv_row_size(rows->type, rows->dimension); at += CACHE_LINE)
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-        __builtin_prefetch((const void *)(later + at), 0, 2);
-}
-
 /* The copies of `lifter` and `rows` tell the compiler that stores do not change them. */
 SIMD_INLINE void lift_from(const efv_lifter lifter, const efv_rows rows, source from, float *t,
                            size_t stride) {
     const size_t dimension = lifter.dimension, whole = dimension / LANES * LANES;
     for (size_t row = 0; row < rows.count; row++, t += stride) {
-        fetch_ahead(&rows, row);
         /* The tail goes first, because its padding falls where the squares begin. */
         if (whole < dimension) {
             if (lifter.kind == EFV_LIFT_QUADRATIC)

@@ -58,7 +58,7 @@ typedef struct projecting {
 
 /* `spare` takes a panel that ends within a vector, whose padding must not reach `to`. */
 static void project_block(const efv_projection *p, const float *u, size_t u_stride, size_t count,
-                          float *to, size_t stride, float *spare) {
+                          float *to, size_t stride, float *spare, efv_rows ahead) {
     const size_t inputs = p->lifter.dimension, width = p->products->tile_columns;
     for (size_t j = 0; j < p->outputs; j += width) {
         const size_t wanted = EFV_MIN(width, p->outputs - j);
@@ -72,7 +72,8 @@ static void project_block(const efv_projection *p, const float *u, size_t u_stri
                                             .b = p->panels + j * inputs,
                                             .b_stride = width,
                                             .c = whole ? to + j : spare,
-                                            .c_stride = whole ? stride : width});
+                                            .c_stride = whole ? stride : width,
+                                            .ahead = j ? (efv_rows){0} : ahead});
         for (size_t row = 0; !whole && row < count; row++)
             memcpy(to + row * stride + j, spare + row * width, wanted * sizeof *to);
     }
@@ -91,7 +92,8 @@ static efv_status project_chunk(efv_context *worker, size_t first, size_t count,
         EFV_TRY(efv_check_cancelled(worker));
         const efv_rows block = efv_rows_slice(job->rows, row, EFV_MIN(PROJECTED_ROWS, end - row));
         p->lifts->rows(&p->lifter, &block, u, u_stride);
-        project_block(p, u, u_stride, block.count, job->to + row * job->stride, job->stride, spare);
+        project_block(p, u, u_stride, block.count, job->to + row * job->stride, job->stride, spare,
+                      efv_rows_ahead(job->rows, row + PROJECTED_ROWS, PROJECTED_ROWS));
     }
     return EFV_OK;
 }

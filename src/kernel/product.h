@@ -4,6 +4,7 @@
 #include <stddef.h>
 
 #include "base/isa.h"
+#include "base/rows.h"
 
 enum { EFV_TILE_ROWS = 6 };
 
@@ -16,7 +17,14 @@ typedef struct efv_operands {
     size_t b_stride;
     void *c; /* rows x columns, overwritten */
     size_t c_stride;
+    efv_rows ahead; /* what the caller reads next, to be fetched little by little meanwhile */
 } efv_operands;
+
+/* At most `count` rows from the `first`, which may lie past the end. */
+static inline efv_rows efv_rows_ahead(const efv_rows *rows, size_t first, size_t count) {
+    return first < rows->count ? efv_rows_slice(rows, first, EFV_MIN(count, rows->count - first))
+                               : (efv_rows){0};
+}
 
 typedef struct efv_product_kernels {
     size_t tile_columns; /* what one sweep of B covers */

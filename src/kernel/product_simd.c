@@ -68,10 +68,23 @@ SIMD_INLINE void multiply_tile(const efv_operands *o, arithmetic kind, size_t ro
     }
 }
 
+/* Rows are lifted in bursts too short for the processor to learn to do this. Each is read once, so
+ * it need not push anything out of the second cache. */
+SIMD_INLINE void fetch_rows(const efv_rows *rows, size_t first, size_t count) {
+    enum { CACHE_LINE = 64 };
+    for (size_t row = first; row < EFV_MIN(first + count, rows->count); row++)
+        for (size_t at = 0; at < efv_row_size(rows->type, rows->dimension); at += CACHE_LINE)
+            __builtin_prefetch((const char *)efv_row(rows, row) + at, 0, 0);
+}
+
 SIMD_INLINE void multiply(const efv_operands o, arithmetic kind) {
+    const size_t burst = o.ahead.count ? efv_divide_up(o.ahead.count * EFV_TILE_ROWS, o.rows) : 0;
+    size_t fetched = 0;
     for (size_t column = 0; column < o.columns; column += (size_t)TILE_VECTORS * LANES) {
         const size_t vectors = (o.columns - column) / LANES;
         for (size_t row = 0; row < o.rows; row += EFV_TILE_ROWS) {
+            fetch_rows(&o.ahead, fetched, burst);
+            fetched += burst;
             if (vectors >= TILE_VECTORS)
                 multiply_tile(&o, kind, row, column, TILE_VECTORS);
             else if (vectors == 1)

@@ -1,10 +1,15 @@
 /* The third stage: S0 and S1. A component's sums over one block stay in registers, in float32, and
  * are then added to the doubles. */
+#include <math.h>
+
 #include "kernel/block.h"
 #include "kernel/lanes.h"
 #include "kernel/product.h"
 
-enum { SWEEP_VECTORS = 8 };
+/* The most vectors of T, and of u with their squares, whose sums stay in registers. */
+enum { SWEEP_VECTORS = 8, SQUARED_VECTORS = 6 };
+
+static const float COARSEST_GRAIN = 1e-4f;
 
 /* The rows in which one component has a share. */
 typedef struct members {
@@ -14,17 +19,21 @@ typedef struct members {
     size_t t_stride;
 } members;
 
-/* Applies the gains to a component's shares, and returns their sum. With `end`, it also lists the
- * rows in which they are not zero. */
-SIMD_INLINE float weigh_shares(efv_block *block, size_t k, int32_t **end) {
-    float *shares = block->shares + k * block->stride;
+/* Writes a component's shares times their gains, and returns their sum. With `end`, it also rounds
+ * those under `grain` to that or to zero, without bias, and lists the rows that are left. */
+SIMD_INLINE float weigh_shares(const efv_block *block, size_t k, float *to, float grain,
+                               int32_t **end) {
+    const float *shares = block->shares + k * block->stride;
     vfloat sum = vsplat(0);
     for (int32_t row = 0, count = (int32_t)block->rows.count; row < count; row += LANES) {
-        const vfloat share = vload(shares + row) * vload(block->gains + row);
-        vstore(shares + row, share);
+        vfloat share = vload(shares + row) * vload(block->gains + row);
+        if (end) {
+            const vfloat bar = grain * vload(block->dither + row);
+            *end = append_lanes(*end, lanes_greater(share, bar), row);
+            share = keep_lanes(share > bar, vmax(share, vsplat(grain)));
+        }
+        vstore(to + row, share);
         sum += share;
-        if (end)
-            *end = append_lanes(*end, lanes_greater(share, vsplat(0)), row);
     }
     return vsum(sum);
 }
@@ -55,9 +64,15 @@ SIMD_INLINE void sweep(const members m, size_t first, size_t length, int vectors
 SIMD_INLINE void sweep_all(const members m, size_t length, bool squares, double *s1) {
     for (size_t first = 0; first < length;) {
         const size_t left = efv_divide_up(length - first, LANES);
-        const size_t vectors = left >= SWEEP_VECTORS && !squares ? SWEEP_VECTORS : EFV_MIN(left, 4);
+        const size_t vectors = left <= SQUARED_VECTORS             ? left
+                               : left >= SWEEP_VECTORS && !squares ? SWEEP_VECTORS
+                                                                   : 4;
         if (vectors == SWEEP_VECTORS)
             sweep(m, first, length, SWEEP_VECTORS, false, s1);
+        else if (vectors == 6)
+            sweep(m, first, length, 6, squares, s1);
+        else if (vectors == 5)
+            sweep(m, first, length, 5, squares, s1);
         else if (vectors == 4)
             sweep(m, first, length, 4, squares, s1);
         else if (vectors == 3)
@@ -79,52 +94,86 @@ static void add_exact_row(efv_block *block, size_t k, size_t row, double share) 
         s1[i] += share * t[i];
 }
 
-static void sum_sparsely(efv_block *block, size_t k) {
+static bool sweeps_squares(const efv_plan *plan) {
+    return plan->lifter.kind == EFV_LIFT_QUADRATIC && plan->q > LANES;
+}
+
+/* Compares rough costs in half cycles: a dense product does more, but needs no lists. */
+static bool is_dense(const efv_plan *plan, size_t kept, size_t cells) {
+    const size_t vectors = plan->padded / LANES;
+    const size_t loaded = sweeps_squares(plan) ? efv_divide_up(vectors, 2) : vectors;
+    return kept * (4 + vectors / 2 + loaded) > cells * EFV_MAX(vectors, 2);
+}
+
+/* Adds a component's S0, and its S1 too unless it returns false, which leaves that to the dense
+ * product of the weighted `shares`. */
+static bool sum_sparsely(efv_block *block, size_t k, float *shares) {
+    enum { FETCHED_SUMS = 256, LINE_DOUBLES = 8 };
     const efv_plan *plan = block->plan;
     int32_t *const listed = block->listed, *end = listed;
-    const float s0 = weigh_shares(block, k, &end);
-    const members m = {listed, (size_t)(end - listed), block->shares + k * block->stride, block->t,
-                       block->t_stride};
+    const float grain = EFV_MIN(block->thinning * sqrtf(block->masses[k]), COARSEST_GRAIN);
+    for (size_t i = 0; i < EFV_MIN(plan->q, FETCHED_SUMS); i += LINE_DOUBLES)
+        __builtin_prefetch(block->s1 + k * plan->q + i);
+    const float s0 = weigh_shares(block, k, shares, grain, &end);
+    const members m = {listed, (size_t)(end - listed), shares, block->t, block->t_stride};
     if (m.count == 0)
-        return;
+        return true;
+    block->masses[k] += s0;
     if (plan->fragile[k]) {
         for (size_t i = 0; i < m.count; i++)
             add_exact_row(block, k, (size_t)m.rows[i], m.shares[m.rows[i]]);
-        return;
+        return true;
     }
     block->s0[k] += s0;
-    if (plan->lifter.kind == EFV_LIFT_QUADRATIC && plan->q > LANES)
+    if (is_dense(plan, m.count, block->rows.count))
+        return false;
+    if (sweeps_squares(plan))
         sweep_all(m, plan->lifter.dimension, true, block->s1 + k * plan->q);
     else
         sweep_all(m, plan->q, false, block->s1 + k * plan->q);
+    return true;
 }
 
-static void sum_densely(efv_block *block) {
+/* The weighted shares of these components are the first rows of the block's. */
+static void sum_densely(efv_block *block, const size_t *components, size_t count) {
     const efv_product_kernels *products = &EFV_ISA_SYMBOL(efv_products);
     const efv_plan *plan = block->plan;
-    for (size_t top = 0; top < plan->components; top += EFV_SPARE_ROWS) {
-        const size_t height = EFV_MIN(EFV_SPARE_ROWS, plan->components - top);
-        for (size_t k = top; k < top + height; k++) {
-            if (plan->fragile[k])
-                sum_sparsely(block, k);
-            else
-                block->s0[k] += weigh_shares(block, k, NULL);
+    products->floats(&(efv_operands){.rows = count,
+                                     .depth = block->rows.count,
+                                     .columns = plan->padded,
+                                     .a = block->shares,
+                                     .a_stride = block->stride,
+                                     .a_step = 1,
+                                     .b = block->t,
+                                     .b_stride = block->t_stride,
+                                     .c = block->spare,
+                                     .c_stride = plan->padded});
+    for (size_t i = 0; i < count; i++)
+        products->add(block->s1 + components[i] * plan->q, block->spare + i * plan->padded,
+                      plan->q);
+}
+
+static void sum_soft(efv_block *block) {
+    const efv_plan *plan = block->plan;
+    const size_t cells = plan->components * block->rows.count;
+    /* Lists cost about as much as a product one vector wide, even if they are not used. */
+    const bool all_dense = plan->padded <= 2 * LANES
+                               ? is_dense(plan, block->kept + cells / 12, cells)
+                               : block->kept > cells / 4 * 3;
+    size_t dense[EFV_SPARE_ROWS], count = 0;
+    for (size_t k = 0; k < plan->components; k++) {
+        float *shares = block->shares + count * block->stride;
+        if (all_dense && !plan->fragile[k])
+            block->s0[k] += weigh_shares(block, k, shares, 0, NULL);
+        else if (sum_sparsely(block, k, shares))
+            continue;
+        dense[count++] = k;
+        if (count == EFV_SPARE_ROWS) {
+            sum_densely(block, dense, count);
+            count = 0;
         }
-        products->floats(&(efv_operands){.rows = height,
-                                         .depth = block->rows.count,
-                                         .columns = plan->padded,
-                                         .a = block->shares + top * block->stride,
-                                         .a_stride = block->stride,
-                                         .a_step = 1,
-                                         .b = block->t,
-                                         .b_stride = block->t_stride,
-                                         .c = block->spare,
-                                         .c_stride = plan->padded});
-        for (size_t k = top; k < top + height; k++)
-            if (!plan->fragile[k])
-                products->add(block->s1 + k * plan->q, block->spare + (k - top) * plan->padded,
-                              plan->q);
     }
+    sum_densely(block, dense, count);
 }
 
 static void sum_hard(efv_block *block) {
@@ -144,13 +193,6 @@ static void sum_hard(efv_block *block) {
         for (size_t i = 0; i < q; i += LANES)
             add_to_doubles(s1 + i, weight * vload(t + i), q - i);
     }
-}
-
-/* Compares rough costs in half cycles: a dense product does more, but needs no lists. */
-static bool is_dense(const efv_block *block) {
-    const size_t vectors = block->plan->padded / LANES;
-    const size_t cells = block->plan->components * block->rows.count;
-    return block->kept * (4 + vectors * 3 / 2) + cells / 2 > cells * EFV_MAX(vectors, 2);
 }
 
 /* Clears their gains, so that the other sums pass over them. */
@@ -174,11 +216,7 @@ static void sum_block(efv_block *block) {
     /* With squares, it is the component alone that decides whether its sums cancel. */
     if (block->plan->lifter.kind != EFV_LIFT_QUADRATIC)
         sum_fragile_rows(block);
-    if (is_dense(block))
-        sum_densely(block);
-    else
-        for (size_t k = 0; k < block->plan->components; k++)
-            sum_sparsely(block, k);
+    sum_soft(block);
 }
 
 const efv_sum_stage EFV_ISA_SYMBOL(efv_summing) = {sum_block};

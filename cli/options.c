@@ -128,6 +128,9 @@ static efv_status apply(cli_run *run, const struct form *form, const char *argum
     }
     const cli_option option = (cli_option)(form->option - own_options);
     run->options[option] = form->negated ? NULL : value;
+    if (option == CLI_OUTPUT && !cli_takes(run->command, option))
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "%s prints its result; to keep it, add > %s",
+                        command, value);
     if (!cli_takes(run->command, option))
         return EFV_FAIL(context, EFV_ERROR_USAGE, "%s does not take --%s", command, form->name);
     if (!*value)

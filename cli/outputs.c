@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "io/descriptor_file.h"
+#include "io/image.h"
 #include "io/output.h"
 #include "text.h"
 
@@ -108,6 +110,28 @@ bool cli_is_stdout(const char *path) {
            file.st_dev == out.st_dev && file.st_ino == out.st_ino;
 }
 
+/* The length of a descriptor file's rows, or 0 for any other path. */
+static size_t row_length(efv_context *context, const char *path) {
+    EFV_OWNED(efv_descriptor_file) file = NULL;
+    if (!identify(path, &(identity){0}) || efv_descriptor_file_open(context, path, &file) != EFV_OK)
+        return 0;
+    return efv_descriptor_file_shape(file).shape[1];
+}
+
+/* With its name forgotten, as in `-o photos/a*`, the output is what was meant as the first input.
+ */
+static bool resembles_an_input(const cli_run *run, const char *path) {
+    if (run->command->run == cli_explain || !identify(path, &(identity){0}))
+        return false;
+    if (efv_is_image_path(path))
+        return true;
+    if (!run->input_count || !efv_is_descriptor_path(run->inputs[0].path))
+        return false;
+    const size_t length = row_length(run->context, path);
+    return length && length == row_length(run->context, run->inputs[0].path) &&
+           !(run->model && length == efv_model_dimension(run->model));
+}
+
 efv_status cli_check_output(cli_run *run, const char *path) {
     /* Trying a pipe would end its reader. */
     if (!path || !cli_leads(run) || cli_is_stream(path))
@@ -117,6 +141,11 @@ efv_status cli_check_output(cli_run *run, const char *path) {
         return EFV_FAIL(run->context, EFV_ERROR_USAGE, "%s is a folder; name a file to write",
                         path);
     EFV_TRY(cli_protect_inputs(run, &path, 1));
+    if (resembles_an_input(run, path))
+        return EFV_FAIL(run->context, EFV_ERROR_USAGE,
+                        "the output would replace %s, which looks like an input; choose another "
+                        "name, or remove that file",
+                        path);
     EFV_OWNED(efv_output) trial = NULL;
     return efv_output_open(run->context, path, &trial);
 }

@@ -141,6 +141,23 @@ static efv_status add_classified(efv_context *context, const efv_tree *tree, con
                            grouped ? group : NULL);
 }
 
+/* The folder above "train" and "test" would give a classifier that tells those two apart. */
+static efv_status refuse_splits(efv_context *context, const char *root, const efv_tree *tree) {
+    for (size_t i = 0; i < tree->branches.count; i++)
+        if (!efv_is_one_of(tree->branches.names[i],
+                           "train training trainval val valid validation test testing all"))
+            return EFV_OK;
+    for (size_t i = 0; i < tree->count; i++) {
+        const char *split = tree->files[i] + tree->root_length, *end = strchr(split, '/');
+        if (strchr(end + 1, '/'))
+            return EFV_FAIL(context, EFV_ERROR_INPUT,
+                            "%s holds the splits of a data set, not its classes; give one of them, "
+                            "such as %.*s",
+                            root, (int)(end - tree->files[i]), tree->files[i]);
+    }
+    return EFV_OK;
+}
+
 efv_status efv_read_class_folders(efv_context *context, const char *root, bool grouped,
                                   efv_dataset *dataset) {
     EFV_TREE tree = {0};
@@ -151,6 +168,7 @@ efv_status efv_read_class_folders(efv_context *context, const char *root, bool g
                         "after it, or give a CSV manifest with the columns path and label",
                         root);
     EFV_TRY(drop_loose_files(context, &tree));
+    EFV_TRY(refuse_splits(context, root, &tree));
     EFV_TRY(keep_inputs(context, root, &tree));
     EFV_CLEANUP(efv_names_clear) efv_names filled = {0};
     for (size_t i = 0; i < tree.count; i++)

@@ -67,6 +67,11 @@ efv_status efv_read_image(efv_context *context, const char *path, const efv_redu
     EFV_TRY(
         efv_stream_read_at(context, &stream, path, start, EFV_MIN(stream.size, sizeof start), 0));
     const efv_codec *codec = find_codec(start);
+    if (!codec && efv_is_one_of(efv_path_ending(path), "txt dat mat pt pth h5 hdf5 pkl xlsx"))
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "%s: this is not an image; save descriptors as .npy or .csv, and give a "
+                        "list of paths with --list",
+                        path);
     if (!codec)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "%s: this is not a JPEG, PNG, TIFF, WebP, BMP or PNM image; convert it to "

@@ -261,11 +261,14 @@ static efv_status check_joined_labels(efv_context *context, const manifest *m) {
         bool all_classes = strpbrk(parts, ",;") != NULL;
         for (char *rest = parts; rest && all_classes;)
             all_classes = efv_names_contain(classes, efv_trim(strsep(&rest, ",;")));
-        if (all_classes)
+        /* pandas writes a list as Python spells it. */
+        const char *name = classes->names[i];
+        const bool list = *name == '[' && name[strlen(name) - 1] == ']' && strchr(name, ',');
+        if (all_classes || list)
             return EFV_FAIL(context, EFV_ERROR_INPUT,
                             "%s: the label \"%s\" could be one class or several; put | between "
                             "several labels, or rename the class",
-                            m->path, classes->names[i]);
+                            m->path, name);
     }
     return EFV_OK;
 }

@@ -173,6 +173,18 @@ def test_an_output_never_replaces_an_input(arguments, sets, set_model, images):
     assert contents() == before
 
 
+def test_a_forgotten_output_name_costs_no_input(sets, set_model, images):
+    shutil.copytree(sets / "a", "sets")
+    shutil.copytree(images / "wood", "photos")
+    for *start, folder in ("fit", "photos"), ("fit", "sets"), ("encode", set_model, "sets"):
+        files = sorted(Path(folder).iterdir())
+        before = files[0].read_bytes()
+        assert "looks like an input" in refusal(*start, "-o", *files, status=2)
+        assert files[0].read_bytes() == before
+    for _ in range(2):
+        run("encode", set_model, "-o", "sets/vectors.npy", *files)
+
+
 def test_an_output_never_replaces_a_voc_list():
     shutil.copytree(shared("voc-mini"), "voc")
     arguments = ("fit", "voc", "--split", "test", "-o", "voc/ImageSets/Main/test.txt")

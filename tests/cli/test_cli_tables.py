@@ -99,3 +99,21 @@ def test_columns_in_another_order_are_refused(paths):
 def test_mpirun_without_the_option_is_noticed(set_model, paths):
     environment = {**os.environ, "OMPI_COMM_WORLD_SIZE": "4"}
     assert "without --mpi" in run("predict", set_model, paths[0], env=environment).stderr
+
+
+def test_a_list_of_labels_is_no_class(paths):
+    write_manifest("path,label\n", "{0},\"['{1}', 'old']\"\n", paths)
+    assert "put | between" in refusal("train", "m.csv", "-o", "m.efv", status=1)
+
+
+def test_splits_are_no_classes(sets):
+    shutil.copytree(sets, "data/train")
+    shutil.copytree(sets, "data/Test")
+    assert "such as data/Test" in refusal("crossval", "data", status=1)
+    Path("data/Test").rename("data/bus")
+    assert "bus, train" in run("train", "data", "-k", 2, "-o", "m.efv").stderr
+
+
+def test_other_files_of_numbers_or_paths_get_their_remedy():
+    Path("x.txt").write_text("1 2 3\n")
+    assert "as .npy or .csv" in refusal("fit", "x.txt", "-o", "m.efv", status=1)

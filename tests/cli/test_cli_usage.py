@@ -72,6 +72,7 @@ def test_version():
         ("train data -o m --family normal", "gaussian"),
         ("train data -o m --threads two", "'two'"),
         ("train data -o m --memory 1K", "32M"),
+        ("predict m a -o out.csv", "add > out.csv"),
         ("train data -o m --top 2", "train does not take --top"),
         ("predict m", "usage: efv predict MODEL INPUT..."),
         ("predict m x -k 3", "the model holds its settings"),

@@ -16,6 +16,7 @@ endforeach()
 
 if(pipeline IN_LIST EFV_MODULES)
   add_subdirectory(cli)
+  include(cmake/Cuda.cmake)
   include(cmake/Install.cmake)
   if(EFV_TESTS)
     add_subdirectory(bench)

@@ -17,7 +17,7 @@ export CMAKE_BUILD_PARALLEL_LEVEL ?= $(shell getconf _NPROCESSORS_ONLN)
 
 JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
 CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
-C_FILES = $(shell find bench cli demo examples include src tests -name '*.[ch]' -o -name '*.cu')
+C_FILES = $(shell find bench cli demo examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
 .PHONY: all demo test lint bench wheel install clean configure-tests build-tests
 .NOTPARALLEL:

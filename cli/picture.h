@@ -14,5 +14,5 @@ efv_status cli_read_picture(efv_context *context, const char *path, size_t least
                             cli_picture *picture);
 
 static inline efv_array cli_picture_array(const cli_picture *picture) {
-    return (efv_array){picture->rgb, EFV_UINT8, 3, {picture->height, picture->width, 3}, {0}};
+    return (efv_array){picture->rgb, EFV_UINT8, 3, {picture->height, picture->width, 3}, {0}, 0};
 }

@@ -1,10 +1,9 @@
 #include "team.h"
 
 #include <dlfcn.h>
-#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "base/module.h"
 #include "base/random.h"
 #include "base/team.h"
 #include "mpi/module.h"
@@ -12,30 +11,15 @@
 static const cli_mpi_module *running;
 static cli_mpi_host host;
 
-/* The module lies beside the program in a build folder, and in lib/efv once installed. */
-static bool find_module(char *path, size_t size) {
-    char program[EFV_PATH_SIZE] = "";
-    if (readlink("/proc/self/exe", program, sizeof program - 1) < 0)
-        return false;
-    const int folder = (int)(strrchr(program, '/') - program);
-    static const char *const places[] = {"", "/../lib/efv"};
-    for (size_t i = 0; i < EFV_COUNT(places); i++) {
-        snprintf(path, size, "%.*s%s/libefv_mpi.so", folder, program, places[i]);
-        if (access(path, R_OK) == 0)
-            return true;
-    }
-    return false;
-}
-
 bool cli_has_mpi(void) {
-    char path[2 * EFV_PATH_SIZE];
-    return find_module(path, sizeof path);
+    char path[EFV_MODULE_PATH_SIZE];
+    return efv_find_module("efv_mpi", path);
 }
 
 efv_status cli_team_start(cli_run *run) {
     efv_context *context = run->context;
-    char path[2 * EFV_PATH_SIZE];
-    if (!find_module(path, sizeof path))
+    char path[EFV_MODULE_PATH_SIZE];
+    if (!efv_find_module("efv_mpi", path))
         return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
                         "this build has no MPI; install it (apt install libopenmpi-dev "
                         "openmpi-bin) and build efv from source");

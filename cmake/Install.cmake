@@ -44,6 +44,10 @@ endif()
 if(SKBUILD)
   install(TARGETS efv_shared DESTINATION efv COMPONENT wheel)
   install(TARGETS efv_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
+  if(TARGET efv_cuda) # for the library, and for the program
+    install(TARGETS efv_cuda DESTINATION efv COMPONENT wheel)
+    install(TARGETS efv_cuda DESTINATION ${SKBUILD_DATA_DIR}/lib/efv COMPONENT wheel)
+  endif()
   return()
 endif()
 
@@ -63,6 +67,9 @@ foreach(module efv_mpi efv_cuda)
     install(TARGETS ${module} DESTINATION lib/efv) # where the program looks
   endif()
 endforeach()
+if(TARGET efv_cuda AND CMAKE_INSTALL_LIBDIR MATCHES "/") # too deep for the library to look there
+  install(TARGETS efv_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endif()
 
 install(EXPORT efv NAMESPACE efv:: FILE efvConfig.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/efv)

@@ -61,7 +61,7 @@ static void shade(const view *at, float x, float y, uint8_t *rgb) {
 
 static efv_status save(efv_context *context, const char *path, const uint8_t *rgb, size_t width,
                        size_t height, bool lossless) {
-    const efv_array pixels = {rgb, EFV_UINT8, 3, {height, width, 3}, {0}};
+    const efv_array pixels = {rgb, EFV_UINT8, 3, {height, width, 3}, {0}, 0};
     EFV_FREED void *bytes = NULL;
     size_t size;
     EFV_TRY((lossless ? efv_encode_png : efv_encode_jpeg)(context, &pixels, &bytes, &size));

@@ -13,6 +13,8 @@ def main(build: Path, files: list[str]) -> bool:
     # A kernel is compiled once for each instruction set; the last, which is the widest, will do.
     entries = json.loads((build / "compile_commands.json").read_text())
     commands = {entry["file"]: entry for entry in sorted(entries, key=is_widest)}
+    # Without a CUDA toolkit, these have neither a command nor their headers.
+    files = [f for f in files if Path(f).parent.name != "cuda" or os.path.abspath(f) in commands]
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         Path(folder, "compile_commands.json").write_text(json.dumps(list(commands.values())))
 

@@ -22,3 +22,7 @@ foreach(module IN LISTS EFV_MODULES)
     add_subdirectory(${module})
   endif()
 endforeach()
+
+if(TARGET efv_cuda)
+  add_subdirectory(cuda)
+endif()

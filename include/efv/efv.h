@@ -139,6 +139,9 @@ typedef struct efv_array {
     size_t rank; /* 1 to 3 */
     size_t shape[3];
     ptrdiff_t strides[3]; /* in bytes; all zero means C order without gaps */
+    /* 0 for host memory. Descriptors may also lie on the context's GPU: 1 + N for "cuda:N". They
+     * are read once the work queued on CUDA's legacy default stream is done. */
+    size_t device;
 } efv_array;
 
 typedef struct efv_named_array {

@@ -1,14 +1,18 @@
 """Arrays to and from efv_array. Every array that reaches the library passes through `describe`."""
 
 import ctypes
+import math
 import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._dlpack import export, is_on_gpu
+
 # Packing is several times faster than filling a ctypes.Structure.
-RECORD = struct.Struct("PiN3N3n")  # data, type, rank, shape, strides
+RECORD = struct.Struct("PiN3N3nN")  # data, type, rank, shape, strides, device
+_ADDRESS = struct.Struct("P")
 NO_ARRAY = bytes(RECORD.size)
 
 _DTYPES = [np.dtype(code) for code in "?BbHhIiQqefd"]  # in the order of efv_type
@@ -21,6 +25,7 @@ class Described(NamedTuple):
     record: bytes
     shape: tuple[int, ...]
     owner: Any
+    on_gpu: bool = False
 
     @property
     def _as_parameter_(self) -> bytes:
@@ -38,7 +43,7 @@ def to_numpy(value: Any) -> NDArray[Any]:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise ValueError("the array has masked entries; remove their rows or fill them")
     if hasattr(value, "detach"):  # PyTorch
-        value = value.detach()
+        value = value.detach().cpu()
         if value.is_floating_point() and str(value.dtype) not in _TORCH_FLOATS:
             value = value.float()
     elif hasattr(value, "getbands") and value.mode not in _PLAIN_PILLOW_MODES:
@@ -62,20 +67,45 @@ def _converted(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(native if native in _TYPES else np.float64)
 
 
-def describe(value: Any) -> Described:
-    array = value if type(value) is np.ndarray else to_numpy(value)
-    if array.dtype not in _TYPES:
-        array = _converted(array)
-    rank = array.ndim
+def _record(
+    address: int,
+    dtype: np.dtype[Any],
+    shape: tuple[int, ...],
+    strides: tuple[int, ...],
+    device: int,
+) -> bytes:
+    rank = len(shape)
     if not 1 <= rank <= 3:
-        raise ValueError(f"expected an array with 1 to 3 axes, not one of shape {array.shape}")
+        raise ValueError(f"expected an array with 1 to 3 axes, not one of shape {shape}")
+    padding = (0,) * (3 - rank)
+    return RECORD.pack(address, _TYPES[dtype], rank, *shape, *padding, *strides, *padding, device)
+
+
+def describe(value: Any) -> Described:
+    """Describe an array in host memory, or descriptors wherever they lie."""
+    if type(value) is not np.ndarray:
+        if isinstance(value, Described):
+            return value
+        if is_on_gpu(value):
+            address, gpu, dtype, shape, strides, capsule = export(value)
+            return Described(_record(address, dtype, shape, strides, 1 + gpu), shape, capsule, True)
+        value = to_numpy(value)
+    array = value if value.dtype in _TYPES else _converted(value)
     # Strides of zero, as in a broadcast scalar, would be read as C order.
     if not array.flags.aligned or not any(array.strides):
         array = array.copy()
-    padding = (0,) * (3 - rank)
-    fields = (*array.shape, *padding, *array.strides, *padding)
-    record = RECORD.pack(array.ctypes.data, _TYPES[array.dtype], rank, *fields)
+    record = _record(array.ctypes.data, array.dtype, array.shape, array.strides, 0)
     return Described(record, array.shape, array)
+
+
+def describe_each(stack: Any) -> tuple[Described, list[bytes]]:
+    """Describe the first set of a GPU array that is sets x N x D, and give the record of each."""
+    address, gpu, dtype, shape, strides, capsule = export(stack)
+    step = strides[0] if any(strides) else math.prod(shape[1:]) * dtype.itemsize
+    first = _record(address, dtype, shape[1:], strides[1:], 1 + gpu)
+    rest = first[_ADDRESS.size :]
+    records = [_ADDRESS.pack(address + index * step) + rest for index in range(shape[0])]
+    return Described(first, shape[1:], capsule, True), records
 
 
 class _Borrowed:

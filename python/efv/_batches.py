@@ -8,7 +8,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from ._arrays import NO_ARRAY, Described, describe
+from ._arrays import NO_ARRAY, Described, describe, to_numpy
 from ._context import Context
 from ._library import BatchReader
 
@@ -27,7 +27,7 @@ class _Recording:
         for _ in range(self._recorded):
             yield np.lib.format.read_array(self._file)
         for batch in self._source:
-            array = describe(batch).owner
+            array = describe(to_numpy(batch)).owner
             np.lib.format.write_array(self._file, array)
             self._recorded += 1
             yield array

@@ -12,14 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import NO_ARRAY, RECORD, describe, to_numpy
+from ._arrays import NO_ARRAY, RECORD, describe, describe_each, to_numpy
 from ._context import Context
+from ._dlpack import is_on_gpu
 from ._library import DatasetHandle, DatasetOptions, lib
 from ._options import c_text
 
 FILE, PIXELS, DESCRIPTORS = range(3)
 PATH_TYPES = (str, os.PathLike)
 StrPath = str | os.PathLike[str]
+_GPU_SPEED = 64  # at the least, against one thread
 
 # kind, path, array, boxes, box_count, mask_path, mask
 _INPUT = struct.Struct(f"iP{RECORD.size}sPNP{RECORD.size}s")
@@ -84,7 +86,19 @@ class Inputs:
                 f"expected several inputs, but an array of shape {shape} looks like one; "
                 "pass [X] if it is, or list(X) if it is not"
             )
+        if kind == DESCRIPTORS and len(shape) == 3 and is_on_gpu(X):
+            return cls._stacked(X)
         return cls(X, kind)
+
+    @classmethod
+    def _stacked(cls, X: Any) -> "Inputs":
+        """Take sets on a GPU all at once, since one by one would take longer than encoding them."""
+        first, records = describe_each(X)
+        inputs = cls([first], DESCRIPTORS)
+        packed = [_INPUT.pack(DESCRIPTORS, 0, record, 0, 0, 0, NO_ARRAY) for record in records]
+        inputs._as_parameter_ = b"".join(packed)
+        inputs.rows *= len(records)
+        return inputs
 
     @classmethod
     def _below(cls, path: StrPath) -> "Inputs":
@@ -121,12 +135,13 @@ class Inputs:
             self.keep(text)
             self.rows = math.inf
             return ctypes.addressof(text), NO_ARRAY
-        array = describe(value)
+        array = describe(value if kind == DESCRIPTORS else to_numpy(value))
         if array.shape == (0,) and kind == DESCRIPTORS:
             array = describe(np.empty((0, 0), np.float32))
         self.keep(array)
         rows = array.shape[0] if kind == DESCRIPTORS else math.prod(array.shape[:2])
-        self.rows += rows + 16  # even an empty set has a vector
+        work = rows / _GPU_SPEED if array.on_gpu else rows
+        self.rows += work + 16  # even an empty set has a vector
         return 0, array.record
 
     def _boxes(self, value: Any) -> tuple[int, int]:

@@ -152,11 +152,12 @@ class Mixture(Vocabulary):
         X is N x D, or N x D x D for the Wishart family; the path of a descriptor file or of a
         folder of them; or an iterable of batches, or a function that returns one.
         """
-        return self._fit_sets([self._rows(X).owner] if self._is_one_array(X) else X)
+        return self._fit_sets([self._rows(X)] if self._is_one_array(X) else X)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> "Mixture":
         """Take one step of online EM on a batch. The first batch is fitted whole."""
-        return super().partial_fit(self._rows(X, fitted=hasattr(self, "model_")).owner)
+        rows: Any = self._rows(X, fitted=hasattr(self, "model_"))
+        return super().partial_fit(rows)
 
     def _rows(self, X: ArrayLike, fitted: bool = False) -> Described:
         """Describe X, reporting the wrong shapes that scikit-learn's users know in its words."""

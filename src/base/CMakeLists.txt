@@ -1,2 +1,2 @@
 find_package(Threads REQUIRED)
-efv_module(base LINKS Threads::Threads m)
+efv_module(base LINKS Threads::Threads m ${CMAKE_DL_LIBS})

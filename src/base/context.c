@@ -7,6 +7,7 @@
 #include <string.h>
 #include <time.h>
 
+#include "base/device.h"
 #include "base/machine.h"
 #include "base/memory.h"
 
@@ -26,6 +27,7 @@ efv_context *efv_context_new(void) {
 void efv_context_free(efv_context *context) {
     if (!context)
         return;
+    efv_use_device(context, 0);
     for (size_t i = 0; i < context->worker_count; i++)
         efv_scratch_free(&context->workers[i]);
     efv_scratch_free(context);

@@ -21,6 +21,9 @@ struct efv_context {
     char checkpoint[EFV_PATH_SIZE]; /* a folder, or empty */
     double checkpoint_interval;     /* seconds */
     bool keep_checkpoint;           /* the caller removes it, once the model is safe */
+    size_t device;                  /* as in efv_array */
+    const struct efv_device_module *module;
+    struct efv_card *card; /* this context's own queue and buffers, once it has used the device */
     efv_observer observer;
     const char *phase; /* a prefix for the stage in progress reports, or NULL */
     efv_team team;

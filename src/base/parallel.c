@@ -78,6 +78,8 @@ static efv_status prepare_workers(efv_context *context, size_t count) {
         worker->parent = context;
         worker->threads = worker->team.size = 1;
         worker->isa = context->isa;
+        worker->device = context->device;
+        worker->module = context->module;
         worker->memory = efv_memory_budget(context) / count;
     }
     return EFV_OK;

@@ -16,6 +16,7 @@ typedef struct efv_rows {
     size_t count, dimension;
     size_t stride; /* bytes from one row to the next */
     size_t side;   /* if not zero, a row is a symmetric matrix's upper triangle, row by row */
+    size_t device; /* as in efv_array; only functions that say so take rows on a GPU */
 } efv_rows;
 
 static inline size_t efv_row_size(efv_row_type type, size_t dimension) {
@@ -31,6 +32,11 @@ static inline efv_rows efv_rows_packed(const void *data, efv_row_type type, size
                       .count = count,
                       .dimension = dimension,
                       .stride = efv_row_size(type, dimension)};
+}
+
+/* Rows of one byte, which are counted before anything else is done with them. */
+static inline bool efv_rows_are_codes(const efv_rows *rows) {
+    return rows->type == EFV_ROWS_BITS && rows->dimension <= 8;
 }
 
 static inline const void *efv_row(const efv_rows *rows, size_t index) {

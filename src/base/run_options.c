@@ -5,7 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/context.h"
+#include "base/device.h"
 #include "base/limits.h"
 #include "base/machine.h"
 #include "base/number.h"
@@ -58,6 +58,17 @@ static efv_status set_isa(efv_context *context, const char *value) {
     return refuse(context, value, "one of auto, baseline, avx2 and avx512");
 }
 
+static efv_status set_device(efv_context *context, const char *value) {
+    if (strcmp(value, "cpu") == 0)
+        return efv_use_device(context, 0);
+    double number = 0;
+    if (strcmp(value, "cuda") != 0 &&
+        (strncmp(value, "cuda:", 5) != 0 || !efv_parse_number(value + 5, &number) || number < 0 ||
+         number > INT16_MAX || number != floor(number)))
+        return refuse(context, value, "cpu, cuda, or cuda:N with the number of a GPU");
+    return efv_use_device(context, 1 + (size_t)number);
+}
+
 static efv_status set_skip_unreadable(efv_context *context, const char *value) {
     if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
         return refuse(context, value, "true or false");
@@ -94,6 +105,9 @@ static const struct {
      set_memory},
     {{"isa", EFV_OPTION_TEXT, "auto|baseline|avx2|avx512", "auto", "instruction set to use"},
      set_isa},
+    {{"device", EFV_OPTION_TEXT, "cpu|cuda|cuda:N", "cpu",
+      "where to fit mixtures, encode and compare vectors; cuda is the first NVIDIA GPU"},
+     set_device},
     {{"skip-unreadable", EFV_OPTION_FLAG, "", "false",
       "learn and evaluate without the inputs that cannot be read, naming each"},
      set_skip_unreadable},

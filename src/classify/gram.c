@@ -4,6 +4,7 @@
 
 #include <string.h>
 
+#include "base/device.h"
 #include "base/parallel.h"
 #include "base/team.h"
 #include "classify/kernels.h"
@@ -82,6 +83,14 @@ static efv_status multiply_tile(efv_context *context, size_t index, void *argume
     return EFV_OK;
 }
 
+static efv_status multiply_on_device(efv_context *context, const gram_job *job, float *gram) {
+    for (size_t b = 0; b < job->blocks; b++)
+        EFV_TRY(context->module->add_gram(
+            context, slice_values(job, b), slice_scales(job, b), job->subset->count,
+            efv_block_length(job->subset->layout, job->first_block + b), gram, job->gram.stride));
+    return EFV_OK;
+}
+
 /* Each tile goes to the rank with the least work so far. */
 static efv_status list_own_tiles(efv_context *context, gram_job *job, size_t *own_count) {
     const size_t count = job->subset->count, ranks = context->team.size;
@@ -135,6 +144,9 @@ efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size
     job.slice = slice;
     size_t tile_count;
     EFV_TRY(list_own_tiles(context, &job, &tile_count));
+    EFV_DEVICE_MEMORY(context, on_device);
+    if (context->device && context->team.size == 1)
+        EFV_TRY(context->module->reserve(context, cells * sizeof(float), &on_device.data));
     for (; job.first_block < blocks; job.first_block += step) {
         efv_progress(context, "comparing vectors", job.first_block, blocks);
         job.blocks = EFV_MIN(step, blocks - job.first_block);
@@ -143,8 +155,12 @@ efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size
         EFV_TRY(efv_parallel_for(context, efv_divide_up(subset->own_count, LOADED_ROWS), load_rows,
                                  &job));
         EFV_TRY(efv_team_gather(context, slice, job.blocks * block_size));
-        EFV_TRY(efv_parallel_for(context, tile_count, multiply_tile, &job));
+        EFV_TRY(on_device.data ? multiply_on_device(context, &job, on_device.data)
+                               : efv_parallel_for(context, tile_count, multiply_tile, &job));
     }
+    const efv_array result = {on_device.data, EFV_FLOAT32, 1, {cells}, {0}, context->device};
+    if (on_device.data)
+        EFV_TRY(context->module->get(context, &result, NULL, job.gram.values));
     efv_progress(context, "comparing vectors", blocks, blocks);
 
     /* In bands, so that the reduction needs no second matrix. */

@@ -23,7 +23,7 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
                             efv_type type) {
     void *data =
         efv_scratch(decoding->context, width * height * channels * efv_type_size(type), false);
-    decoding->pixels = (efv_array){data, type, 3, {height, width, channels}, {0}};
+    decoding->pixels = (efv_array){data, type, 3, {height, width, channels}, {0}, 0};
     return data;
 }
 

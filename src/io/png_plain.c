@@ -115,7 +115,7 @@ efv_status efv_png_decode_plain(efv_decoding *decoding, bool *decoded) {
         return EFV_OK;
     EFV_TRY(efv_decoding_set_size(decoding, width, height));
     EFV_SCRATCH(context, pixels, size * height + SLACK);
-    decoding->pixels = (efv_array){pixels, EFV_UINT8, 3, {height, width, channels}, {0}};
+    decoding->pixels = (efv_array){pixels, EFV_UINT8, 3, {height, width, channels}, {0}, 0};
 
     EFV_SCOPE(context);
     EFV_TRY(efv_decoding_load(decoding, &file));

@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+#include "base/device.h"
 #include "kernel/cpu.h"
 
 struct efv_pass {
@@ -45,6 +46,23 @@ void efv_pass_free(efv_pass *pass) {
     free(pass);
 }
 
+efv_status efv_pass_sum_sets(efv_context *context, const efv_pass *pass, efv_assignment assignment,
+                             const efv_rows *sets, size_t count, const double **statistics) {
+    return context->module->sum_sets(context, pass->cpu, assignment == EFV_ASSIGN_HARD, sets, count,
+                                     statistics);
+}
+
+static efv_status accumulate_on_device(efv_context *context, const efv_pass *pass,
+                                       const efv_pass_job *job) {
+    EFV_SCOPE(context);
+    const size_t length = efv_statistics_length(pass->cpu->components, pass->cpu->q);
+    const double *sums;
+    EFV_TRY(efv_pass_sum_sets(context, pass, job->assignment, &job->rows, 1, &sums));
+    for (size_t i = 0; i < length; i++)
+        job->results.statistics[i] += sums[i];
+    return EFV_OK;
+}
+
 /* Rows of one byte have at most 256 values: each that occurs is one row, weighted by its count. */
 static efv_status accumulate_codes(efv_context *context, const efv_pass *pass, efv_pass_job job) {
     enum { CODES = 256 };
@@ -69,9 +87,10 @@ efv_status efv_pass_accumulate(efv_context *context, const efv_pass *pass,
                                double *statistics) {
     const efv_pass_job job = {
         .assignment = assignment, .rows = *rows, .results.statistics = statistics};
-    if (rows->type == EFV_ROWS_BITS && rows->dimension <= 8)
+    if (efv_rows_are_codes(rows) && !rows->device)
         return accumulate_codes(context, pass, job);
-    return efv_cpu_pass(context, pass->cpu, &job);
+    return context->device ? accumulate_on_device(context, pass, &job)
+                           : efv_cpu_pass(context, pass->cpu, &job);
 }
 
 efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assignment assignment,
@@ -81,5 +100,6 @@ efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assig
         .assignment = assignment,
         .rows = *rows,
         .results = {.posteriors = posteriors, .best = best, .evidence = evidence}};
-    return efv_cpu_pass(context, pass->cpu, &job);
+    return context->device ? context->module->assign(context, pass->cpu, &job)
+                           : efv_cpu_pass(context, pass->cpu, &job);
 }

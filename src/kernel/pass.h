@@ -1,5 +1,6 @@
 /* The one pass: lift rows to T(x), assign them to components, and accumulate S0 and S1.
- * It sees eta, b and a lift, never a family. Results do not depend on the number of threads. */
+ * It sees eta, b and a lift, never a family. Results do not depend on the number of threads.
+ * It runs on the device of the context that calls it, where the rows may already lie. */
 #pragma once
 
 #include "base/memory.h"
@@ -61,7 +62,12 @@ EFV_DEFINE_OWNED(efv_pass)
 efv_status efv_pass_accumulate(efv_context *context, const efv_pass *pass,
                                efv_assignment assignment, const efv_rows *rows, double *statistics);
 
-/* The same assignment, row by row. Any output may be NULL: `posteriors` is N x K. */
+/* On a GPU only: the statistics of several sets at once, one after the other. They last until the
+ * caller's scope ends or the context next uses the GPU. */
+efv_status efv_pass_sum_sets(efv_context *context, const efv_pass *pass, efv_assignment assignment,
+                             const efv_rows *sets, size_t count, const double **statistics);
+
+/* The assignment, row by row. Any output may be NULL: `posteriors` is N x K. */
 efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assignment assignment,
                            const efv_rows *rows, double *posteriors, int32_t *best,
                            double *evidence);

@@ -1,5 +1,6 @@
 /* Checking rows against a family's support, and the few changes that rows ever undergo. */
 #include "base/array.h"
+#include "base/device.h"
 #include "base/parallel.h"
 #include "mixture/internal.h"
 
@@ -210,10 +211,20 @@ efv_status efv_admit_lazily(efv_context *context, size_t family, const efv_rows 
     return EFV_OK;
 }
 
+efv_status efv_admit_in_place(efv_context *context, size_t family, const efv_rows *rows,
+                              bool lazily, bool *admitted) {
+    const efv_family *record = efv_family_at(family);
+    *admitted = record && !record->inspect && !record->binary;
+    if (!*admitted || (lazily && record->range.lowest == -DBL_MAX))
+        return EFV_OK;
+    return context->module->screen(context, rows, &record->range, admitted);
+}
+
 efv_status efv_blame_rows(efv_context *context, const efv_family *family, const efv_rows *rows) {
     EFV_SCOPE(context);
     efv_rows admitted;
-    EFV_TRY(efv_admit_to(context, family, rows, 0, &admitted));
+    if (!rows->device)
+        EFV_TRY(efv_admit_to(context, family, rows, 0, &admitted));
     return EFV_FAIL(context, EFV_ERROR_INPUT,
                     "the descriptors are too large for the %s family in double precision; scale "
                     "them down",
@@ -228,7 +239,7 @@ efv_status efv_prepare_rows(efv_context *context, const efv_mixture *mixture, co
                         "the descriptors have %zu entries each, but the mixture was made for %zu",
                         rows->dimension, frame->dimension);
     admission job = {.family = mixture->family, .rows = rows, .mixture = mixture, .out = *rows};
-    if (rows->count && frame->selective != 0 && mixture->family->smooth &&
+    if (rows->count && !rows->device && frame->selective != 0 && mixture->family->smooth &&
         (rows->type == EFV_ROWS_BITS ||
          EFV_ISA_SELECT(context->isa, efv_screen)->outside(rows, positive) < rows->count)) {
         job.chunk = chunk_rows(rows);

@@ -200,3 +200,17 @@ efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encod
             statistics[1 + code] += (double)counts[counter][code];
     return EFV_OK;
 }
+
+efv_status efv_encoder_sum_sets(efv_context *context, const efv_encoder *encoder,
+                                const efv_rows *sets, size_t count, const double **statistics) {
+    if (!encoder->codes)
+        return efv_mixture_sum_sets(context, encoder->mixture, encoder->assignment, sets, count,
+                                    statistics);
+    const size_t length = efv_encoder_statistics_length(encoder);
+    double *counts;
+    EFV_SCRATCH_ZEROED(context, counts, count * length);
+    for (size_t i = 0; i < count; i++)
+        EFV_TRY(efv_encoder_accumulate(context, encoder, &sets[i], counts + i * length));
+    *statistics = counts;
+    return EFV_OK;
+}

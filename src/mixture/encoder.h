@@ -39,6 +39,10 @@ size_t efv_encoder_statistics_length(const efv_encoder *encoder);
 efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encoder,
                                   const efv_rows *rows, double *statistics);
 
+/* The same for several sets at once, as by efv_pass_sum_sets. */
+efv_status efv_encoder_sum_sets(efv_context *context, const efv_encoder *encoder,
+                                const efv_rows *sets, size_t count, const double **statistics);
+
 /* Writes the finished vector times `gain`. Theta is the expected number of rows. */
 efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
                               const double *statistics, double theta, double gain, float *vector);

@@ -42,6 +42,22 @@ efv_status efv_mixture_accumulate(efv_context *context, const efv_mixture *mixtu
                : EFV_OK;
 }
 
+efv_status efv_mixture_sum_sets(efv_context *context, const efv_mixture *mixture,
+                                efv_assignment assignment, const efv_rows *sets, size_t count,
+                                const double **statistics) {
+    efv_rows *prepared;
+    EFV_SCRATCH(context, prepared, count);
+    for (size_t i = 0; i < count; i++)
+        EFV_TRY(efv_prepare_rows(context, mixture, &sets[i], &prepared[i]));
+    EFV_TRY(efv_pass_sum_sets(context, mixture->pass, mixture->hard ? EFV_ASSIGN_HARD : assignment,
+                              prepared, count, statistics));
+    const size_t length = efv_mixture_statistics_length(mixture);
+    for (size_t i = 0; i < count; i++)
+        if (isnan((*statistics)[i * length + EFV_STATISTIC_EVIDENCE]))
+            return efv_blame_rows(context, mixture->family, &sets[i]);
+    return EFV_OK;
+}
+
 /* The part of the log-likelihood that is linear in T and kept out of the pass. */
 static double reference_term(const efv_frame *frame, const double *t) {
     double sum = 0;

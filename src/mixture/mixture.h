@@ -29,6 +29,11 @@ efv_status efv_admit(efv_context *context, size_t family, const efv_rows *rows, 
 efv_status efv_admit_lazily(efv_context *context, size_t family, const efv_rows *rows,
                             efv_rows *admitted);
 
+/* Whether float or double rows on the GPU can go to an accumulate call as they are. If not, they
+ * have to be admitted on the host. `lazily` is as above. */
+efv_status efv_admit_in_place(efv_context *context, size_t family, const efv_rows *rows,
+                              bool lazily, bool *admitted);
+
 /* Threads may share a const mixture. */
 typedef struct efv_mixture efv_mixture;
 
@@ -49,10 +54,15 @@ size_t efv_mixture_free_parameters(const efv_mixture *mixture);
 size_t efv_mixture_statistics_length(const efv_mixture *mixture);
 
 /* The E-step: adds rows to the statistics of kernel/pass.h, which only this mixture can read. A
- * hard mixture assigns hard whatever is asked. */
+ * hard mixture assigns hard whatever is asked. Rows may lie on the GPU. */
 efv_status efv_mixture_accumulate(efv_context *context, const efv_mixture *mixture,
                                   efv_assignment assignment, const efv_rows *rows,
                                   double *statistics);
+
+/* The same for several sets at once, as by efv_pass_sum_sets. */
+efv_status efv_mixture_sum_sets(efv_context *context, const efv_mixture *mixture,
+                                efv_assignment assignment, const efv_rows *sets, size_t count,
+                                const double **statistics);
 
 /* Per row, in the data's own units, and without log h. */
 double efv_mixture_mean_log_likelihood(const efv_mixture *mixture, const double *statistics);

@@ -3,6 +3,7 @@
 
 #include "base/team.h"
 #include "pipeline/encode.h"
+#include "pipeline/groups.h"
 #include "pipeline/stream.h"
 
 typedef struct application {
@@ -45,6 +46,8 @@ static efv_status apply(efv_context *context, const efv_model *model, const efv_
     a.width = scoring ? model->class_count : model->dimension;
     if (count == 1 && a.table && context->team.size == 1)
         return produce(context, 0, a.table, &a);
+    if (a.table && efv_groups_pay(context, model, inputs, count))
+        return efv_apply_in_groups(context, model, inputs, count, scoring, a.table);
     const efv_stream stream = {
         scoring ? "classifying" : "encoding", count, a.width * sizeof(float), produce, consume, &a};
     return efv_team_finish(context, efv_stream_run(context, &stream));

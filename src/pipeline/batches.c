@@ -48,9 +48,10 @@ efv_status efv_sum_batches(efv_context *context, size_t row_count, size_t dimens
         return sum_batch(context, 0, &s);
 
     /* With a batch each, threads read in parallel too. With few batches, or little memory, they
-     * do better to share each one. */
+     * do better to share each one, unless a GPU does the work. */
     const size_t thread_bytes = (s.batch_rows * dimension + 4 * length) * sizeof(double);
-    const bool batch_each = context->threads > 1 && batches >= 8 * context->threads &&
+    const bool batch_each = context->threads > 1 &&
+                            (context->device || batches >= 8 * context->threads) &&
                             context->threads * thread_bytes <= efv_memory_budget(context) / 2;
     s.slots = batch_each ? efv_parallel_slots(context, batches) : 1;
     EFV_SCRATCH(context, s.partial, efv_product(s.slots, length));

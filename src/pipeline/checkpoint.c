@@ -71,6 +71,9 @@ efv_status efv_checkpoint_begin(efv_context *context, const efv_corpus *corpus, 
         efv_input input;
         EFV_TRY(efv_corpus_input(context, corpus, corpus->members[i], &input));
         EFV_TRY(efv_check_cancelled(context));
+        if (input.array.device)
+            return EFV_FAIL(context, EFV_ERROR_USAGE,
+                            "a checkpoint needs its inputs in files or host memory, not on a GPU");
         hash = hash_input(hash, &input);
     }
     snprintf(checkpoint->vocabulary_path, sizeof checkpoint->vocabulary_path,

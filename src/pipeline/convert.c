@@ -79,14 +79,21 @@ static bool copy_symmetric(const float *matrix, size_t count, uint32_t (*places)
     return symmetric;
 }
 
+bool efv_array_holds_rows(const efv_array *array, bool packed_bits) {
+    const efv_array view = efv_array_strided(array);
+    const size_t size = efv_type_size(view.type);
+    return (packed_bits || view.type == EFV_FLOAT32 || view.type == EFV_FLOAT64) &&
+           view.rank == 2 && view.strides[0] >= (ptrdiff_t)(view.shape[1] * size) &&
+           view.strides[1] == (ptrdiff_t)size;
+}
+
 efv_status efv_array_to_rows(efv_context *context, const efv_array *array, bool packed_bits,
                              size_t first_row, efv_rows *rows) {
     EFV_TRY(efv_array_row_shape(context, array, packed_bits, rows));
     const efv_array view = efv_array_strided(array);
-    const bool native = packed_bits || view.type == EFV_FLOAT32 || view.type == EFV_FLOAT64;
-    if (native && !rows->side && view.strides[0] >= (ptrdiff_t)rows->stride &&
-        view.strides[1] == (ptrdiff_t)efv_type_size(view.type)) {
+    if (efv_array_holds_rows(array, packed_bits)) {
         rows->data = view.data;
+        rows->device = view.device;
         rows->stride = (size_t)view.strides[0];
         return EFV_OK;
     }
@@ -110,7 +117,7 @@ efv_status efv_array_to_rows(efv_context *context, const efv_array *array, bool 
         if (places && copy_symmetric((const void *)from, rows->dimension, places, (void *)copy))
             continue;
         const efv_array matrix = {
-            from, view.type, 2, {rows->side, rows->side}, {view.strides[1], view.strides[2]}};
+            from, view.type, 2, {rows->side, rows->side}, {view.strides[1], view.strides[2]}, 0};
         if (rows->side)
             EFV_TRY(read_triangle(context, &matrix, first_row + i, square, rows->type, copy));
         else

@@ -8,6 +8,9 @@
 efv_status efv_array_row_shape(efv_context *context, const efv_array *array, bool packed_bits,
                                efv_rows *shape);
 
+/* Whether rows can be a view of the array. */
+bool efv_array_holds_rows(const efv_array *array, bool packed_bits);
+
 /* A view of the array where possible, and otherwise in scratch memory of the caller's scope. */
 efv_status efv_array_to_rows(efv_context *context, const efv_array *array, bool packed_bits,
                              size_t first_row, efv_rows *rows);

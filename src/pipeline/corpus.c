@@ -105,8 +105,11 @@ static efv_status examine_channel(efv_context *context, const efv_source *source
         EFV_TRY(efv_source_blame(context, source,
                                  efv_array_row_shape(context, &source->array, packed, &shape)));
         double none;
-        EFV_TRY(efv_sum_batches(context, shape.count, shape.dimension, check_rows,
-                                &(set_check){source, channel}, 0, &none));
+        efv_rows in_place;
+        EFV_TRY(efv_source_in_place(context, source, channel, false, &in_place));
+        if (!in_place.device)
+            EFV_TRY(efv_sum_batches(context, shape.count, shape.dimension, check_rows,
+                                    &(set_check){source, channel}, 0, &none));
     }
     *found =
         (finding){shape.count,

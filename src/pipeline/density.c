@@ -70,7 +70,7 @@ efv_status efv_sample(efv_context *context, const efv_model *model, size_t count
     EFV_TRY(efv_result_new(context, &made));
     EFV_ASSIGN(rows, efv_result_add(context, made, "descriptors", shape));
     EFV_ASSIGN(components, efv_result_add(context, made, "components",
-                                          (efv_array){NULL, EFV_INT32, 1, {count}, {0}}));
+                                          (efv_array){NULL, EFV_INT32, 1, {count}, {0}, 0}));
     EFV_TRY(efv_mixture_sample(context, mixture, count, seed, rows, components));
     *result = EFV_TAKE(made);
     return EFV_OK;

@@ -1,5 +1,7 @@
 #include "pipeline/encode.h"
 
+#include <string.h>
+
 #include "classify/svm.h"
 #include "pipeline/batches.h"
 
@@ -24,6 +26,14 @@ efv_status efv_channel_statistics(efv_context *context, const efv_source *source
     const size_t length = efv_encoder_statistics_length(channel->encoder);
     if (!source->scene) {
         EFV_SCRATCH(context, *cells, length);
+        efv_rows in_place;
+        EFV_TRY(efv_source_in_place(context, source, channel, true, &in_place));
+        if (in_place.device) {
+            const efv_status status = efv_encoder_accumulate(
+                context, channel->encoder, &in_place, memset(*cells, 0, length * sizeof **cells));
+            if (status != EFV_ERROR_INPUT) /* or else the host finds the row at fault */
+                return status;
+        }
         return efv_sum_batches(context, source->array.shape[0], channel->input_dimension,
                                add_set_rows, &(set_job){source, channel}, length, *cells);
     }

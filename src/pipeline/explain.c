@@ -54,7 +54,7 @@ static efv_status add_numbers(efv_context *context, efv_result *result, const ch
                               const double *values, size_t count) {
     double *data;
     EFV_ASSIGN(data, efv_result_add(context, result, name,
-                                    (efv_array){NULL, EFV_FLOAT64, 1, {count}, {0}}));
+                                    (efv_array){NULL, EFV_FLOAT64, 1, {count}, {0}, 0}));
     memcpy(data, values, count * sizeof *data);
     return EFV_OK;
 }
@@ -63,7 +63,7 @@ static efv_status add_places(efv_context *context, const efv_source *source,
                              const evidence *channels, size_t count, efv_result *result) {
     efv_patch *positions;
     EFV_ASSIGN(positions, efv_result_add(context, result, "positions",
-                                         (efv_array){NULL, EFV_FLOAT32, 2, {count, 3}, {0}}));
+                                         (efv_array){NULL, EFV_FLOAT32, 2, {count, 3}, {0}, 0}));
     for (size_t done = 0; done < count; channels++)
         for (size_t i = 0; i < channels->features.rows.count; i++)
             positions[done++] = channels->features.patches[i];
@@ -99,7 +99,7 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
     int64_t *chosen;
     EFV_TRY(efv_result_new(context, &made));
     EFV_ASSIGN(contributions, efv_result_add(context, made, "contributions",
-                                             (efv_array){NULL, EFV_FLOAT64, 1, {count}, {0}}));
+                                             (efv_array){NULL, EFV_FLOAT64, 1, {count}, {0}, 0}));
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         EFV_TRY(attribute(context, &model->channels[i], &channels[i],
                           model->weights + class_index * model->dimension, contributions,
@@ -111,8 +111,8 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
     EFV_TRY(add_numbers(context, made, "score", &(double){scores[class_index]}, 1));
     EFV_TRY(add_numbers(context, made, "bias", &(double){model->biases[class_index]}, 1));
     EFV_TRY(add_numbers(context, made, "cardinality", &cardinality, 1));
-    EFV_ASSIGN(chosen,
-               efv_result_add(context, made, "class", (efv_array){NULL, EFV_INT64, 1, {1}, {0}}));
+    EFV_ASSIGN(chosen, efv_result_add(context, made, "class",
+                                      (efv_array){NULL, EFV_INT64, 1, {1}, {0}, 0}));
     *chosen = (int64_t)class_index;
     *result = EFV_TAKE(made);
     return EFV_OK;

@@ -64,7 +64,7 @@ efv_status efv_extract(efv_context *context, const efv_settings *settings, const
     EFV_TRY(efv_result_new(context, &made));
     EFV_TRY(add_descriptors(context, &features.rows, made));
     EFV_ASSIGN(positions, efv_result_add(context, made, "positions",
-                                         (efv_array){NULL, EFV_FLOAT32, 2, {count, 3}, {0}}));
+                                         (efv_array){NULL, EFV_FLOAT32, 2, {count, 3}, {0}, 0}));
     if (count)
         memcpy(positions, features.patches, count * sizeof *positions);
     *result = EFV_TAKE(made);

@@ -19,6 +19,10 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
     const efv_array *axes = efv_find_array(arrays, count, "pca_axes");
     if (!efv_find_array(arrays, count, "weights"))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "there is no array named 'weights'");
+    for (size_t i = 0; i < count; i++)
+        if (arrays[i].array.device)
+            return EFV_FAIL(context, EFV_ERROR_USAGE, "'%s' must be in host memory, not on a GPU",
+                            arrays[i].name);
 
     efv_recipe recipe;
     const bool images = efv_settings_has(settings, "descriptor");

@@ -133,10 +133,11 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
         snprintf(folder, sizeof folder, "channel%zu", i);
         if (channel->projection) {
             list_array(model, folder, "pca_mean",
-                       (efv_array){channel->pca_mean, EFV_FLOAT64, 1, {inputs}, {0}});
-            list_array(model, folder, "pca_axes",
-                       (efv_array){
-                           channel->pca_axes, EFV_FLOAT64, 2, {channel->recipe->pca, inputs}, {0}});
+                       (efv_array){channel->pca_mean, EFV_FLOAT64, 1, {inputs}, {0}, 0});
+            list_array(
+                model, folder, "pca_axes",
+                (efv_array){
+                    channel->pca_axes, EFV_FLOAT64, 2, {channel->recipe->pca, inputs}, {0}, 0});
         }
         const efv_named_array *arrays =
             channel->mixture ? efv_mixture_arrays(channel->mixture, &count) : NULL;
@@ -145,10 +146,11 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
     }
     if (model->class_count) {
         const size_t classes = model->class_count;
-        list_array(model, "classifier", "weights",
-                   (efv_array){model->weights, EFV_FLOAT32, 2, {classes, model->dimension}, {0}});
+        list_array(
+            model, "classifier", "weights",
+            (efv_array){model->weights, EFV_FLOAT32, 2, {classes, model->dimension}, {0}, 0});
         list_array(model, "classifier", "biases",
-                   (efv_array){model->biases, EFV_FLOAT32, 1, {classes}, {0}});
+                   (efv_array){model->biases, EFV_FLOAT32, 1, {classes}, {0}, 0});
     }
     return EFV_OK;
 }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/device.h"
 #include "base/file.h"
 #include "base/parallel.h"
 #include "base/random.h"
@@ -296,18 +297,43 @@ efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sampl
     return EFV_OK;
 }
 
-efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample, size_t count,
-                             efv_rows *subset) {
+static size_t subset_row(const efv_channel_sample *sample, size_t index, size_t count) {
+    return efv_stratified(~sample->key, index, count, sample->total);
+}
+
+static efv_status fetch_subset(efv_context *context, const efv_channel_sample *sample,
+                               const efv_rows *resident, size_t count, void *to) {
+    EFV_SCOPE(context);
+    size_t *indices;
+    EFV_SCRATCH(context, indices, count);
+    for (size_t i = 0; i < count; i++)
+        indices[i] = subset_row(sample, i, count);
+    const efv_array bytes = {resident->data,
+                             EFV_UINT8,
+                             2,
+                             {count, sample->shape.stride},
+                             {(ptrdiff_t)resident->stride, 1},
+                             resident->device};
+    return context->module->get(context, &bytes, indices, to);
+}
+
+efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample,
+                             const efv_rows *resident, size_t count, efv_rows *subset) {
     const size_t stride = sample->shape.stride;
     count = EFV_MIN(count, sample->total);
     char *room;
     EFV_SCRATCH_ZEROED(context, room, count * stride);
+    *subset = sample->shape;
+    subset->data = room;
+    subset->count = count;
+    if (resident && resident->device && sample->ranks == 1)
+        return fetch_subset(context, sample, resident, count, room);
     for (size_t i = 0; i < count;) {
         EFV_SCOPE(context);
         EFV_TRY(efv_check_cancelled(context));
         efv_rows batch = {0};
         for (size_t batch_first = 0; i < count; i++) {
-            const size_t row = efv_stratified(~sample->key, i, count, sample->total);
+            const size_t row = subset_row(sample, i, count);
             const size_t member = locate(sample->starts, sample->corpus->count, row);
             if (member % sample->ranks != sample->rank)
                 continue;
@@ -325,8 +351,5 @@ efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sam
             efv_rows_copy(&one, one.type, room + i * stride);
         }
     }
-    *subset = sample->shape;
-    subset->data = room;
-    subset->count = count;
     return efv_team_gather(context, room, count * stride);
 }

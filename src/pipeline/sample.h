@@ -37,6 +37,6 @@ efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sampl
                            size_t count, efv_rows *rows);
 
 /* Up to `count` of the team's rows, the same on every rank, in scratch memory of the caller's
- * scope. */
-efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample, size_t count,
-                             efv_rows *subset);
+ * scope. `resident` is NULL, or what efv_sample_to_device gave. */
+efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample,
+                             const efv_rows *resident, size_t count, efv_rows *subset);

@@ -1,6 +1,7 @@
 #include "pipeline/source.h"
 
 #include "base/array.h"
+#include "base/device.h"
 #include "io/image.h"
 #include "pipeline/convert.h"
 
@@ -57,7 +58,9 @@ static efv_status check_kind(efv_context *context, const efv_recipe *recipe,
                         "file), not an image");
     if (!recipe->images && (input->boxes || input->mask_path || input->mask.rank))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "masks and boxes apply to images only");
-    return EFV_OK;
+    if (recipe->images && (input->array.device || input->mask.device))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "pixels and masks must be in host memory");
+    return efv_check_reachable(context, &input->array);
 }
 
 efv_status efv_source_open(efv_context *context, const efv_recipe *recipe, const efv_input *input,
@@ -122,6 +125,7 @@ static efv_status read_raw_rows(efv_context *context, const efv_source *source,
     } else {
         part.data = (const char *)part.data + (ptrdiff_t)first * part.strides[0];
         part.shape[0] = count;
+        EFV_TRY(efv_array_to_host(context, &part));
     }
     const bool packed = efv_source_is_packed(source, channel);
     EFV_TRY(
@@ -141,6 +145,25 @@ static efv_status prepare(efv_context *context, const efv_channel *channel, efv_
         return EFV_OK;
     }
     return efv_admit_lazily(context, channel->recipe->mixture.family, &raw, rows);
+}
+
+efv_status efv_source_in_place(efv_context *context, const efv_source *source,
+                               const efv_channel *channel, bool lazily, efv_rows *rows) {
+    const efv_array *array = &source->array;
+    *rows = (efv_rows){0};
+    if (!array->device || channel->recipe->pca || channel->recipe->packed_bits ||
+        channel->recipe->encoding.encoder == EFV_ENCODER_HISTOGRAM ||
+        !efv_array_holds_rows(array, false))
+        return EFV_OK;
+    efv_rows view;
+    bool admitted = false;
+    EFV_TRY(efv_array_to_rows(context, array, false, 0, &view));
+    if (view.count && check_dimension(context, channel, &view) == EFV_OK)
+        EFV_TRY(
+            efv_admit_in_place(context, channel->recipe->mixture.family, &view, lazily, &admitted));
+    if (admitted)
+        *rows = view;
+    return EFV_OK;
 }
 
 efv_status efv_source_check_rows(efv_context *context, const efv_source *source,

@@ -37,6 +37,11 @@ bool efv_source_is_packed(const efv_source *source, const efv_channel *channel);
 efv_status efv_source_rows(efv_context *context, const efv_source *source,
                            const efv_channel *channel, size_t first, size_t count, efv_rows *rows);
 
+/* All of a set that lies on the GPU, if the mixture can take it there; if not, `rows` is all zero
+ * and the set has to be read as above. `lazily` leaves a NaN for the pass to find. */
+efv_status efv_source_in_place(efv_context *context, const efv_source *source,
+                               const efv_channel *channel, bool lazily, efv_rows *rows);
+
 /* Fails, naming the input, row and value, unless the channel can take all of those rows. */
 efv_status efv_source_check_rows(efv_context *context, const efv_source *source,
                                  const efv_channel *channel, size_t first, size_t count);

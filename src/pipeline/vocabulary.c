@@ -2,12 +2,13 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/random.h"
 #include "base/team.h"
 #include "descriptor/pca.h"
 #include "pipeline/batches.h"
-#include "pipeline/sample.h"
+#include "pipeline/resident.h"
 
 enum {
     /* Describing more images than these costs time and changes no result that we could measure. */
@@ -152,7 +153,7 @@ static efv_status learn_pca(efv_context *context, const efv_channel_sample *samp
     EFV_SCRATCH(context, sums, inputs + inputs * inputs);
     EFV_SCRATCH(context, mean, inputs);
     EFV_SCRATCH(context, axes, outputs * inputs);
-    EFV_TRY(efv_sample_subset(context, sample, PCA_FRAME_ROWS, &subset));
+    EFV_TRY(efv_sample_subset(context, sample, NULL, PCA_FRAME_ROWS, &subset));
     EFV_TRY(efv_pca_frame(context, &subset, centre, scale));
     EFV_TRY(sum_over_team(context, (sum_job){sample, NULL, centre, scale}, inputs + inputs * inputs,
                           sums));
@@ -178,15 +179,24 @@ static efv_status learn_projections(efv_context *context, const efv_corpus *corp
     return EFV_OK;
 }
 
+static efv_status expect(efv_context *context, const efv_channel_sample *sample,
+                         const efv_rows *resident, const efv_mixture *mixture, double *statistics) {
+    const size_t length = efv_mixture_statistics_length(mixture);
+    if (!resident->device)
+        return sum_over_team(context, (sum_job){sample, mixture, NULL, NULL}, length, statistics);
+    memset(statistics, 0, length * sizeof *statistics);
+    EFV_TRY(efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, resident, statistics));
+    return efv_team_sum(context, statistics, length);
+}
+
 /* One iteration. The last one stops after its E-step, so that the likelihood is the final one. */
 static efv_status iterate(efv_context *context, const efv_channel_sample *sample,
-                          const efv_rows *subset, uint64_t key, efv_channel *channel) {
+                          const efv_rows *resident, const efv_rows *subset, uint64_t key,
+                          efv_channel *channel) {
     EFV_SCOPE(context);
-    const size_t length = efv_mixture_statistics_length(channel->mixture);
     double *statistics;
-    EFV_SCRATCH(context, statistics, length);
-    EFV_TRY(sum_over_team(context, (sum_job){sample, channel->mixture, NULL, NULL}, length,
-                          statistics));
+    EFV_SCRATCH(context, statistics, efv_mixture_statistics_length(channel->mixture));
+    EFV_TRY(expect(context, sample, resident, channel->mixture, statistics));
     const double previous = channel->log_likelihood;
     channel->log_likelihood = efv_mixture_mean_log_likelihood(channel->mixture, statistics);
     channel->converged = fabs(channel->log_likelihood - previous) < channel->recipe->tolerance;
@@ -218,17 +228,19 @@ static efv_status learn_mixture(efv_context *context, const efv_channel_sample *
     const size_t steps = recipe->iterations + 1;
     efv_progress(context, stage, channel->iterations, steps);
 
-    efv_rows subset;
+    EFV_DEVICE_MEMORY(context, memory);
+    efv_rows resident, subset;
+    EFV_TRY(efv_sample_to_device(context, sample, &memory, &resident));
     EFV_TRY(efv_sample_subset(
-        context, sample,
+        context, sample, &resident,
         efv_mixture_start_size(recipe->mixture.components, sample->shape.dimension), &subset));
     if (!channel->mixture)
         EFV_TRY(efv_mixture_start(context, &recipe->mixture, &subset,
                                   key_for(model, START_STREAM, sample->channel),
                                   &channel->mixture));
     while (!channel->fitted) {
-        EFV_TRY(iterate(context, sample, &subset, key_for(model, REVIVAL_STREAM, sample->channel),
-                        channel));
+        EFV_TRY(iterate(context, sample, &resident, &subset,
+                        key_for(model, REVIVAL_STREAM, sample->channel), channel));
         if (efv_checkpoint_is_due(context, checkpoint))
             EFV_TRY(efv_checkpoint_save(context, checkpoint, model));
         efv_progress(context, stage, channel->fitted ? steps : channel->iterations, steps);

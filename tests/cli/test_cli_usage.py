@@ -48,7 +48,8 @@ def test_manual_and_docs_name_every_command_and_option():
 
 def test_version():
     assert re.match(
-        r"efv \d+\.\d+\.\d+\ninstruction set: (baseline|avx2|avx512)\nMPI: (yes|no)\n",
+        r"efv \d+\.\d+\.\d+\ninstruction set: (baseline|avx2|avx512)\nMPI: (yes|no)\n"
+        r"CUDA: (yes|no)\n",
         run("--version").stdout,
     )
 

@@ -19,7 +19,7 @@ efv_array test_image(efv_context *context, size_t width, size_t height, size_t c
                 else
                     *next++ = (uint8_t)(wave + noise + (x > y ? 64 : 0));
             }
-    return (efv_array){bytes, EFV_UINT8, 3, {height, width, channels}, {0}};
+    return (efv_array){bytes, EFV_UINT8, 3, {height, width, channels}, {0}, 0};
 }
 
 efv_sampling sampling_of(const char *name, size_t levels) {

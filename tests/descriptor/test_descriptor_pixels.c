@@ -77,7 +77,7 @@ static void every_depth_has_its_twin(void **state) {
 static void a_dark_image_keeps_its_depth(void **state) {
     efv_context *context = *state;
     uint8_t dark[] = {0, 3, 9, 15, 2, 1};
-    const efv_array image = {dark, EFV_UINT8, 2, {2, 3}, {0}};
+    const efv_array image = {dark, EFV_UINT8, 2, {2, 3}, {0}, 0};
     const efv_array deep = retyped(context, &image, EFV_UINT16, 65535, 0);
     const efv_array real = retyped(context, &image, EFV_FLOAT32, 255, 0);
     assert_alike(context, &image, &deep, 0);
@@ -88,9 +88,9 @@ static void reads_bools_and_overshoot(void **state) {
     efv_context *context = *state;
     const uint8_t bytes[] = {0, 255, 255, 0}, flags[] = {0, 1, 7, 0};
     const float overshot[] = {-0.1f, 1.1f, 1, 0};
-    const efv_array image = {bytes, EFV_UINT8, 2, {2, 2}, {0}};
-    assert_alike(context, &image, &(efv_array){flags, EFV_BOOL, 2, {2, 2}, {0}}, 0);
-    assert_alike(context, &image, &(efv_array){overshot, EFV_FLOAT32, 2, {2, 2}, {0}}, 0);
+    const efv_array image = {bytes, EFV_UINT8, 2, {2, 2}, {0}, 0};
+    assert_alike(context, &image, &(efv_array){flags, EFV_BOOL, 2, {2, 2}, {0}, 0}, 0);
+    assert_alike(context, &image, &(efv_array){overshot, EFV_FLOAT32, 2, {2, 2}, {0}, 0}, 0);
 }
 
 static void follows_any_strides(void **state) {
@@ -102,23 +102,23 @@ static void follows_any_strides(void **state) {
         backwards[SAMPLES - 1 - i] =
             fortran[(i % 3 * WIDTH + i / 3 % WIDTH) * HEIGHT + i / 3 / WIDTH] = bytes[i];
     const efv_array views[] = {
-        {backwards + SAMPLES - 1, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {-3 * WIDTH, -3, -1}},
-        {fortran, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {1, HEIGHT, WIDTH * HEIGHT}}};
+        {backwards + SAMPLES - 1, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {-3 * WIDTH, -3, -1}, 0},
+        {fortran, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {1, HEIGHT, WIDTH * HEIGHT}, 0}};
     FOR_EACH_ISA(context) {
         assert_alike(context, &image, &views[0], 0);
         assert_alike(context, &image, &views[1], 0);
     }
 
-    const efv_array grey = {bytes, EFV_UINT8, 2, {HEIGHT, WIDTH}, {0}};
+    const efv_array grey = {bytes, EFV_UINT8, 2, {HEIGHT, WIDTH}, {0}, 0};
     assert_alike(context, &grey,
-                 &(efv_array){bytes, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {WIDTH, 1, 0}}, 0);
+                 &(efv_array){bytes, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {WIDTH, 1, 0}, 0}, 0);
 }
 
 static void composites_over_mid_grey(void **state) {
     efv_context *context = *state;
     const uint8_t rgba[] = {200, 100, 50, 255, 200, 100, 50, 0, 255, 0, 128, 51};
     const double expected[3][3] = {{200, 100, 50}, {128, 128, 128}, {153.4, 102.4, 128}};
-    const efv_array image = {rgba, EFV_UINT8, 3, {1, 3, 4}, {0}};
+    const efv_array image = {rgba, EFV_UINT8, 3, {1, 3, 4}, {0}, 0};
     FOR_EACH_ISA(context) {
         const efv_level *colour = first_level(context, &image, true);
         const efv_level *grey = first_level(context, &image, false);
@@ -140,7 +140,7 @@ static efv_status open_scene(efv_context *context, efv_array image) {
 static void refuses_what_is_no_image(void **state) {
     efv_context *context = *state;
     float *values = test_memory(context, SAMPLES, sizeof *values);
-    const efv_array image = {values, EFV_FLOAT32, 3, {HEIGHT, WIDTH, 3}, {0}};
+    const efv_array image = {values, EFV_FLOAT32, 3, {HEIGHT, WIDTH, 3}, {0}, 0};
     FOR_EACH_ISA(context) {
         values[SAMPLES - 1] = NAN;
         assert_fails(context, open_scene(context, image), EFV_ERROR_INPUT,
@@ -150,11 +150,11 @@ static void refuses_what_is_no_image(void **state) {
         values[SAMPLES - 1] = 9e36f;
         assert_ok(context, open_scene(context, image));
     }
-    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 3, {3, 9, 9}, {0}}),
+    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 3, {3, 9, 9}, {0}, 0}),
                  EFV_ERROR_INPUT, "1 to 4 channels");
-    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 1, {9}, {0}}),
+    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 1, {9}, {0}, 0}),
                  EFV_ERROR_INPUT, "height x width");
-    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 2, {0, 9}, {0}}),
+    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 2, {0, 9}, {0}, 0}),
                  EFV_ERROR_INPUT, "no pixels");
 }
 
@@ -218,7 +218,7 @@ static void reduces_24_megapixels_in_little_memory(void **state) {
     uint8_t row[6000];
     for (size_t x = 0; x < sizeof row; x++)
         row[x] = x % 5 < 2 ? 255 : 0;
-    const efv_array image = {row, EFV_UINT8, 2, {4000, sizeof row}, {0, 1}};
+    const efv_array image = {row, EFV_UINT8, 2, {4000, sizeof row}, {0, 1}, 0};
     const efv_level *level = level_of(context, scene_of(context, &image), NULL, 547, 365, false);
     for (size_t x = 2; x < 545; x++)
         assert_close(at(level, 0, x, x % 365), 0.4, 0.01);

@@ -65,7 +65,7 @@ static efv_scene *restricted_scene(efv_context *context, const efv_array *image)
     int16_t *lights = test_memory(context, (size_t)WIDTH * HEIGHT, sizeof *lights);
     for (size_t i = 0; i < (size_t)WIDTH * HEIGHT; i++)
         lights[i] = is_lit(i % WIDTH, i / WIDTH) ? -1 : 0;
-    const efv_array mask = {lights, EFV_INT16, 2, {HEIGHT, WIDTH}, {0}};
+    const efv_array mask = {lights, EFV_INT16, 2, {HEIGHT, WIDTH}, {0}, 0};
     efv_scene *scene = NULL;
     assert_ok(context,
               efv_scene_new(context, image, WIDTH, HEIGHT, &mask, BOXES, EFV_COUNT(BOXES), &scene));
@@ -266,7 +266,7 @@ static void refuses_what_it_cannot_follow(void **state) {
     }
 
     const uint8_t black = 0;
-    const efv_array huge = {&black, EFV_UINT8, 3, {9000, 9000, 1}, {0, 0, 1}};
+    const efv_array huge = {&black, EFV_UINT8, 3, {9000, 9000, 1}, {0, 0, 1}, 0};
     const efv_sampling sampling = sampling_of("sift", 1);
     size_t count;
     assert_fails(context, efv_count_patches(context, scene_of(context, &huge), &sampling, &count),

@@ -166,7 +166,7 @@ static void covariances_are_definite(void **state) {
     efv_context *context = *state;
     enum { SIZE = 64, KINDS = 7 };
     uint8_t(*pixels)[SIZE] = test_memory(context, SIZE, SIZE);
-    const efv_array image = {pixels, EFV_UINT8, 2, {SIZE, SIZE}, {0}};
+    const efv_array image = {pixels, EFV_UINT8, 2, {SIZE, SIZE}, {0}, 0};
     for (size_t kind = 0; kind < KINDS; kind++) {
         for (size_t y = 0; y < SIZE; y++)
             for (size_t x = 0; x < SIZE; x++) {
@@ -214,7 +214,7 @@ static void flat_images_stay_flat(void **state) {
         FOR_EACH_ISA(context) {
             EFV_SCOPE(context);
             const size_t side = c % 2 ? 23 : 301;
-            const efv_array image = {colours[c], EFV_FLOAT32, 3, {side, side, 3}, {0, 0, 4}};
+            const efv_array image = {colours[c], EFV_FLOAT32, 3, {side, side, 3}, {0, 0, 4}, 0};
             efv_scene *scene = scene_of(context, &image);
             for (size_t d = 0; d < EFV_COUNT(TRIALS); d++) {
                 efv_sampling sampling = sampling_of(TRIALS[d].name, 3);

@@ -18,9 +18,9 @@ static efv_status use(efv_context *context, const efv_model *model) {
         numbers[i] = i % 3 == 0;
     const uint8_t identity[] = {1, 0, 0, 1};
     const efv_input inputs[] = {
-        {EFV_INPUT_PIXELS, .array = {numbers, EFV_UINT8, 2, {SIDE, SIDE}, {0}}},
-        {EFV_INPUT_DESCRIPTORS, .array = {numbers, EFV_UINT8, 2, {5, 3}, {0}}},
-        {EFV_INPUT_DESCRIPTORS, .array = {identity, EFV_UINT8, 3, {1, 2, 2}, {0}}}};
+        {EFV_INPUT_PIXELS, .array = {numbers, EFV_UINT8, 2, {SIDE, SIDE}, {0}, 0}},
+        {EFV_INPUT_DESCRIPTORS, .array = {numbers, EFV_UINT8, 2, {5, 3}, {0}, 0}},
+        {EFV_INPUT_DESCRIPTORS, .array = {identity, EFV_UINT8, 3, {1, 2, 2}, {0}, 0}}};
     float *row;
     EFV_SCRATCH(context, row, length);
     for (size_t i = 0; i < EFV_COUNT(inputs); i++)

@@ -99,10 +99,12 @@ static efv_status write_models(efv_context *context, const uint8_t *noise) {
         bits[i] = i % 3 == noise[i / 3] % 3;
     for (size_t i = 0; i < EFV_COUNT(matrices); i++)
         memcpy(matrices[i], (uint8_t[]){noise[i] | 2, 1, 1, noise[i + 1] | 2}, 4);
-    const efv_input rows = {EFV_INPUT_DESCRIPTORS, .array = {bits, EFV_UINT8, 2, {ROWS, 3}, {0}}};
+    const efv_input rows = {EFV_INPUT_DESCRIPTORS,
+                            .array = {bits, EFV_UINT8, 2, {ROWS, 3}, {0}, 0}};
     const efv_input covariances = {EFV_INPUT_DESCRIPTORS,
-                                   .array = {matrices, EFV_UINT8, 3, {ROWS, 2, 2}, {0}}};
-    const efv_input image = {EFV_INPUT_PIXELS, .array = {noise, EFV_UINT8, 2, {SIDE, SIDE}, {0}}};
+                                   .array = {matrices, EFV_UINT8, 3, {ROWS, 2, 2}, {0}, 0}};
+    const efv_input image = {EFV_INPUT_PIXELS,
+                             .array = {noise, EFV_UINT8, 2, {SIDE, SIDE}, {0}, 0}};
     const char *const families[] = {"gaussian", "bernoulli", "exponential", "poisson", "dirichlet"};
     const char *const descriptors[] = {"sift", "sift-bin", "lbp"};
     for (size_t i = 0; i < EFV_COUNT(families); i++)
@@ -131,7 +133,7 @@ static efv_status write_tiff(efv_context *context, const char *path, int photome
 }
 
 static efv_status write_images(efv_context *context, uint8_t *noise) {
-    const efv_array pixels = {noise, EFV_UINT8, 3, {3, 5, 3}, {0}};
+    const efv_array pixels = {noise, EFV_UINT8, 3, {3, 5, 3}, {0}, 0};
     for (int png = 0; png < 2; png++) {
         EFV_FREED void *bytes = NULL;
         size_t size;
@@ -152,8 +154,8 @@ static efv_status write_seeds(efv_context *context) {
     efv_random random = {0};
     for (size_t i = 0; i < sizeof noise; i++)
         noise[i] = (uint8_t)(255 * efv_random_uniform(&random));
-    const efv_named_array arrays[] = {{"x", {noise, EFV_UINT8, 3, {3, 2, 2}, {0}}},
-                                      {"y", {noise, EFV_INT8, 1, {2}, {0}}}};
+    const efv_named_array arrays[] = {{"x", {noise, EFV_UINT8, 3, {3, 2, 2}, {0}, 0}},
+                                      {"y", {noise, EFV_INT8, 1, {2}, {0}, 0}}};
     EFV_TRY(efv_archive_write(context, "arrays/npz", NULL, arrays, EFV_COUNT(arrays)));
     EFV_TRY(write_images(context, noise));
     return write_models(context, noise);

@@ -19,9 +19,9 @@
 #include "io/text.h"
 
 static const int16_t NUMBERS[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
-static const efv_named_array ARRAYS[] = {{"a/rows", {NUMBERS, EFV_INT16, 2, {2, 3}, {0}}},
-                                         {"turned", {NUMBERS, EFV_INT16, 2, {3, 2}, {2, 6}}},
-                                         {"none", {NULL, EFV_FLOAT64, 1, {0}, {0}}}};
+static const efv_named_array ARRAYS[] = {{"a/rows", {NUMBERS, EFV_INT16, 2, {2, 3}, {0}, 0}},
+                                         {"turned", {NUMBERS, EFV_INT16, 2, {3, 2}, {2, 6}, 0}},
+                                         {"none", {NULL, EFV_FLOAT64, 1, {0}, {0}, 0}}};
 
 static void an_archive_gives_back_what_was_packed(void **state) {
     efv_context *context = *state;
@@ -71,7 +71,7 @@ static void expect_rows(efv_context *context, const char *path, const double exp
 static void rows_are_read_by_ranges(void **state) {
     const double middle[] = {4, 5, 6, 7, 8, 9};
     char npy[EFV_NPY_HEADER_SIZE + sizeof NUMBERS];
-    efv_npy_format(&(efv_array){NULL, EFV_INT16, 2, {4, 3}, {0}}, npy);
+    efv_npy_format(&(efv_array){NULL, EFV_INT16, 2, {4, 3}, {0}, 0}, npy);
     memcpy(npy + EFV_NPY_HEADER_SIZE, NUMBERS, sizeof NUMBERS);
     put_bytes("c.npy", npy, sizeof npy);
     expect_rows(*state, "c.npy", middle);
@@ -184,7 +184,7 @@ static void written_pictures_read_back_and_jpeg_is_reduced(void **state) {
     uint8_t *ramp = test_memory(context, SIZE, 1);
     for (size_t i = 0; i < SIZE; i++)
         ramp[i] = (uint8_t)(i / 3 % WIDTH + i % 3 * 40);
-    const efv_array pixels = {ramp, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {0}};
+    const efv_array pixels = {ramp, EFV_UINT8, 3, {HEIGHT, WIDTH, 3}, {0}, 0};
     EFV_FREED void *png = NULL;
     EFV_FREED void *jpeg = NULL;
     size_t size;

@@ -15,7 +15,7 @@ efv_input *make_images(efv_context *context, size_t side) {
                     (uint8_t)(100 + 60 * sin(0.7 * phase) + 50 * efv_random_uniform(&random));
             }
         inputs[i] = (efv_input){.kind = EFV_INPUT_PIXELS,
-                                .array = {pixels, EFV_UINT8, 2, {side, side}, {0}}};
+                                .array = {pixels, EFV_UINT8, 2, {side, side}, {0}, 0}};
     }
     return inputs;
 }
@@ -30,7 +30,7 @@ efv_input *make_sets(efv_context *context, size_t rows, size_t dimension) {
                 values[n * dimension + d] =
                     (float)(random_normal(&random) + (d == i % CLASSES + n % 2 ? 4 : 0));
         inputs[i] = (efv_input){.kind = EFV_INPUT_DESCRIPTORS,
-                                .array = {values, EFV_FLOAT32, 2, {rows, dimension}, {0}}};
+                                .array = {values, EFV_FLOAT32, 2, {rows, dimension}, {0}, 0}};
     }
     return inputs;
 }

@@ -90,7 +90,7 @@ static void regions_pool_the_patches_inside_them(void **state) {
     float *vector = test_memory(context, length, sizeof *vector);
     for (size_t r = 0; r < 8; r++) {
         efv_input set = {.kind = EFV_INPUT_DESCRIPTORS,
-                         .array = {inside, EFV_FLOAT32, 2, {0, 6}, {0}}};
+                         .array = {inside, EFV_FLOAT32, 2, {0, 6}, {0}, 0}};
         for (size_t n = 0; n < all->shape[0]; n++) {
             const float x = places[n][0] * 6 / 100, y = places[n][1] * 6 / 100;
             if (x >= boxes[r][0] && y >= boxes[r][1] && x < boxes[r][2] && y < boxes[r][3])

@@ -1,4 +1,4 @@
-"""The float64 reference's results for all six families, on every instruction set."""
+"""The float64 reference's results for all six families, on every instruction set and the GPU."""
 
 from pathlib import Path
 
@@ -33,15 +33,16 @@ def assert_close(values, expected, tolerance=1e-4):
     assert_allclose(values, expected, rtol=tolerance, atol=tolerance)
 
 
-@pytest.fixture(params=["baseline", "avx2", "avx512"])
-def isa(request):
+@pytest.fixture(params=["baseline", "avx2", "avx512", "cuda"])
+def run(request):
+    options = {"device" if request.param == "cuda" else "isa": request.param}
     try:
-        efv.Mixture("gaussian", 1, isa=request.param).fit([[0.0]])
+        efv.Mixture("gaussian", 1, **options).fit([[0.0]])
     except RuntimeError as error:
-        if "this processor has no" not in str(error):
+        if "this processor has no" not in str(error) and "use the cpu" not in str(error):
             raise
         pytest.skip(str(error))
-    return request.param
+    return options
 
 
 @pytest.fixture
@@ -50,11 +51,11 @@ def case(family):
 
 
 @pytest.mark.parametrize(("normalizer", "key"), [("block", "block"), ("diagonal", "diag")])
-def test_vectors(case, family, dtype, isa, normalizer, key):
+def test_vectors(case, family, dtype, run, normalizer, key):
     sets = np.split(case["x"].astype(dtype), case["offsets"][1:-1])
     for suffix, (settings, tolerance) in VECTORS.items():
         encoder = efv.FisherVector.from_arrays(
-            case, family, normalizer=normalizer, isa=isa, **settings
+            case, family, normalizer=normalizer, **run, **settings
         )
         vectors = encoder.transform(sets)
         assert_close(vectors, case[f"efv_{key}{suffix}"], tolerance)
@@ -62,14 +63,14 @@ def test_vectors(case, family, dtype, isa, normalizer, key):
             assert_close(vectors @ vectors.T, case[f"gram_{key}"])
 
 
-def test_posteriors_and_likelihoods(case, family, dtype, isa):
-    mixture, x = efv.Mixture.from_arrays(case, family, isa=isa), case["x"].astype(dtype)
+def test_posteriors_and_likelihoods(case, family, dtype, run):
+    mixture, x = efv.Mixture.from_arrays(case, family, **run), case["x"].astype(dtype)
     assert_close(mixture.predict_proba(x), case["posteriors"])
     assert_close(mixture.score_samples(x), case["log_likelihood"])
     assert (mixture.predict(x) == case["posteriors"].argmax(axis=1)).all()
 
 
-def test_one_step_of_em(case, family, dtype, isa):
-    mixture = efv.Mixture.from_arrays(case, family, isa=isa).partial_fit(case["x"].astype(dtype))
+def test_one_step_of_em(case, family, dtype, run):
+    mixture = efv.Mixture.from_arrays(case, family, **run).partial_fit(case["x"].astype(dtype))
     for name in ("weights", *PARAMETERS[family]):
         assert_close(mixture.parameters_[name], case[f"em_{name}"])

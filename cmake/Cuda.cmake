@@ -1,0 +1,32 @@
+# Builds src/cuda where there is a toolkit for it.
+
+if(EFV_SANITIZE OR SKBUILD OR CMAKE_CROSSCOMPILING)
+  set(wanted OFF)
+else()
+  set(wanted ON)
+endif()
+option(EFV_CUDA "Build the CUDA module if nvcc is found" ${wanted})
+if(NOT EFV_CUDA)
+  return()
+endif()
+
+find_package(CUDAToolkit 12 QUIET)
+if(TARGET CUDA::cublas AND TARGET CUDA::cuda_driver)
+  include(CheckLanguage)
+  check_language(CUDA)
+endif()
+if(NOT CMAKE_CUDA_COMPILER OR NOT TARGET CUDA::cublas)
+  set(needs "The CUDA module needs a toolkit of version 12 or later, with cuBLAS and nvcc on the PATH")
+  if(SKBUILD) # where it was asked for
+    message(FATAL_ERROR "${needs}")
+  endif()
+  message(STATUS "${needs}; leaving it out")
+  return()
+endif()
+
+# Other GPUs compile the module when they first load it, from the code for capability 8.0.
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 80-virtual 90-real CACHE STRING "GPUs to compile for")
+endif()
+enable_language(CUDA)
+add_subdirectory(src/cuda)

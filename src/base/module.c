@@ -1,0 +1,41 @@
+#include "base/module.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The folder of the program or library that holds this code. Unlike the name that the loader keeps,
+ * that in the memory map never depends on the working directory or on argv[0]. */
+static bool find_own_folder(char *folder) {
+    FILE *map = fopen("/proc/self/maps", "re");
+    if (!map)
+        return false;
+    const uintptr_t address = (uintptr_t)find_own_folder;
+    char line[EFV_PATH_SIZE];
+    bool found = false;
+    while (!found && fgets(line, sizeof line, map)) {
+        char *rest;
+        const uintptr_t start = strtoull(line, &rest, 16);
+        const char *file = strchr(rest, '/');
+        found = file && *rest == '-' && start <= address && address < strtoull(rest + 1, NULL, 16);
+        if (found)
+            snprintf(folder, EFV_PATH_SIZE, "%.*s", (int)(strrchr(file, '/') - file), file);
+    }
+    fclose(map);
+    return found;
+}
+
+bool efv_find_module(const char *name, char *path) {
+    char folder[EFV_PATH_SIZE];
+    if (!find_own_folder(folder))
+        return false;
+    /* Beside it in a build folder, and once installed in lib/efv, as seen from bin or lib. */
+    static const char *const places[] = {"", "/../lib/efv"};
+    for (size_t i = 0; i < EFV_COUNT(places); i++) {
+        snprintf(path, EFV_MODULE_PATH_SIZE, "%s%s/lib%s.so", folder, places[i], name);
+        if (access(path, R_OK) == 0)
+            return true;
+    }
+    return false;
+}

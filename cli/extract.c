@@ -162,7 +162,7 @@ static efv_status plan(const cli_run *run, size_t channel, bool *needs_pca) {
     if (!run->model && channel < recipe.channel_count) {
         const efv_channel_recipe *chosen = &recipe.channels[channel];
         *needs_pca = efv_descriptor(chosen->sampling.descriptor)->binarised ||
-                     (chosen->pca && efv_settings_has(run->settings, "pca"));
+                     (chosen->pca && efv_settings_changes(run->settings, "pca"));
     }
     return EFV_OK;
 }

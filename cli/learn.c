@@ -30,7 +30,7 @@ static efv_status save(cli_run *run, efv_model *model) {
     efv_scratch_trim(run->context);
     EFV_TRY(efv_model_save(run->context, model, run->options[CLI_OUTPUT]));
     if (run->context->keep_checkpoint)
-        efv_checkpoint_remove(run->context);
+        efv_checkpoint_remove(run->context, !run->checkpoint_given);
     return EFV_OK;
 }
 

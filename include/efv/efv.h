@@ -66,7 +66,7 @@ typedef struct efv_observer {
     void *user;
 } efv_observer;
 
-/* The record is copied, and either function may be NULL. */
+/* The record is copied. It may be NULL, as may either function. */
 EFV_API void efv_context_observe(efv_context *context, const efv_observer *observer);
 
 typedef enum efv_reduction { EFV_SUM_DOUBLES, EFV_OR_BYTES } efv_reduction;
@@ -80,7 +80,7 @@ typedef struct efv_team {
     void *user;
 } efv_team;
 
-/* The record is copied. */
+/* The record is copied. With NULL, the context works alone again. */
 EFV_API void efv_context_join(efv_context *context, const efv_team *team);
 
 /* Settings: what is learned ------------------------------------------------------------------ */
@@ -106,8 +106,8 @@ EFV_API const efv_option *efv_setting(size_t index);
 EFV_API const efv_option *efv_run_option(size_t index);
 EFV_API const char *efv_recipe_name(size_t index);
 
-/* A recipe and changes to it. A change holds for every channel, whenever "recipe" is set. Wherever
- * settings are taken, NULL means the defaults. */
+/* A recipe and changes to it. A change holds for every channel, whenever "recipe" is set. A job
+ * that is given NULL for its settings uses the defaults. */
 typedef struct efv_settings efv_settings;
 
 EFV_API efv_status efv_settings_new(efv_context *context, efv_settings **settings);
@@ -209,7 +209,8 @@ EFV_API const efv_input *efv_dataset_inputs(const efv_dataset *dataset);
 /* A vocabulary for each channel and, once trained, a classifier. Never changed after it is made. */
 typedef struct efv_model efv_model;
 
-/* Learns a vocabulary. */
+/* Learns a vocabulary. One array of descriptors does not tell the usual size of a set, so its
+ * vocabulary has no cardinality term unless the settings ask for it. */
 EFV_API efv_status efv_fit(efv_context *context, const efv_settings *settings,
                            const efv_input *inputs, size_t count, efv_model **model);
 
@@ -290,14 +291,15 @@ EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ran
  *   "multilabel", "count", and "accuracy" with "balanced_accuracy", or "mean_ap", as fractions;
  *   "classes": [{"name", "count", "precision", "recall"}], where multi-label results add "ap" and
  *       "curve": [[recall, precision], ...];
- *   "confusion": counts by true and then predicted class, unless multi-label;
+ *   "confusion": counts by true and then predicted class, unless multi-label or there are over
+ *       1,000 classes;
  *   "mistakes": [{"index", "path", "truth", "predicted", "score"}], most confident first;
  *   "folds": [{"name", "count", "c", and "accuracy" or "mean_ap"}], from efv_crossval, whose
  *       headline figure is the mean over them. */
 EFV_API efv_status efv_evaluate(efv_context *context, const efv_model *model,
                                 const efv_dataset *dataset, char **json);
 /* Refits everything but a given vocabulary in each fold. No group is ever split. With 0 folds there
- * is one for each group, or 5 without groups. */
+ * is one for each group, or 5 without groups or with over 20. */
 EFV_API efv_status efv_crossval(efv_context *context, const efv_settings *settings,
                                 const efv_model *vocabulary, const efv_dataset *dataset,
                                 size_t folds, char **json);
@@ -322,7 +324,7 @@ EFV_API efv_status efv_sample(efv_context *context, const efv_model *model, size
 /* The local descriptors of an image: "descriptors" (float32 N x D or N x D x D; binary ones are
  * bool N x D) and "positions" (float32 N x 3: centre x, centre y and side, in the image's pixels).
  * They are as a channel of `model` sees them, after its PCA, or with a NULL model as `settings`
- * describe them, without PCA. */
+ * describe them, without PCA; "pca" must then not be set. */
 EFV_API efv_status efv_extract(efv_context *context, const efv_settings *settings,
                                const efv_model *model, size_t channel, const efv_input *input,
                                efv_result **result);

@@ -19,6 +19,17 @@ size_t efv_array_count(const efv_array *array) {
     return count;
 }
 
+efv_status efv_array_check(efv_context *context, const efv_array *array) {
+    if (array->type > EFV_FLOAT64)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the array's type is not an efv_type");
+    if (array->rank > EFV_COUNT(array->shape))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "the array has %zu axes, and the limit is 3",
+                        array->rank);
+    if (!array->data && efv_array_count(array))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "the array has no data");
+    return EFV_OK;
+}
+
 efv_array efv_array_strided(const efv_array *array) {
     efv_array view = *array;
     const bool implicit = !view.strides[0] && !view.strides[1] && !view.strides[2];

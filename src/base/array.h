@@ -6,6 +6,9 @@
 size_t efv_type_size(efv_type type);
 size_t efv_array_count(const efv_array *array);
 
+/* Refuses what a caller may have filled in wrongly: an unknown type or rank, or no data. */
+efv_status efv_array_check(efv_context *context, const efv_array *array);
+
 /* The same view with its strides spelled out, and absent axes given length 1. */
 efv_array efv_array_strided(const efv_array *array);
 bool efv_array_is_contiguous(const efv_array *array);

@@ -42,10 +42,12 @@ const char *efv_context_isa(const efv_context *context) { return efv_isa_name(co
 void efv_context_cancel(efv_context *context, bool cancelled) { context->cancelled = cancelled; }
 
 void efv_context_observe(efv_context *context, const efv_observer *observer) {
-    context->observer = *observer;
+    context->observer = observer ? *observer : (efv_observer){0};
 }
 
-void efv_context_join(efv_context *context, const efv_team *team) { context->team = *team; }
+void efv_context_join(efv_context *context, const efv_team *team) {
+    context->team = team && team->size > 1 ? *team : (efv_team){.size = 1};
+}
 
 void efv_set_message(efv_context *context, const char *format, ...) {
     va_list arguments;

@@ -21,6 +21,7 @@ struct efv_context {
     char checkpoint[EFV_PATH_SIZE]; /* a folder, or empty */
     double checkpoint_interval;     /* seconds */
     bool keep_checkpoint;           /* the caller removes it, once the model is safe */
+    uint64_t checkpoint_job;        /* the fingerprint of the last job that had one */
     size_t device;                  /* as in efv_array */
     const struct efv_device_module *module;
     struct efv_card *card; /* this context's own queue and buffers, once it has used the device */

@@ -247,7 +247,7 @@ efv_status efv_describe(efv_context *context, efv_scene *scene, const efv_sampli
     EFV_TRY(efv_scene_grids(context, scene, sampling, &job.layout.grids));
     EFV_TRY(efv_layout_fill(context, sampling, request, &job.layout));
     job.method = efv_method_of(context->isa, sampling->descriptor);
-    job.raw = efv_described_shape(sampling, &(efv_describe_request){0});
+    job.raw = efv_raw_shape(sampling);
     job.shape = efv_described_shape(sampling, request);
     job.batch = efv_round_up(efv_divide_up(BATCH_BYTES, job.raw.stride), BATCH_MULTIPLE);
     job.appends_position = sampling->position && (request->projection || request->unprojected);

@@ -25,6 +25,7 @@ typedef struct efv_descriptor_info {
     const char *family; /* its natural one */
     size_t patch, step; /* defaults */
     size_t pca;         /* default; 0 for none */
+    bool rooted;        /* it follows the sampling's `root` */
     bool binarised;     /* the projection, which it needs, is reduced to its signs */
     double degrees;     /* of freedom of a covariance, per pixel of the patch; else 0 */
 } efv_descriptor_info;
@@ -78,6 +79,10 @@ typedef struct efv_features {
 
 /* The type, dimension and side of the rows that a request gives. */
 efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_request *request);
+
+static inline efv_rows efv_raw_shape(const efv_sampling *sampling) {
+    return efv_described_shape(sampling, &(efv_describe_request){0});
+}
 
 /* How many rows an unsampled request gives, mirrored ones included, without describing them. */
 efv_status efv_count_patches(efv_context *context, const efv_scene *scene,

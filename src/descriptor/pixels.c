@@ -13,8 +13,7 @@ efv_status efv_pixels_view(efv_context *context, const efv_array *array, const c
             context, EFV_ERROR_INPUT,
             "the %s has %zu axes; give it as height x width or height x width x channels", what,
             array->rank);
-    if (array->type > EFV_FLOAT64)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the %s's type is not an efv_type", what);
+    EFV_TRY_IN(context, efv_array_check(context, array), "the %s", what);
     const efv_array view = efv_array_strided(array);
     const size_t height = view.shape[0], width = view.shape[1], channels = view.shape[2];
     if (channels < 1 || channels > 4)
@@ -22,7 +21,7 @@ efv_status efv_pixels_view(efv_context *context, const efv_array *array, const c
                         "the %s has shape %zu x %zu x %zu; its last axis must hold 1 to 4 channels "
                         "(grey or RGB, then alpha)",
                         what, height, width, channels);
-    if (!height || !width || !view.data)
+    if (!height || !width)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the %s has no pixels", what);
     if (efv_product(height, width) > EFV_MAX_PIXELS)
         return EFV_FAIL(context, EFV_ERROR_INPUT,

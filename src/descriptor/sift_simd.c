@@ -157,7 +157,9 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
     .write = write_rows, .mirror = mirror
 
 const efv_method EFV_ISA_SYMBOL(efv_sift) = {
-    .info = {.name = "sift", .family = "gaussian", .patch = 24, .step = 6, .pca = 64}, SIFT};
+    .info =
+        {.name = "sift", .family = "gaussian", .patch = 24, .step = 6, .pca = 64, .rooted = true},
+    SIFT};
 
 /* The signs of SIFT-PCA (section 6.2). */
 const efv_method EFV_ISA_SYMBOL(efv_sift_bin) = {.info = {.name = "sift-bin",
@@ -165,5 +167,6 @@ const efv_method EFV_ISA_SYMBOL(efv_sift_bin) = {.info = {.name = "sift-bin",
                                                           .patch = 24,
                                                           .step = 6,
                                                           .pca = 64,
+                                                          .rooted = true,
                                                           .binarised = true},
                                                  SIFT};

@@ -94,5 +94,5 @@ size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking) {
             ranking[place] = moved;
         }
     }
-    return model->multilabel && positive ? positive : 1;
+    return model->multilabel && positive ? positive : model->class_count > 0;
 }

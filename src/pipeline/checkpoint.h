@@ -18,6 +18,11 @@ efv_status efv_checkpoint_begin(efv_context *context, const efv_corpus *corpus, 
 efv_status efv_checkpoint_restore(efv_context *context, const efv_checkpoint *checkpoint,
                                   efv_model *model);
 
+/* Sets vectors_path from the finished vocabulary too, since a job that resumes on other ranks or
+ * processors may round its way to another one. */
+efv_status efv_checkpoint_name_vectors(efv_context *context, efv_checkpoint *checkpoint,
+                                       efv_model *model);
+
 bool efv_checkpoint_is_due(const efv_context *context, const efv_checkpoint *checkpoint);
 
 /* Makes the folder, and saves the vocabulary as it stands. */
@@ -26,5 +31,6 @@ efv_status efv_checkpoint_save(efv_context *context, efv_checkpoint *checkpoint,
 /* For a job that has succeeded. */
 efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint);
 
-/* Removes our files, and the folder if that empties it. */
-void efv_checkpoint_remove(const efv_context *context);
+/* Removes the files of the context's last job or, from a folder that no running job shares, those
+ * of any; and the folder if that empties it. */
+void efv_checkpoint_remove(const efv_context *context, bool of_any_job);

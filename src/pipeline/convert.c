@@ -11,8 +11,6 @@ static const double ASYMMETRY_ALLOWED = 2e-3;
 
 efv_status efv_array_row_shape(efv_context *context, const efv_array *array, bool packed_bits,
                                efv_rows *shape) {
-    if (array->type > EFV_FLOAT64)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the array's type is not an efv_type");
     if (array->rank != 2 && !(array->rank == 3 && array->shape[1] == array->shape[2]))
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "descriptors must be an N x D array, or N x D x D for matrices");
@@ -116,8 +114,12 @@ efv_status efv_array_to_rows(efv_context *context, const efv_array *array, bool 
         const char *from = (const char *)view.data + (ptrdiff_t)i * view.strides[0];
         if (places && copy_symmetric((const void *)from, rows->dimension, places, (void *)copy))
             continue;
-        const efv_array matrix = {
-            from, view.type, 2, {rows->side, rows->side}, {view.strides[1], view.strides[2]}, 0};
+        /* The spare stride keeps two zeros from being read as C order. */
+        const efv_array matrix = {.data = from,
+                                  .type = view.type,
+                                  .rank = 2,
+                                  .shape = {rows->side, rows->side},
+                                  .strides = {view.strides[1], view.strides[2], 1}};
         if (rows->side)
             EFV_TRY(read_triangle(context, &matrix, first_row + i, square, rows->type, copy));
         else

@@ -45,9 +45,12 @@ efv_status efv_corpus_open(efv_context *context, const efv_corpus *corpus, const
 static efv_status find_material(efv_context *context, const efv_corpus *corpus,
                                 efv_material *material) {
     *material = EFV_VECTORS;
-    for (size_t i = 0; i < (corpus->read ? 1 : corpus->input_count); i++) {
+    for (size_t i = 0; corpus->read || i < corpus->input_count; i++) {
         efv_input input;
+        EFV_TRY(efv_check_cancelled(context));
         EFV_TRY(efv_corpus_input(context, corpus, i, &input));
+        if (corpus->read && !input.array.rank)
+            break;
         if (efv_input_is_image(&input)) {
             *material = EFV_IMAGES;
             return EFV_OK;
@@ -96,7 +99,7 @@ static efv_status examine_channel(efv_context *context, const efv_source *source
                                   const efv_channel *channel, finding *found) {
     efv_rows shape;
     if (source->scene) {
-        shape = efv_described_shape(&channel->recipe->sampling, &(efv_describe_request){0});
+        shape = efv_raw_shape(&channel->recipe->sampling);
         EFV_TRY(efv_source_blame(
             context, source,
             efv_count_patches(context, source->scene, &channel->recipe->sampling, &shape.count)));
@@ -223,6 +226,6 @@ efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *
 size_t efv_corpus_total_rows(const efv_corpus *corpus, const efv_recipe *recipe, size_t channel) {
     size_t total = 0;
     for (size_t i = 0; i < corpus->count; i++)
-        total += corpus->rows[corpus->members[i] * recipe->channel_count + channel];
+        total += efv_corpus_rows(corpus, recipe, i, channel);
     return total;
 }

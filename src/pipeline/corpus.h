@@ -34,4 +34,9 @@ efv_status efv_corpus_input(efv_context *context, const efv_corpus *corpus, size
 efv_status efv_corpus_open(efv_context *context, const efv_corpus *corpus, const efv_recipe *recipe,
                            size_t input, efv_input *room, efv_source *source);
 
+static inline size_t efv_corpus_rows(const efv_corpus *corpus, const efv_recipe *recipe,
+                                     size_t member, size_t channel) {
+    return corpus->rows[corpus->members[member] * recipe->channel_count + channel];
+}
+
 size_t efv_corpus_total_rows(const efv_corpus *corpus, const efv_recipe *recipe, size_t channel);

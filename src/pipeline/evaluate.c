@@ -1,66 +1,28 @@
-/* Measuring a classifier: on held-out data, or by cross-validation. */
-#include <math.h>
-#include <stdio.h>
+/* Measuring a classifier on held-out data. */
 #include <string.h>
 
 #include "base/team.h"
-#include "classify/folds.h"
-#include "classify/metrics.h"
 #include "io/dataset.h"
-#include "pipeline/encode.h"
-#include "pipeline/stream.h"
+#include "pipeline/scores.h"
 #include "pipeline/summary.h"
-#include "pipeline/train.h"
-
-enum { DEFAULT_FOLDS = 5, MOST_FOLDS_UNASKED = 20 };
-
-/* Scores the listed inputs, and closes up the list over those that may be skipped. */
-typedef struct scoring {
-    const efv_model *model;
-    const efv_input *inputs;
-    const size_t *listed;
-    size_t *scored, count;
-    float *scores;
-} scoring;
-
-static efv_status score_one(efv_context *worker, size_t index, void *scores, void *argument) {
-    const scoring *s = argument;
-    const size_t input = s->listed ? s->listed[index] : index;
-    return efv_score_input(worker, s->model, &s->inputs[input], input, scores);
-}
-
-static efv_status keep_scores(efv_context *context, size_t index, const void *scores,
-                              efv_status status, void *argument) {
-    scoring *s = argument;
-    if (status != EFV_OK) /* listed inputs have been read before, so none should fail now */
-        return s->listed ? status : efv_skip_or_fail(context, status);
-    const size_t classes = s->model->class_count;
-    memcpy(s->scores + s->count * classes, scores, classes * sizeof(float));
-    s->scored[s->count++] = s->listed ? s->listed[index] : index;
-    return EFV_OK;
-}
-
-static efv_status score_all(efv_context *context, scoring *s, size_t count) {
-    EFV_SCRATCH(context, s->scored, count);
-    EFV_SCRATCH(context, s->scores, efv_product(count, s->model->class_count));
-    const efv_stream stream = {"classifying", count,       s->model->class_count * sizeof(float),
-                               score_one,     keep_scores, s};
-    EFV_TRY(efv_stream_run(context, &stream));
-    return s->count ? EFV_OK : EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
-}
 
 /* Renumbers a data set's classes as the model's. */
 static efv_status adopt_classes(efv_context *context, const efv_model *model, efv_labels *labels) {
     uint32_t *renumbered;
     efv_label *items;
-    EFV_SCRATCH_ZEROED(context, renumbered, labels->class_count);
+    EFV_SCRATCH(context, renumbered, labels->class_count);
     EFV_SCRATCH(context, items, labels->starts[labels->count]);
-    for (size_t i = 0; i < labels->class_count; i++) {
-        while (strcmp(model->class_names[renumbered[i]], labels->class_names[i]) != 0)
-            if (++renumbered[i] == model->class_count)
+    /* Both lists are normally sorted, so each search goes on from where the last one ended. */
+    for (size_t i = 0, place = 0; i < labels->class_count; i++) {
+        for (size_t tried = 1; strcmp(model->class_names[place], labels->class_names[i]) != 0;
+             tried++) {
+            if (tried == model->class_count)
                 return EFV_FAIL(context, EFV_ERROR_INPUT,
                                 "the data has a class '%s' that the model was not trained on",
                                 labels->class_names[i]);
+            place = (place + 1) % model->class_count;
+        }
+        renumbered[i] = (uint32_t)place;
     }
     for (size_t i = 0; i < labels->starts[labels->count]; i++)
         items[i] = (efv_label){renumbered[labels->items[i].class_index], labels->items[i].ignored};
@@ -78,123 +40,16 @@ static efv_status evaluate(efv_context *context, const efv_model *model, const e
     EFV_TRY(efv_need_classifier(context, model));
     EFV_TRY(efv_dataset_labels(context, dataset, &all));
     EFV_TRY(adopt_classes(context, model, &all));
-    scoring s = {.model = model, .inputs = efv_dataset_inputs(dataset)};
-    EFV_TRY(score_all(context, &s, all.count));
-    EFV_TRY(efv_labels_select(context, &all, s.scored, s.count, &labels));
-    return efv_summarise(context, &labels, s.scores, s.inputs, s.scored, summary);
+    const efv_input *inputs = efv_dataset_inputs(dataset);
+    efv_scores scores;
+    EFV_TRY(efv_score_all(context, model, inputs, NULL, all.count, &scores));
+    EFV_TRY(efv_labels_select(context, &all, scores.inputs, scores.count, &labels));
+    return efv_summarise(context, &labels, scores.values, inputs, scores.inputs, summary);
 }
 
 efv_status efv_evaluate(efv_context *context, const efv_model *model, const efv_dataset *dataset,
                         char **json) {
     EFV_JSON summary = NULL;
     EFV_TRY(efv_team_finish(context, evaluate(context, model, dataset, &summary)));
-    return efv_json_to_text(context, EFV_TAKE(summary), json);
-}
-
-typedef struct validation {
-    efv_lesson lesson;
-    efv_labels labels; /* of the corpus's members, as are the next two */
-    uint32_t *folds;
-    float *scores;
-    size_t fold_count;
-} validation;
-
-static efv_status split(efv_context *context, validation *v) {
-    const efv_labels *labels = &v->labels;
-    size_t parts = labels->count;
-    if (labels->groups)
-        EFV_TRY(efv_count_groups(context, labels, &parts));
-    if (!v->fold_count)
-        v->fold_count =
-            labels->groups && parts <= MOST_FOLDS_UNASKED ? parts : EFV_MIN(parts, DEFAULT_FOLDS);
-    if (v->fold_count < 2 || v->fold_count > parts)
-        return EFV_FAIL(
-            context, parts < 2 ? EFV_ERROR_INPUT : EFV_ERROR_USAGE,
-            "cannot make %zu folds from %zu %s: there must be at least 2, and none empty",
-            v->fold_count, parts, labels->groups ? "groups" : "inputs");
-    EFV_SCRATCH(context, v->folds, labels->count);
-    return efv_make_folds(context, labels, v->fold_count, v->lesson.recipe.seed, v->folds);
-}
-
-/* That of its group if it has just one, and otherwise its number. */
-static json_t *fold_name(const efv_labels *held_out, size_t fold) {
-    bool one_group = held_out->groups;
-    for (size_t i = 0; one_group && i < held_out->count; i++)
-        one_group = held_out->groups[i] == held_out->groups[0];
-    return one_group ? json_string(held_out->group_names[held_out->groups[0]])
-                     : json_sprintf("%zu", fold + 1);
-}
-
-static efv_status run_fold(efv_context *context, validation *v, size_t fold, double *metric,
-                           json_t *results) {
-    EFV_SCOPE(context);
-    const efv_corpus *corpus = &v->lesson.corpus;
-    efv_lesson lesson = v->lesson;
-    size_t *training, *testing, held_out = 0;
-    EFV_SCRATCH(context, training, corpus->count);
-    EFV_SCRATCH(context, testing, corpus->count);
-    lesson.corpus.members = training;
-    lesson.corpus.count = 0;
-    for (size_t i = 0; i < corpus->count; i++)
-        *(v->folds[i] == fold ? &testing[held_out++] : &training[lesson.corpus.count++]) =
-            corpus->members[i];
-
-    EFV_OWNED(efv_model) model = NULL;
-    EFV_TRY(efv_lesson_learn(context, &lesson, false, &model));
-    scoring s = {.model = model, .inputs = corpus->inputs, .listed = testing};
-    EFV_TRY(score_all(context, &s, held_out));
-    const size_t classes = model->class_count;
-    for (size_t i = 0, row = 0; i < corpus->count; i++)
-        if (v->folds[i] == fold)
-            memcpy(v->scores + i * classes, s.scores + row++ * classes, classes * sizeof(float));
-
-    efv_labels labels;
-    EFV_TRY(efv_labels_select(context, &lesson.labels, testing, held_out, &labels));
-    EFV_TRY(efv_headline_metric(context, &labels, s.scores, metric));
-    json_t *result =
-        json_pack("{so sI sf so}", "name", fold_name(&labels, fold), "count", (json_int_t)held_out,
-                  "c", model->c, efv_headline_name(&labels), efv_json_number(*metric));
-    return json_array_append_new(results, result) ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
-}
-
-static efv_status crossval(efv_context *context, const efv_settings *settings,
-                           const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
-                           json_t **summary) {
-    EFV_SCOPE(context);
-    validation v = {.fold_count = folds};
-    const efv_corpus *corpus = &v.lesson.corpus;
-    EFV_TRY(efv_lesson_prepare(context, settings, vocabulary, dataset, &v.lesson));
-    EFV_TRY(
-        efv_labels_select(context, &v.lesson.labels, corpus->members, corpus->count, &v.labels));
-    EFV_TRY(split(context, &v));
-    EFV_SCRATCH(context, v.scores, efv_product(corpus->count, v.labels.class_count));
-
-    EFV_JSON results = json_array();
-    double sum = 0, measured = 0;
-    for (size_t fold = 0; fold < v.fold_count; fold++) {
-        double metric;
-        char phase[64];
-        snprintf(phase, sizeof phase, "fold %zu of %zu", fold + 1, v.fold_count);
-        context->phase = phase;
-        const efv_status status = run_fold(context, &v, fold, &metric, results);
-        context->phase = NULL;
-        EFV_TRY(status);
-        sum += isnan(metric) ? 0 : metric;
-        measured += !isnan(metric);
-    }
-    EFV_TRY(efv_summarise(context, &v.labels, v.scores, corpus->inputs, corpus->members, summary));
-    if (json_object_set_new(*summary, efv_headline_name(&v.labels),
-                            efv_json_number(sum / measured)) ||
-        json_object_set(*summary, "folds", results))
-        return EFV_OUT_OF_MEMORY(context);
-    return EFV_OK;
-}
-
-efv_status efv_crossval(efv_context *context, const efv_settings *settings,
-                        const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
-                        char **json) {
-    EFV_JSON summary = NULL;
-    EFV_TRY(efv_team_finish(context,
-                            crossval(context, settings, vocabulary, dataset, folds, &summary)));
     return efv_json_to_text(context, EFV_TAKE(summary), json);
 }

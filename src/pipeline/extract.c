@@ -49,6 +49,10 @@ efv_status efv_extract(efv_context *context, const efv_settings *settings, const
         return EFV_FAIL(context, EFV_ERROR_USAGE, "%s needs the PCA of a fitted model",
                         efv_descriptor(sampling->descriptor)->name);
 
+    if (!model && recipe.channels[channel].pca && efv_settings_changes(settings, "pca"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "a PCA has to be fitted first; extract with the model that has it");
+
     efv_describe_request request = {
         .projection = model ? model->channels[channel].projection : NULL, .positions = true};
     request.unprojected = !request.projection;

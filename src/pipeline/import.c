@@ -24,25 +24,34 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
             return EFV_FAIL(context, EFV_ERROR_USAGE, "'%s' must be in host memory, not on a GPU",
                             arrays[i].name);
 
+    for (size_t i = 0; i < count; i++)
+        EFV_TRY_IN(context, efv_array_check(context, &arrays[i].array), "'%s'", arrays[i].name);
+    if (axes && (axes->rank != 2 || axes->shape[0] > EFV_MAX_PCA_DIMENSION))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "'pca_axes' must have 1 to %d rows of D numbers",
+                        EFV_MAX_PCA_DIMENSION);
+
     efv_recipe recipe;
     const bool images = efv_settings_has(settings, "descriptor");
     EFV_TRY(
         efv_settings_resolve(context, settings, images ? EFV_IMAGES : EFV_VECTORS, NULL, &recipe));
     if (recipe.channel_count != 1)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "an imported model has one channel");
-    if (!efv_settings_has(settings, "pca"))
+    if (!efv_settings_changes(settings, "pca"))
         recipe.channels[0].pca = axes ? axes->shape[0] : 0;
     if (!theta && !efv_settings_has(settings, "cardinality"))
         recipe.channels[0].encoding.cardinality = false;
+    EFV_TRY(efv_recipe_complete(context, images ? EFV_IMAGES : EFV_VECTORS, &recipe));
 
     EFV_OWNED(efv_model) made = NULL;
     EFV_TRY(efv_model_new(context, &recipe, &made));
     efv_channel *channel = made->channels;
-    if (images)
-        channel->input_dimension =
-            efv_described_shape(&channel->recipe->sampling, &(efv_describe_request){0}).dimension;
-    else if (axes && axes->rank == 2)
+    if (images) {
+        const efv_rows raw = efv_raw_shape(&channel->recipe->sampling);
+        channel->input_dimension = raw.dimension;
+        channel->input_side = raw.side;
+    } else if (axes) {
         channel->input_dimension = axes->shape[1];
+    }
     EFV_TRY(efv_channel_read_arrays(context, arrays, count, channel));
     if (!channel->input_dimension) {
         channel->input_dimension = efv_mixture_dimension(channel->mixture);

@@ -158,19 +158,30 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
 static efv_status seal_channel(efv_context *context, const efv_model *model, efv_channel *channel) {
     const efv_rows shape = efv_channel_shape(model, channel);
     const bool histogram = channel->recipe->encoding.encoder == EFV_ENCODER_HISTOGRAM;
-    if (histogram != !channel->mixture || !channel->recipe->pca != !channel->projection)
+    const efv_mixture *mixture = channel->mixture;
+    if (histogram != !mixture || !channel->recipe->pca != !channel->projection ||
+        (mixture && efv_mixture_components(mixture) != channel->recipe->mixture.components) ||
+        (mixture && efv_mixture_side(mixture) && !shape.side))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the arrays do not match the recipe");
-    if (channel->mixture && efv_mixture_dimension(channel->mixture) != shape.dimension)
+    if (mixture && efv_mixture_dimension(mixture) != shape.dimension)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the mixture has %zu dimensions, but the descriptors have %zu",
-                        efv_mixture_dimension(channel->mixture), shape.dimension);
+                        efv_mixture_dimension(mixture), shape.dimension);
     if (channel->recipe->encoding.cardinality && channel->theta == 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the cardinality term needs 'theta', the mean size of a training set");
     EFV_TRY(efv_pooling_parse(context, channel->recipe->pooling, &channel->pooling));
     const bool bits = histogram || shape.type == EFV_ROWS_BITS;
-    return efv_encoder_new(context, &channel->recipe->encoding, channel->mixture,
-                           bits ? shape.dimension : 0, &channel->encoder);
+    return efv_encoder_new(context, &channel->recipe->encoding, mixture, bits ? shape.dimension : 0,
+                           &channel->encoder);
+}
+
+efv_status efv_check_vector_length(efv_context *context, size_t length) {
+    if (length <= EFV_MAX_VECTOR)
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_USAGE,
+                    "vectors would have at least %zu entries, and the limit is %d; lower K", length,
+                    EFV_MAX_VECTOR);
 }
 
 static efv_status seal_vocabulary(efv_context *context, efv_model *model) {
@@ -185,11 +196,7 @@ static efv_status seal_vocabulary(efv_context *context, efv_model *model) {
         channel->offset = model->dimension;
         model->dimension += regions * efv_encoder_length(channel->encoder);
     }
-    if (model->dimension > EFV_MAX_VECTOR)
-        return EFV_FAIL(context, EFV_ERROR_USAGE,
-                        "vectors would have %zu entries, and the limit is %d; lower K",
-                        model->dimension, EFV_MAX_VECTOR);
-    return EFV_OK;
+    return efv_check_vector_length(context, model->dimension);
 }
 
 efv_status efv_model_seal(efv_context *context, efv_model *model) {

@@ -73,5 +73,7 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model);
  * has been filled in. */
 efv_status efv_model_seal(efv_context *context, efv_model *model);
 
+efv_status efv_check_vector_length(efv_context *context, size_t length);
+
 /* Refuses a model without a classifier. */
 efv_status efv_need_classifier(efv_context *context, const efv_model *model);

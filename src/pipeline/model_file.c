@@ -107,10 +107,10 @@ efv_status efv_channel_read_arrays(efv_context *context, const efv_named_array *
 
 static bool input_shape_is_valid(const efv_model *model, const efv_channel *channel) {
     const size_t dimension = channel->input_dimension, side = channel->input_side;
-    if (model->recipe.images)
-        return dimension ==
-               efv_described_shape(&channel->recipe->sampling, &(efv_describe_request){0})
-                   .dimension;
+    if (model->recipe.images) {
+        const efv_rows raw = efv_raw_shape(&channel->recipe->sampling);
+        return dimension == raw.dimension && side == raw.side;
+    }
     return dimension >= 1 && dimension <= EFV_MAX_DIMENSION && side <= dimension &&
            (!side || side * (side + 1) / 2 == dimension);
 }
@@ -167,14 +167,21 @@ efv_status efv_model_restore_vocabulary(efv_context *context, const efv_archive 
     EFV_JSON header = NULL;
     EFV_TRY(parse_header(context, archive, &header));
     const json_t *channels = json_object_get(header, "channels");
+    if (json_array_size(channels) != model->recipe.channel_count)
+        return DAMAGED(context, "channels are not those of its recipe");
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         EFV_TRY(restore_channel(context, archive, json_array_get(channels, i), model, i));
     return EFV_OK;
 }
 
-static bool all_finite(const float *values, size_t count) {
+/* Whether it has `rows` x `columns` finite floats in C order. */
+static bool holds_floats(const efv_array *array, size_t rows, size_t columns) {
+    if (!array || array->type != EFV_FLOAT32 || array->shape[0] != rows ||
+        efv_array_count(array) != efv_product(rows, columns) || !efv_array_is_contiguous(array))
+        return false;
+    const float *values = array->data;
     bool finite = true;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < rows * columns; i++)
         finite &= isfinite(values[i]) != 0;
     return finite;
 }
@@ -189,10 +196,7 @@ static efv_status restore_classifier(efv_context *context, const efv_archive *ar
     const efv_array *weights =
         efv_find_array(archive->arrays, archive->count, "classifier/weights");
     const efv_array *biases = efv_find_array(archive->arrays, archive->count, "classifier/biases");
-    if (!weights || !biases || weights->type != EFV_FLOAT32 || biases->type != EFV_FLOAT32 ||
-        efv_array_count(weights) != efv_product(count, model->dimension) ||
-        efv_array_count(biases) != count || !all_finite(weights->data, count * model->dimension) ||
-        !all_finite(biases->data, count))
+    if (!holds_floats(weights, count, model->dimension) || !holds_floats(biases, count, 1))
         return DAMAGED(context, "classifier does not match its classes and vocabulary");
     const char **names;
     EFV_SCRATCH(context, names, count);

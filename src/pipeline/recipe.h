@@ -1,5 +1,4 @@
-/* A recipe: everything that decides what is learned. One table of settings describes its fields for
- * --help, recipe files, Python's keywords and the model file. */
+/* A recipe: everything that decides what is learned. fields.c lists its settings. */
 #pragma once
 
 #include "base/limits.h"
@@ -32,10 +31,6 @@ typedef struct efv_recipe {
     double c;
     size_t loss, seed;
 } efv_recipe;
-
-/* The JSON form of one setting's text, checked. */
-efv_status efv_setting_from_text(efv_context *context, const char *name, const char *text,
-                                 json_t **value);
 
 /* Every setting at its default, in each of `channel_count` channels. */
 efv_status efv_recipe_init(efv_context *context, size_t channel_count, efv_recipe *recipe);

@@ -32,6 +32,15 @@ efv_status efv_samples_draw(efv_context *context, const efv_corpus *corpus, cons
 void efv_samples_free(efv_samples *samples);
 EFV_DEFINE_OWNED(efv_samples)
 
+/* How many rows a member of the corpus has to draw from. */
+static inline size_t efv_sample_member_rows(const efv_channel_sample *sample, size_t member) {
+    return efv_corpus_rows(sample->corpus, &sample->model->recipe, member, sample->channel);
+}
+
+/* Fills some of this rank's rows, of a sample that is in memory or spilled. */
+efv_status efv_sample_write(efv_context *context, const efv_channel_sample *sample, size_t first,
+                            const efv_rows *rows);
+
 /* Some of this rank's rows: a view, or in scratch memory of the caller's scope. */
 efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sample, size_t first,
                            size_t count, efv_rows *rows);

@@ -18,6 +18,11 @@ efv_status efv_source_blame(efv_context *context, const efv_source *source, efv_
     return status;
 }
 
+efv_status efv_source_changed(efv_context *context, const efv_source *source) {
+    return efv_source_blame(context, source,
+                            EFV_FAIL(context, EFV_ERROR_INPUT, "it changed while it was in use"));
+}
+
 static double largest_working_scale(const void *user, size_t width, size_t height) {
     const efv_recipe *recipe = user;
     double largest = 0;
@@ -72,6 +77,8 @@ efv_status efv_source_open(efv_context *context, const efv_recipe *recipe, const
     if (input->kind == EFV_INPUT_FILE) {
         EFV_TRY(efv_descriptor_file_open(context, input->path, &source->file));
         source->array = efv_descriptor_file_shape(source->file);
+    } else {
+        EFV_TRY(efv_source_blame(context, source, efv_array_check(context, &input->array)));
     }
     efv_rows shape;
     return efv_source_blame(context, source,
@@ -84,8 +91,8 @@ bool efv_source_is_packed(const efv_source *source, const efv_channel *channel) 
     const efv_array *array = &source->array;
     if (!channel->input_dimension)
         return channel->recipe->packed_bits;
-    const bool holds_bits = channel->recipe->packed_bits ||
-                            channel->recipe->mixture.family == efv_family_index("bernoulli");
+    const bool holds_bits =
+        channel->recipe->packed_bits || efv_has_family(channel->recipe, "bernoulli");
     if (!holds_bits || array->type != EFV_UINT8 || array->rank != 2)
         return false;
     return array->shape[1] == efv_divide_up(channel->input_dimension, 8) &&

@@ -28,6 +28,9 @@ efv_status efv_source_open(efv_context *context, const efv_recipe *recipe, const
 /* Puts the input's name before the message of a failure, and returns the status. */
 efv_status efv_source_blame(efv_context *context, const efv_source *source, efv_status status);
 
+/* The failure of an input that is no longer what the survey found. */
+efv_status efv_source_changed(efv_context *context, const efv_source *source);
+
 /* Whether a channel takes a set's bytes for packed bits: if it was told so, or if no other reading
  * gives the dimension that it has learned. */
 bool efv_source_is_packed(const efv_source *source, const efv_channel *channel);

@@ -5,6 +5,7 @@
 #include "classify/svm.h"
 #include "io/dataset.h"
 #include "pipeline/encode.h"
+#include "pipeline/sizing.h"
 #include "pipeline/stream.h"
 #include "pipeline/vocabulary.h"
 
@@ -23,9 +24,6 @@ static efv_status new_model(efv_context *context, const efv_lesson *lesson, efv_
 }
 
 static efv_status check_classes(efv_context *context, const efv_labels *labels) {
-    if (labels->class_count > EFV_MAX_CLASSES)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are %zu classes, and the limit is %d",
-                        labels->class_count, EFV_MAX_CLASSES);
     if (labels->class_count >= (labels->multilabel ? 1 : 2))
         return EFV_OK;
     return EFV_FAIL(context, EFV_ERROR_INPUT, "a classifier needs two classes or more, but %s%s",
@@ -39,8 +37,11 @@ static efv_status check_no_class_lost(efv_context *context, const efv_lesson *le
     const efv_labels *labels = &lesson->labels;
     bool *present;
     EFV_SCRATCH_ZEROED(context, present, labels->class_count);
-    for (size_t i = 0; i < lesson->corpus.count; i++)
-        present[labels->items[labels->starts[lesson->corpus.members[i]]].class_index] = true;
+    for (size_t i = 0; i < lesson->corpus.count; i++) {
+        const size_t *start = &labels->starts[lesson->corpus.members[i]];
+        for (size_t item = start[0]; item < start[1]; item++)
+            present[labels->items[item].class_index] = true;
+    }
     for (size_t i = 0; i < labels->class_count; i++)
         if (!present[i])
             return EFV_FAIL(context, EFV_ERROR_INPUT, "class '%s' has no readable input",
@@ -60,7 +61,7 @@ efv_status efv_lesson_prepare(efv_context *context, const efv_settings *settings
     EFV_OWNED(efv_model) blank = NULL;
     EFV_TRY(new_model(context, lesson, &blank));
     EFV_TRY(efv_survey(context, blank, &lesson->corpus));
-    return lesson->labels.multilabel ? EFV_OK : check_no_class_lost(context, lesson);
+    return check_no_class_lost(context, lesson);
 }
 
 static bool same_patches(const efv_sampling *a, const efv_sampling *b) {
@@ -115,6 +116,7 @@ static efv_status learn_classifier(efv_context *context, const efv_lesson *lesso
     const size_t memory = efv_memory_share(context);
     const size_t share = efv_team_share(context, corpus->count);
     EFV_OWNED(efv_store) store = NULL;
+    EFV_TRY(efv_checkpoint_name_vectors(context, checkpoint, model));
     EFV_TRY(efv_store_new(context, model->dimension, share, memory,
                           checkpoint->enabled ? checkpoint->vectors_path : NULL, &store));
     EFV_TRY(

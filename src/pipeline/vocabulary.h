@@ -6,6 +6,3 @@
 /* Fills and seals a new model. */
 efv_status efv_learn_vocabulary(efv_context *context, const efv_corpus *corpus,
                                 efv_checkpoint *checkpoint, efv_model *model);
-
-/* Sets theta of eq. 6 to the mean size of the corpus's sets. */
-void efv_learn_theta(const efv_corpus *corpus, efv_model *model, size_t channel);

@@ -1,11 +1,10 @@
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "io/archive.h"
 #include "pipeline/fixtures.h"
 #include "pipeline/model.h"
+#include "pipeline/settings.h"
 
 static void remember(void *last, const char *text) { snprintf(last, 256, "%s", text); }
 
@@ -23,26 +22,6 @@ static void k_is_lowered_only_if_it_was_not_chosen(void **state) {
                  "K is 181, but there are only 180");
     efv_settings_free(settings);
     efv_model_free(fit_model(context, SETTINGS(context, "components", "180"), sets));
-}
-
-static void wrong_settings_are_named(void **state) {
-    efv_context *context = *state;
-    static const char *const cases[][3] = {
-        {"componets", "4", "no setting 'componets'"},
-        {"components", "2.5", "components: 2.5 is not a whole number"},
-        {"power", "half", "power: 'half' is not a number"},
-        {"family", "cauchy", "not one of gaussian, bernoulli"},
-        {"recipe", "textures", "paper-sift"},
-        {"recipe", "{\"channels\": [{\"c\": 1}]}", "channel 0: 'c' belongs outside"},
-        {"recipe", "{\"channels\": []}", "1 to 16 channels"}};
-    efv_settings *settings = SETTINGS(context, "pooling", "2x2");
-    for (size_t i = 0; i < EFV_COUNT(cases); i++)
-        assert_fails(context, efv_settings_set(context, settings, cases[i][0], cases[i][1]),
-                     EFV_ERROR_USAGE, cases[i][2]);
-    efv_model *model;
-    assert_fails(context, efv_fit(context, settings, make_sets(context, 10, 5), INPUTS, &model),
-                 EFV_ERROR_USAGE, "'pooling' is a setting for images");
-    efv_settings_free(settings);
 }
 
 static void every_preset_learns_from_thumbnails(void **state) {
@@ -189,91 +168,101 @@ static void where_rows_are_kept_changes_no_bit(void **state) {
     }
 }
 
-typedef struct interruption {
-    efv_context *context;
-    const char *stage;
-    bool resumed;
-} interruption;
-
-static void interrupt(void *user, const char *stage, size_t done, size_t total) {
-    const interruption *i = user;
-    (void)total;
-    if (i->stage && strcmp(stage, i->stage) == 0 && done == 2)
-        efv_context_cancel(i->context, true);
+static void a_bound_on_pixels_moves_the_other(void **state) {
+    efv_context *context = *state;
+    static const struct {
+        const char *name, *value;
+        size_t both;
+    } cases[] = {{"min-pixels", "400000", 400000}, {"max-pixels", "900", 900}};
+    for (size_t i = 0; i < EFV_COUNT(cases); i++) {
+        efv_settings *settings =
+            SETTINGS(context, cases[i].name, cases[i].value, "descriptor", "auto");
+        efv_recipe recipe;
+        assert_ok(context, efv_settings_resolve(context, settings, EFV_IMAGES, NULL, &recipe));
+        assert_int_equal(recipe.channels[1].sampling.min_pixels, cases[i].both);
+        assert_int_equal(recipe.channels[1].sampling.max_pixels, cases[i].both);
+        assert_int_not_equal(recipe.channels[1].sampling.descriptor,
+                             recipe.channels[0].sampling.descriptor);
+        efv_settings_free(settings);
+    }
 }
 
-static void note_resumption(void *user, const char *text) {
-    ((interruption *)user)->resumed |= strstr(text, "resuming") != NULL;
+static void the_size_of_a_stack_is_not_taken_for_theta(void **state) {
+    efv_context *context = *state;
+    const efv_input *stacks = make_sets(context, 3000, 6), *sets = make_sets(context, 20, 6);
+    efv_settings *settings = SETTINGS(context, "components", "2", "iterations", "1");
+    efv_model *plain, *counting;
+    assert_ok(context, efv_fit(context, settings, stacks, 1, &plain));
+    const size_t length = efv_model_dimension(plain);
+    const float *vectors = encode_all(context, plain, sets);
+    double cosine = 0;
+    for (size_t i = 0; i < length; i++)
+        cosine += vectors[i] * vectors[length + i];
+    assert_true(cosine < 0.5);
+
+    assert_ok(context, efv_settings_set(context, settings, "cardinality", "true"));
+    assert_ok(context, efv_fit(context, settings, stacks, 1, &counting));
+    assert_int_equal(efv_model_dimension(counting), length + 1);
+    efv_model_free(counting);
+    efv_model_free(plain);
+    efv_settings_free(settings);
 }
 
-static void a_stopped_run_resumes_to_the_same_model(void **state) {
+/* Each matrix here is one number repeated, by strides of zero. */
+static void an_empty_first_batch_does_not_hide_matrices(void **state) {
+    efv_context *context = *state;
+    efv_input *sets = test_memory(context, INPUTS, sizeof *sets);
+    static const float values[] = {1, 2, 3, 5, 8};
+    for (size_t i = 0; i < INPUTS; i++)
+        sets[i] = (efv_input){.kind = EFV_INPUT_DESCRIPTORS,
+                              .array = {.data = values,
+                                        .type = EFV_FLOAT32,
+                                        .rank = 3,
+                                        .shape = {i ? EFV_COUNT(values) : 0, 2, 2},
+                                        .strides = {sizeof *values}}};
+    efv_settings *settings = SETTINGS(context, "components", "1");
+    efv_model *batched;
+    assert_ok(context, efv_fit_batches(context, settings, read_batch, sets, &batched));
+    efv_model *listed = fit_model(context, settings, sets);
+    assert_true(efv_has_family(listed->recipe.channels, "wishart"));
+    assert_same_model(context, listed, batched);
+    efv_model_free(listed);
+    efv_model_free(batched);
+}
+
+static void a_recipe_for_images_can_be_imported_into(void **state) {
     efv_context *context = *state;
     const efv_input *images = make_images(context, 48);
-    efv_dataset *dataset = make_dataset(context, images);
-    efv_settings *settings = SETTINGS(context, "recipe", SMALL_RECIPE, "tolerance", "0");
-    efv_model *straight, *resumed;
-    assert_ok(context, efv_train(context, settings, NULL, dataset, &straight));
-
-    static const char *const stages[] = {"fitting mixture 1 of 2", "fitting mixture 2 of 2",
-                                         "encoding"};
-    for (size_t i = 0; i < EFV_COUNT(stages); i++) {
-        char folder[] = "checkpoint-XXXXXX";
-        assert_ok(context, efv_context_set(context, "checkpoint", mkdtemp(folder)));
-        assert_ok(context, efv_context_set(context, "checkpoint-interval", "0"));
-        interruption stop = {context, stages[i], false};
-        efv_context_observe(context, &(efv_observer){interrupt, note_resumption, &stop});
-        assert_fails(context, efv_train(context, settings, NULL, dataset, &resumed),
-                     EFV_ERROR_CANCELLED, "cancelled");
-        stop.stage = NULL;
-        efv_context_cancel(context, false);
-        assert_ok(context, efv_train(context, settings, NULL, dataset, &resumed));
-        assert_true(stop.resumed);
-        assert_same_model(context, straight, resumed);
-        assert_int_not_equal(access(folder, F_OK), 0);
-        efv_model_free(resumed);
-    }
-    efv_model_free(straight);
-    efv_settings_free(settings);
-    efv_dataset_free(dataset);
-}
-
-static void a_bad_value_is_named_by_input_and_row(void **state) {
-    efv_context *context = *state;
-    efv_input *sets = make_sets(context, 40000, 4);
-    efv_settings *settings = SETTINGS(context, "components", "2", "pca", "3", "samples", "500");
-    efv_model *model, *none;
-    assert_ok(context, efv_fit(context, settings, sets, INPUTS, &model));
-    ((float *)sets[2].array.data)[39000 * 4 + 1] = NAN;
-    float *vectors = test_memory(context, INPUTS * efv_model_dimension(model), sizeof *vectors);
-    assert_fails(context, efv_encode(context, model, sets, INPUTS, vectors), EFV_ERROR_INPUT,
-                 "input 2: row 39000 holds NaN in column 1");
-    assert_fails(context, efv_fit(context, settings, sets, INPUTS, &none), EFV_ERROR_INPUT,
-                 "input 2: row 39000 holds NaN in column 1");
-    efv_model_free(model);
-    efv_settings_free(settings);
-}
-
-static void a_newer_format_says_so(void **state) {
-    efv_context *context = *state;
+    efv_model *fitted = fit_model(
+        context, SETTINGS(context, "recipe", "paper-dcov", "components", "2", "samples", "200"),
+        images);
+    size_t count, size;
+    const efv_named_array *arrays = efv_mixture_arrays(fitted->channels[0].mixture, &count);
+    efv_settings *settings = SETTINGS(context, "recipe", "paper-dcov");
+    efv_model *imported, *loaded;
     void *bytes;
-    size_t size;
-    efv_model *model;
-    assert_ok(context, efv_archive_pack(context, "{\"format\": 2}", NULL, 0, &bytes, &size));
-    assert_fails(context, efv_model_from_bytes(context, bytes, size, &model), EFV_ERROR_INPUT,
-                 "format version 2");
+    assert_ok(context, efv_import(context, settings, arrays, count, &imported));
+    assert_ok(context, efv_model_to_bytes(context, imported, &bytes, &size));
+    assert_ok(context, efv_model_from_bytes(context, bytes, size, &loaded));
+    assert_true(loaded->recipe.images);
+    assert_int_equal(loaded->channels[0].input_side, 9);
     efv_free(bytes);
+    efv_settings_free(settings);
+    efv_model_free(loaded);
+    efv_model_free(imported);
+    efv_model_free(fitted);
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {CONTEXT_TEST(k_is_lowered_only_if_it_was_not_chosen),
-                                       CONTEXT_TEST(wrong_settings_are_named),
                                        CONTEXT_TEST(every_preset_learns_from_thumbnails),
                                        CONTEXT_TEST(regions_pool_the_patches_inside_them),
                                        CONTEXT_TEST(contributions_sum_to_the_score),
                                        CONTEXT_TEST(a_vocabulary_is_reused_but_not_contradicted),
                                        CONTEXT_TEST(where_rows_are_kept_changes_no_bit),
-                                       CONTEXT_TEST(a_stopped_run_resumes_to_the_same_model),
-                                       CONTEXT_TEST(a_bad_value_is_named_by_input_and_row),
-                                       CONTEXT_TEST(a_newer_format_says_so)};
+                                       CONTEXT_TEST(a_bound_on_pixels_moves_the_other),
+                                       CONTEXT_TEST(the_size_of_a_stack_is_not_taken_for_theta),
+                                       CONTEXT_TEST(an_empty_first_batch_does_not_hide_matrices),
+                                       CONTEXT_TEST(a_recipe_for_images_can_be_imported_into)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

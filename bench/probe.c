@@ -50,7 +50,10 @@ EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixtur
     EFV_TRY(efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, &rows, statistics));
     EFV_OWNED(efv_mixture) next = NULL;
     bool revived;
-    EFV_TRY(efv_mixture_maximise(context, mixture, statistics, 1, &rows, 0, &next, &revived));
+    /* As in a fit, empty components are revived from a subset of the size that it starts with. */
+    const size_t start = efv_mixture_start_size(efv_mixture_components(mixture), dimension);
+    const efv_rows subset = efv_rows_slice(&rows, 0, EFV_MIN(start, count));
+    EFV_TRY(efv_mixture_maximise(context, mixture, statistics, 1, &subset, 0, &next, &revived));
 
     size_t array_count;
     const efv_named_array *arrays = efv_mixture_arrays(next, &array_count);

@@ -1,38 +1,18 @@
 /* The front of the pass: what holds for every back end, and the choice of one. */
 #include "kernel/pass.h"
 
-#include <string.h>
-
 #include "base/device.h"
 #include "kernel/cpu.h"
 
 struct efv_pass {
-    efv_logits logits; /* a copy, which points into `numbers` */
-    double *numbers;
+    efv_logits logits;
     efv_plan *cpu;
 };
 
-static const double *keep(double **next, const double *values, size_t count) {
-    if (!values)
-        return NULL;
-    const double *copy = memcpy(*next, values, count * sizeof *values);
-    *next += count;
-    return copy;
-}
-
 efv_status efv_pass_new(efv_context *context, const efv_logits *logits, efv_pass **pass) {
-    const size_t components = logits->components, dimension = logits->lift.dimension;
-    const size_t q = efv_lift_length(&logits->lift);
     EFV_OWNED(efv_pass) made = NULL;
     EFV_NEW(context, made, 1);
-    EFV_NEW_RAW(context, made->numbers, efv_product(components + 2, q + 1));
-
-    double *next = made->numbers;
     made->logits = *logits;
-    made->logits.eta = keep(&next, logits->eta, components * q);
-    made->logits.bias = keep(&next, logits->bias, components);
-    made->logits.lift.centre = keep(&next, logits->lift.centre, dimension);
-    made->logits.lift.scale = keep(&next, logits->lift.scale, dimension);
     EFV_TRY(efv_plan_new(context, &made->logits, &made->cpu));
     *pass = EFV_TAKE(made);
     return EFV_OK;
@@ -42,7 +22,6 @@ void efv_pass_free(efv_pass *pass) {
     if (!pass)
         return;
     efv_plan_free(pass->cpu);
-    free(pass->numbers);
     free(pass);
 }
 

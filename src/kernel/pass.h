@@ -50,7 +50,8 @@ static inline size_t efv_statistics_length(size_t components, size_t q) {
     return EFV_STATISTIC_S0 + components * (1 + q);
 }
 
-/* A copy of the logits, packed for the context's instruction set. Threads may share it. */
+/* The logits, packed for the context's instruction set. It borrows their arrays, which must not
+ * change while it lives. Threads may share it. */
 typedef struct efv_pass efv_pass;
 
 efv_status efv_pass_new(efv_context *context, const efv_logits *logits, efv_pass **pass);

@@ -10,10 +10,10 @@
 
 enum { STEPS_BEFORE_MERGING = 6, STEPS_AFTER_MERGING = 4 };
 
-/* The logit of a centre is half the fall in squared distance from that to the centres' mean. */
+/* The logit of a centre is half the fall in squared distance from that to the centres' mean. The
+ * pass borrows scratch memory of the caller's scope. */
 static efv_status nearest_centre_pass(efv_context *context, size_t components, size_t dimension,
                                       const double *centres, double *origin, efv_pass **pass) {
-    EFV_SCOPE(context);
     double *eta, *bias;
     EFV_SCRATCH(context, eta, components * dimension);
     EFV_SCRATCH_ZEROED(context, bias, components);

@@ -75,6 +75,28 @@ static void rows_keep_their_place_across_chunks(void **state) {
     check_problem(context, &p, 1e-5);
 }
 
+/* Nine components have a tenth of a few rows, and 1.4e-6 of the rest, which is under their grain.
+ */
+static void thinning_has_no_bias(void **state) {
+    efv_context *context = *state;
+    const size_t rows = 30000, components = 10;
+    const problem p = make_problem(
+        context, (recipe){EFV_LIFT_LINEAR, EFV_ROWS_FLOAT, rows, 40, components, 0, 0, 5});
+    memset(p.eta, 0, components * 40 * sizeof *p.eta);
+    memset(p.bias, 0, components * sizeof *p.bias);
+    p.eta[0] = 1;
+    problem faint = p;
+    for (size_t row = 0; row < rows; row++)
+        set_value(&faint, row, 0, p.centre[0] + (row % 256 ? 13.5 : 0) / p.scale[0]);
+    const double *expected = reference_statistics(context, &faint, EFV_ASSIGN_ENCODE);
+    FOR_EACH_ISA(context) {
+        const double *found = fast_statistics(context, &faint, EFV_ASSIGN_ENCODE);
+        /* Dropping the faint posteriors would lose 0.04. */
+        for (size_t k = 1; k < components; k++)
+            assert_close(found[EFV_STATISTIC_S0 + k] - expected[EFV_STATISTIC_S0 + k], 0, 1e-3);
+    }
+}
+
 static void statistics_are_added_to(void **state) {
     efv_context *context = *state;
     const problem p =
@@ -113,6 +135,7 @@ int main(void) {
         CONTEXT_TEST(random_shapes_match),
         CONTEXT_TEST(threads_change_no_bit),
         CONTEXT_TEST(rows_keep_their_place_across_chunks),
+        CONTEXT_TEST(thinning_has_no_bias),
         CONTEXT_TEST(statistics_are_added_to),
         CONTEXT_TEST(the_first_component_wins_a_tie),
     };

@@ -128,7 +128,9 @@ static void note_text_row(reading *r, const efv_table_row *row) {
     if (numbers > r->most_numbers) {
         r->most_numbers = numbers;
         r->most_numbers_line = row->line;
-        snprintf(r->most_numbers_cell, QUOTED_SIZE, "%s", row->cells[find_text(row, 0)]);
+        const size_t text = find_text(row, 0); /* none in a row that holds only its index */
+        snprintf(r->most_numbers_cell, QUOTED_SIZE, "%s",
+                 text < row->count ? row->cells[text] : "");
     }
 }
 

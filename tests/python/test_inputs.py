@@ -388,6 +388,7 @@ def test_tables(name):
         ("0,1,2\n5,5,5\n", "header or a descriptor"),
         (table("", "{index},{}\n"), "counts the rows"),
         ("name,who\nfirst,me\n", "not a descriptor file"),
+        (",0,1,2\n7\n", "line 2: a cell is empty"),
         ("1,2\n".encode("utf-16"), "not UTF-8"),
     ],
 )

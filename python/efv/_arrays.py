@@ -98,14 +98,45 @@ def describe(value: Any) -> Described:
     return Described(record, array.shape, array)
 
 
-def describe_each(stack: Any) -> tuple[Described, list[bytes]]:
-    """Describe the first set of a GPU array that is sets x N x D, and give the record of each."""
+class Sets(NamedTuple):
+    """Sets of descriptors on a GPU, described together, as one by one would take longer than
+    encoding them."""
+
+    records: list[bytes]
+    rows: int
+    owner: Any
+
+
+def describe_stack(stack: Any) -> Sets:
+    """Describe a GPU array that is sets x N x D."""
     address, gpu, dtype, shape, strides, capsule = export(stack)
     step = strides[0] if any(strides) else math.prod(shape[1:]) * dtype.itemsize
-    first = _record(address, dtype, shape[1:], strides[1:], 1 + gpu)
-    rest = first[_ADDRESS.size :]
+    rest = _record(0, dtype, shape[1:], strides[1:], 1 + gpu)[_ADDRESS.size :]
     records = [_ADDRESS.pack(address + index * step) + rest for index in range(shape[0])]
-    return Described(first, shape[1:], capsule, True), records
+    return Sets(records, shape[0] * shape[1], capsule)
+
+
+def describe_tensors(items: list[Any]) -> Sets | None:
+    """Describe a list, if it holds only contiguous PyTorch matrices of one type on one GPU."""
+    if not items or type(items[0]).__name__ != "Tensor" or not getattr(items[0], "is_cuda", False):
+        return None
+    first = items[0]
+    kind, dtype, gpu = type(first), first.dtype, first.get_device()
+    if first.element_size() < 4 or not all(
+        type(t) is kind and t.dtype is dtype and t.get_device() == gpu and t.is_contiguous()
+        for t in items
+    ):
+        return None
+    shapes = [t.shape for t in items]
+    if any(len(shape) != 2 for shape in shapes):
+        return None
+    # They share PyTorch's current stream, so one exchange waits for them all.
+    code = _TYPES[export(first).dtype]
+    records = [
+        RECORD.pack(t.data_ptr(), code, 2, rows, width, 0, 0, 0, 0, 1 + gpu)
+        for t, (rows, width) in zip(items, shapes, strict=True)
+    ]
+    return Sets(records, sum(rows for rows, _ in shapes), tuple(items))
 
 
 class _Borrowed:

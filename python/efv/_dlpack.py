@@ -51,6 +51,7 @@ def export(value: Any) -> Exported:
     steps = _integers(strides_at, rank) if strides_at else (0,) * rank
     # Wrapping as C does: CuPy divides negative strides as if they were unsigned.
     strides = tuple([ctypes.c_ssize_t(size * step).value for step in steps])
-    if strides_at and not any(strides) and all(shape) and max(shape, default=0) > 1:
-        raise ValueError("the array on the GPU is one number, broadcast; make it contiguous")
+    # efv would read strides of zero as C order.
+    if strides_at and not any(strides[-2:]) and all(shape) and max(shape[-2:], default=0) > 1:
+        raise ValueError("the array on the GPU repeats one number by broadcasting; copy it")
     return Exported(data + offset, gpu, np.dtype(f"{_KINDS[code]}{size}"), shape, strides, capsule)

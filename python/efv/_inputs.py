@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import NO_ARRAY, RECORD, describe, describe_each, to_numpy
+from ._arrays import NO_ARRAY, RECORD, Sets, describe, describe_stack, describe_tensors, to_numpy
 from ._context import Context
 from ._dlpack import is_on_gpu
 from ._library import DatasetHandle, DatasetOptions, lib
@@ -74,7 +74,8 @@ class Inputs:
     def of(cls, X: Any, kind: int) -> "Inputs":
         """Take a collection of inputs, or one path, which may name a folder or a manifest."""
         if type(X) is list:
-            return cls(X, kind)
+            tensors = describe_tensors(X) if kind == DESCRIPTORS else None
+            return cls._on_gpu(tensors) if tensors else cls(X, kind)
         if isinstance(X, PATH_TYPES):
             return cls._below(X)
         if isinstance(X, Image | Descriptors):
@@ -87,17 +88,16 @@ class Inputs:
                 "pass [X] if it is, or list(X) if it is not"
             )
         if kind == DESCRIPTORS and len(shape) == 3 and is_on_gpu(X):
-            return cls._stacked(X)
+            return cls._on_gpu(describe_stack(X))
         return cls(X, kind)
 
     @classmethod
-    def _stacked(cls, X: Any) -> "Inputs":
-        """Take sets on a GPU all at once, since one by one would take longer than encoding them."""
-        first, records = describe_each(X)
-        inputs = cls([first], DESCRIPTORS)
-        packed = [_INPUT.pack(DESCRIPTORS, 0, record, 0, 0, 0, NO_ARRAY) for record in records]
+    def _on_gpu(cls, sets: Sets) -> "Inputs":
+        inputs = cls((), DESCRIPTORS)
+        packed = [_INPUT.pack(DESCRIPTORS, 0, array, 0, 0, 0, NO_ARRAY) for array in sets.records]
         inputs._as_parameter_ = b"".join(packed)
-        inputs.rows *= len(records)
+        inputs.keep(sets.owner)
+        inputs.rows = sets.rows / _GPU_SPEED + 16 * len(packed)
         return inputs
 
     @classmethod

@@ -41,7 +41,7 @@ void efv_card_leave(efv_card **card);
 /* Makes the context's device the thread's until the scope ends. Then it waits for the stream, and
  * gives the thread back the device that the program had chosen. */
 #define EFV_ENTER(context, card)                                                                   \
-    EFV_CLEANUP(efv_card_leave) efv_card *card = NULL;                                             \
+    EFV_CLEANUP(efv_card_leave) efv_card *(card) = NULL;                                           \
     EFV_TRY(efv_card_enter(context, &(card)))
 
 /* The rest needs a card that has been entered. */

@@ -160,7 +160,8 @@ static efv_status find_room(efv_context *context, schedule *s) {
     const efv_card *card = context->card;
     const size_t fixed = lay_out(s, NULL);
     s->round = 1;
-    s->round = EFV_MAX(1, ROUND_BYTES / (lay_out(s, NULL) - fixed + 1));
+    const size_t each = lay_out(s, NULL) - fixed;
+    s->round = EFV_MAX(1, ROUND_BYTES / EFV_MAX(each, 1));
     if (s->round < s->span_count && s->round > card->processors)
         s->round -= s->round % card->processors;
     s->round = EFV_MIN(s->round, s->span_count);
@@ -188,9 +189,10 @@ static efv_status upload_head(efv_context *context, const schedule *s) {
     memcpy(MIRROR(l->starts), s->starts, (s->count + 1) * sizeof(size_t));
     efv_span *spans = MIRROR(l->spans);
 #undef MIRROR
-    for (size_t i = 0; i < s->span_count; i++) {
+    for (size_t i = 0, slot = 0; i < s->span_count; i++, slot++) {
         const efv_rows *rows = &s->pieces[i];
-        const size_t slot = i % s->round;
+        if (slot == s->round)
+            slot = 0;
         spans[i] =
             (efv_span){rows->device ? rows->data : s->slots + slot * s->slot_size,
                        rows->device ? rows->stride : efv_row_size(rows->type, rows->dimension),

@@ -85,8 +85,10 @@ static void rounds_keep_rows_and_sums_in_place(void **state) {
     for (size_t row = 0; row < p.rows.count; row++)
         total += evidence[row];
     assert_close(total / (double)repeats, once[EFV_STATISTIC_EVIDENCE], 1e-12);
-    assert_true(!memcmp(posteriors, posteriors + period * components,
-                        (repeats - 1) * period * components * sizeof(double)));
+    size_t differing = 0;
+    for (size_t i = period * components; i < p.rows.count * components; i++)
+        differing += posteriors[i] != posteriors[i - period * components];
+    assert_int_equal(differing, 0);
 }
 
 static void neither_company_nor_place_changes_a_bit(void **state) {

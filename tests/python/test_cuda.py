@@ -139,12 +139,16 @@ def test_any_type_and_layout(torch, encoder):
     assert_array_equal(encoder.transform(tensors), encoder.transform(arrays))
     stack = plain.view(12, 100, 20)
     assert_array_equal(encoder.transform(stack), encoder.transform(stack.cpu()))
+    for sets in [plain[:7], plain[:0], plain[7:]], [plain, plain.double(), plain.cpu()]:
+        assert_array_equal(encoder.transform(sets), encoder.transform([t.cpu() for t in sets]))
 
 
 def test_cupy_arrays(encoder):
     cupy, x = pytest.importorskip("cupy"), clustered(900, 40)
     for view in (lambda a: a[:, :20]), (lambda a: a[::-1, ::2]), (lambda a: a[:, :20].astype("e")):
         assert_array_equal(encoder.transform([view(cupy.asarray(x))]), encoder.transform([view(x)]))
+    with pytest.raises(ValueError, match="repeats one number"):
+        encoder.transform(cupy.broadcast_to(cupy.ones((3, 1, 1)), (3, 900, 20)))
 
 
 def test_learning_from_tensors_in_other_ways(torch):
@@ -163,9 +167,8 @@ def test_learning_from_tensors_in_other_ways(torch):
         m.partial_fit(X[0]).partial_fit(X[1]) for m, X in zip(online, (tensors, sets))
     )
     assert_array_equal(found.means_, expected.means_)
-    classifier = efv.ImageClassifier(n_components=4, device="cuda")
-    marked = [efv.Descriptors(tensor) for tensor in tensors]
-    assert list(classifier.fit(marked, labels).predict(marked)) == labels
+    classifier = efv.DescriptorClassifier(n_components=4, device="cuda")
+    assert list(classifier.fit(tensors, labels).predict(torch.stack(tensors))) == labels
 
 
 def test_a_tensor_is_not_copied(torch):
@@ -184,12 +187,13 @@ def test_the_tensors_stream_is_respected(torch, encoder):
     rows = clustered(5000, 20)
     expected, source = encoder.transform([rows]), torch.tensor(rows, device="cuda")
     for stream in torch.cuda.Stream(), torch.cuda.default_stream():
-        late = torch.zeros_like(source)
-        torch.cuda.synchronize()
-        with torch.cuda.stream(stream):
-            torch.cuda._sleep(10**8)
-            late.copy_(source)
-            assert_array_equal(encoder.transform([late]), expected)
+        for arrange in (lambda x: [x]), (lambda x: x[None]), (lambda x: [efv.Descriptors(x)]):
+            late = torch.zeros_like(source)
+            torch.cuda.synchronize()
+            with torch.cuda.stream(stream):
+                torch.cuda._sleep(10**8)
+                late.copy_(source)
+                assert_array_equal(encoder.transform(arrange(late)), expected)
 
 
 def test_rows_stream_through_a_full_gpu(torch):

@@ -79,11 +79,12 @@ static void rows_keep_their_place_across_chunks(void **state) {
  */
 static void thinning_has_no_bias(void **state) {
     efv_context *context = *state;
-    const size_t rows = 30000, components = 10;
+    const size_t rows = 30000, components = 40, present = 10;
     const problem p = make_problem(
         context, (recipe){EFV_LIFT_LINEAR, EFV_ROWS_FLOAT, rows, 40, components, 0, 0, 5});
     memset(p.eta, 0, components * 40 * sizeof *p.eta);
-    memset(p.bias, 0, components * sizeof *p.bias);
+    for (size_t k = 0; k < components; k++) /* a dense block would not be thinned */
+        p.bias[k] = k < present ? 0 : -100;
     p.eta[0] = 1;
     problem faint = p;
     for (size_t row = 0; row < rows; row++)
@@ -92,7 +93,7 @@ static void thinning_has_no_bias(void **state) {
     FOR_EACH_ISA(context) {
         const double *found = fast_statistics(context, &faint, EFV_ASSIGN_ENCODE);
         /* Dropping the faint posteriors would lose 0.04. */
-        for (size_t k = 1; k < components; k++)
+        for (size_t k = 1; k < present; k++)
             assert_close(found[EFV_STATISTIC_S0 + k] - expected[EFV_STATISTIC_S0 + k], 0, 1e-3);
     }
 }

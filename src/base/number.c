@@ -14,3 +14,8 @@ bool efv_parse_number(const char *text, double *value) {
     freelocale(plain);
     return end != text && !*end;
 }
+
+int efv_compare_doubles(const void *a, const void *b) {
+    const double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}

@@ -45,7 +45,7 @@ SIMD_INLINE efv_status deal_strip(efv_context *context, const efv_strip *strip, 
     /* Pixels between patches are left out. */
     const size_t count = EFV_MIN(step, patch), height = (strip->rows - 1) * count + patch;
     const size_t length = efv_round_up(strip->columns + (patch - 1) / step, LANES);
-    const size_t line_size = efv_padded_stride(EFV_MAX(grey->width, strip->left + length * step));
+    const size_t line_size = efv_plane_stride(EFV_MAX(grey->width, strip->left + length * step));
     float *values, *lines;
     EFV_SCRATCH(context, values, height * count * length + LANES);
     EFV_SCRATCH_ZEROED(context, lines, 2 * line_size);

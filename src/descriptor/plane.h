@@ -25,6 +25,6 @@ static inline float *efv_plane_row(const efv_plane *plane, ptrdiff_t y) {
 }
 
 /* An odd number of cache lines, so that a column spreads over all the sets of a cache. */
-static inline size_t efv_padded_stride(size_t width) {
+static inline size_t efv_plane_stride(size_t width) {
     return ((efv_divide_up(width, EFV_MARGIN) + 2) | 1) * EFV_MARGIN;
 }

@@ -160,7 +160,7 @@ static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
                     .pixels = pixels,
                     .level = level,
                     .source_width = width,
-                    .stride = efv_padded_stride(width),
+                    .stride = efv_plane_stride(width),
                     .task_rows = efv_round_up(efv_divide_up(to->height, tasks), EFV_BAND),
                     .same_size = !from && width == to->width && height == to->height};
     if (!job.same_size) {
@@ -173,7 +173,7 @@ static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
 efv_status efv_pyramid_level(efv_context *context, efv_pyramid *pyramid, const efv_level *parent,
                              size_t width, size_t height, double blur, bool colour,
                              const efv_level **level) {
-    const size_t planes = colour ? pyramid->pixels.colours : 1, stride = efv_padded_stride(width);
+    const size_t planes = colour ? pyramid->pixels.colours : 1, stride = efv_plane_stride(width);
     for (const efv_level *known = pyramid->levels; known; known = known->next)
         if (known->parent == parent && known->blur == blur && known->plane_count == planes &&
             known->planes[0].width == width && known->planes[0].height == height) {

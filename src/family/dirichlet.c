@@ -56,7 +56,7 @@ static efv_verdict inspect(efv_context *context, const efv_rows *rows, double *x
     if (fabs(sum - 1) > fmin(1e-3 + 5e-4 * (double)rows->dimension, 0.1))
         return EFV_FAIL(context, EFV_ROW_OUTSIDE,
                         "sums to %.6g, but the dirichlet family needs rows that sum to 1%s", sum,
-                        sum > 0 ? " (divide each row by its sum)" : "");
+                        sum > 0 ? " (divide each row by its sum)" : " (drop empty rows)");
     for (size_t d = 0; d < rows->dimension; d++)
         x[d] /= sum;
     return EFV_ROW_MENDED;

@@ -1,18 +1,15 @@
 #include "family/family.h"
 
+#include "base/number.h"
+
 const efv_family *efv_family_at(size_t index) {
     static const efv_family *const families[] = {&efv_gaussian, &efv_bernoulli, &efv_exponential,
                                                  &efv_poisson,  &efv_dirichlet, &efv_wishart};
     return index < EFV_COUNT(families) ? families[index] : NULL;
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 double efv_median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare_doubles);
+    qsort(values, count, sizeof *values, efv_compare_doubles);
     return count ? values[count / 2] : 0;
 }
 

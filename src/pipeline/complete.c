@@ -64,16 +64,22 @@ static efv_status complete_sampling(efv_context *context, efv_channel_recipe *ch
     return efv_pooling_parse(context, channel->pooling, &checked);
 }
 
+static const char *family_for_own(efv_material material, const efv_channel_recipe *channel) {
+    if (material == EFV_MATRICES)
+        return "wishart";
+    const bool needs_gaussian = channel->pca || channel->encoding.layout != EFV_LAYOUT_EFV;
+    return channel->packed_bits || (material == EFV_BOOLEANS && !needs_gaussian) ? "bernoulli"
+                                                                                 : "gaussian";
+}
+
 static efv_status complete_channel(efv_context *context, efv_material material,
                                    efv_channel_recipe *channel, bool one_of_several) {
     if (material == EFV_IMAGES)
         EFV_TRY(complete_sampling(context, channel, one_of_several));
-    if (channel->mixture.family == EFV_AUTO)
-        channel->mixture.family = efv_family_index(material == EFV_MATRICES ? "wishart"
-                                                   : channel->packed_bits   ? "bernoulli"
-                                                                            : "gaussian");
     if (channel->pca == EFV_AUTO)
         channel->pca = 0;
+    if (channel->mixture.family == EFV_AUTO)
+        channel->mixture.family = efv_family_index(family_for_own(material, channel));
     if (channel->iterations == EFV_AUTO)
         channel->iterations = material == EFV_IMAGES ? IMAGE_ITERATIONS : OWN_ITERATIONS;
 

@@ -4,7 +4,7 @@
 #include "pipeline/recipe.h"
 
 /* What is known of a job's inputs before they are read. */
-typedef enum efv_material { EFV_IMAGES, EFV_VECTORS, EFV_MATRICES } efv_material;
+typedef enum efv_material { EFV_IMAGES, EFV_VECTORS, EFV_BOOLEANS, EFV_MATRICES } efv_material;
 
 /* Decides every "auto" that does not depend on the amount of data, and refuses settings that
  * contradict each other. */

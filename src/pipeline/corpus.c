@@ -62,7 +62,9 @@ static efv_status find_material(efv_context *context, const efv_corpus *corpus,
         if (status == EFV_ERROR_MEMORY)
             return status;
         if (status == EFV_OK && source.array.shape[0]) {
-            *material = source.array.rank == 3 ? EFV_MATRICES : EFV_VECTORS;
+            *material = source.array.rank == 3          ? EFV_MATRICES
+                        : source.array.type == EFV_BOOL ? EFV_BOOLEANS
+                                                        : EFV_VECTORS;
             return EFV_OK;
         }
     }

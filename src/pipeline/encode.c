@@ -70,20 +70,36 @@ efv_status efv_channel_finish(efv_context *context, const efv_channel *channel, 
     return EFV_OK;
 }
 
+static size_t rows_in(const efv_channel *channel, const double *cells) {
+    const size_t length = efv_encoder_statistics_length(channel->encoder);
+    size_t rows = 0;
+    for (size_t cell = 0; cell < channel->pooling.cell_count; cell++)
+        rows += (size_t)cells[cell * length];
+    return rows;
+}
+
+static efv_status encode_source(efv_context *context, const efv_model *model,
+                                const efv_source *source, float *vector, size_t *rows) {
+    *rows = 0;
+    for (size_t i = 0; i < model->recipe.channel_count; i++) {
+        const efv_channel *channel = &model->channels[i];
+        efv_features features;
+        double *cells;
+        EFV_TRY(efv_channel_statistics(context, source, channel, false, &features, &cells));
+        EFV_TRY(
+            efv_source_blame(context, source, efv_channel_finish(context, channel, cells, vector)));
+        *rows += rows_in(channel, cells);
+    }
+    return EFV_OK;
+}
+
 efv_status efv_encode_input(efv_context *context, const efv_model *model, const efv_input *input,
                             size_t index, float *vector) {
     EFV_SCOPE(context);
     EFV_SOURCE(source);
+    size_t rows;
     EFV_TRY(efv_source_open(context, &model->recipe, input, index, &source));
-    for (size_t i = 0; i < model->recipe.channel_count; i++) {
-        efv_features features;
-        double *cells;
-        EFV_TRY(efv_channel_statistics(context, &source, &model->channels[i], false, &features,
-                                       &cells));
-        EFV_TRY(efv_source_blame(context, &source,
-                                 efv_channel_finish(context, &model->channels[i], cells, vector)));
-    }
-    return EFV_OK;
+    return encode_source(context, model, &source, vector, &rows);
 }
 
 static void add_biases(const efv_model *model, float *scores) {
@@ -100,19 +116,28 @@ void efv_score_vector(const efv_model *model, const float *vector, float *scores
 efv_status efv_score_input(efv_context *context, const efv_model *model, const efv_input *input,
                            size_t index, float *scores) {
     EFV_SCOPE(context);
-    if (!model->lookup) {
+    EFV_SOURCE(source);
+    size_t rows;
+    EFV_TRY(efv_source_open(context, &model->recipe, input, index, &source));
+    if (model->lookup) {
+        efv_features features;
+        double *counts;
+        EFV_TRY(
+            efv_channel_statistics(context, &source, model->channels, false, &features, &counts));
+        rows = rows_in(model->channels, counts);
+        efv_lookup_scores(model->lookup, counts, scores);
+        add_biases(model, scores);
+    } else {
         float *vector;
         EFV_SCRATCH(context, vector, model->dimension);
-        EFV_TRY(efv_encode_input(context, model, input, index, vector));
+        EFV_TRY(encode_source(context, model, &source, vector, &rows));
         efv_score_vector(model, vector, scores);
-        return EFV_OK;
     }
-    EFV_SOURCE(source);
-    efv_features features;
-    double *counts;
-    EFV_TRY(efv_source_open(context, &model->recipe, input, index, &source));
-    EFV_TRY(efv_channel_statistics(context, &source, model->channels, false, &features, &counts));
-    efv_lookup_scores(model->lookup, counts, scores);
-    add_biases(model, scores);
+    if (!rows)
+        efv_source_notice(
+            context, &source,
+            source.scene
+                ? "no patch fits in the image, its mask or its boxes, so its class is a guess"
+                : "it holds no descriptors, so its class is a guess");
     return EFV_OK;
 }

@@ -150,6 +150,10 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
         EFV_TRY(base ? read_whole_recipe(context, base, recipe)
                      : efv_recipe_init(context, 1, recipe));
     }
+    if (material != EFV_IMAGES && efv_settings_has(settings, "descriptor") &&
+        !efv_settings_changes(settings, "descriptor"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "the recipe is for images, but the inputs are descriptors; leave it out");
     if (recipe->channel_count > 1 && efv_settings_changes(settings, "descriptor"))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "'descriptor' asks for one channel, but the %s has %zu; leave one out",

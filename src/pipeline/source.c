@@ -18,6 +18,11 @@ efv_status efv_source_blame(efv_context *context, const efv_source *source, efv_
     return status;
 }
 
+void efv_source_notice(efv_context *context, const efv_source *source, const char *text) {
+    efv_source_blame(context, source, EFV_FAIL(context, EFV_ERROR_INPUT, "%s", text));
+    efv_notice(context, "%s", context->message);
+}
+
 efv_status efv_source_changed(efv_context *context, const efv_source *source) {
     return efv_source_blame(context, source,
                             EFV_FAIL(context, EFV_ERROR_INPUT, "it changed while it was in use"));

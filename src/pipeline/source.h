@@ -28,6 +28,8 @@ efv_status efv_source_open(efv_context *context, const efv_recipe *recipe, const
 /* Puts the input's name before the message of a failure, and returns the status. */
 efv_status efv_source_blame(efv_context *context, const efv_source *source, efv_status status);
 
+void efv_source_notice(efv_context *context, const efv_source *source, const char *text);
+
 /* The failure of an input that is no longer what the survey found. */
 efv_status efv_source_changed(efv_context *context, const efv_source *source);
 

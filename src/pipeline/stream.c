@@ -1,5 +1,6 @@
 #include "pipeline/stream.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "base/parallel.h"
@@ -9,7 +10,7 @@ enum { ROUND_BYTES = 8 << 20, LONGEST_ROUND = 256 };
 
 typedef struct outcome {
     efv_status status;
-    char message[EFV_MESSAGE_SIZE];
+    char message[EFV_MESSAGE_SIZE]; /* of a failure; after a success, a notice or nothing */
 } outcome;
 
 typedef struct run {
@@ -40,20 +41,29 @@ size_t efv_memory_share(efv_context *context) {
 
 efv_status efv_skip_or_fail(efv_context *context, efv_status status) {
     if (!context->skip_unreadable) {
-        efv_extend_message(context, "skip-unreadable goes on without such inputs");
+        efv_extend_message(context,
+                           "if few inputs are like this, skip-unreadable goes on without them");
         return status;
     }
     efv_notice(context, "skipping %s", context->message);
     return EFV_OK;
 }
 
+static void hold_notice(void *result, const char *text) {
+    snprintf(((outcome *)result)->message, EFV_MESSAGE_SIZE, "%s", text);
+}
+
 static efv_status produce(efv_context *worker, size_t task, void *argument) {
     const run *r = argument;
     const size_t position = task * r->ranks + r->rank;
     outcome *result = &r->outcomes[task % r->slots];
+    const efv_observer observer = worker->observer;
+    worker->observer = (efv_observer){.notice = hold_notice, .user = result};
+    result->message[0] = '\0';
     result->status = r->stream->produce(
         worker, r->first + position,
         r->results + position % (r->slots * r->ranks) * r->stream->result_size, r->stream->job);
+    worker->observer = observer;
     if (result->status != EFV_ERROR_INPUT && result->status != EFV_ERROR_SYSTEM)
         return result->status;
     memcpy(result->message, worker->message, sizeof result->message);
@@ -65,6 +75,8 @@ static efv_status deliver(efv_context *context, const efv_stream *stream, size_t
     EFV_SCOPE(context);
     if (how->status != EFV_OK)
         efv_set_message(context, "%s", how->message);
+    else if (how->message[0])
+        efv_notice(context, "%s", how->message);
     EFV_TRY(stream->consume(context, index, result, how->status, stream->job));
     if (stream->count > 1)
         efv_progress(context, stream->stage, index + 1, stream->count);
@@ -82,17 +94,17 @@ static efv_status deliver_slot(efv_context *context, size_t index, void *argumen
 static efv_status run_round(efv_context *context, run *r, size_t count) {
     const size_t size = r->stream->result_size;
     memset(r->results, 0, count * size + count);
-    char *failed = r->results + count * size;
+    char *has_message = r->results + count * size;
     const size_t share = efv_team_share(context, count);
     EFV_TRY(efv_parallel_for(context, share, produce, r));
     for (size_t task = 0; task < share; task++)
-        failed[efv_team_item(context, task)] = (char)(r->outcomes[task].status != EFV_OK);
+        has_message[efv_team_item(context, task)] = r->outcomes[task].message[0];
     EFV_TRY(efv_team_gather(context, r->results, count * size + count));
     for (size_t i = 0; i < count; i++) {
         outcome how = {0};
-        if (failed[i] && i % r->ranks == r->rank)
+        if (has_message[i] && i % r->ranks == r->rank)
             how = r->outcomes[i / r->ranks];
-        if (failed[i])
+        if (has_message[i])
             EFV_TRY(efv_team_gather(context, &how, sizeof how));
         EFV_TRY(deliver(context, r->stream, r->first + i, r->results + i * size, &how));
     }

@@ -6,7 +6,8 @@
 typedef struct efv_stream {
     const char *stage; /* for progress */
     size_t count, result_size;
-    /* Runs on some worker of some rank. Bad or unreadable input does not stop the stream. */
+    /* Runs on some worker of some rank. Bad or unreadable input does not stop the stream.
+     * Its last notice is passed on in input order. */
     efv_status (*produce)(efv_context *worker, size_t index, void *result, void *job);
     /* Runs on the calling thread of every rank, with produce's status, whose message is then the
      * context's. */

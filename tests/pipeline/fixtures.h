@@ -28,6 +28,6 @@ void assert_same_model(efv_context *context, const efv_model *a, const efv_model
 
 /* Two channels with PCA, positions and pooling between them, sized for make_images(48). */
 #define SMALL_RECIPE                                                                               \
-    "{\"components\": 4, \"min-pixels\": 0, \"levels\": 2, \"iterations\": 2, \"channels\": ["     \
-    "{\"descriptor\": \"sift\", \"patch\": 16, \"pca\": 8, \"position\": true,"                    \
-    " \"pooling\": \"1x1,2x1\"}, {\"descriptor\": \"contrast\", \"weight\": 0.5}]}"
+    ("{\"components\": 4, \"min-pixels\": 0, \"levels\": 2, \"iterations\": 2, \"channels\": ["    \
+     "{\"descriptor\": \"sift\", \"patch\": 16, \"pca\": 8, \"position\": true,"                   \
+     " \"pooling\": \"1x1,2x1\"}, {\"descriptor\": \"contrast\", \"weight\": 0.5}]}")

@@ -253,6 +253,37 @@ static void a_recipe_for_images_can_be_imported_into(void **state) {
     efv_model_free(fitted);
 }
 
+static void booleans_get_the_bernoulli_family(void **state) {
+    efv_context *context = *state;
+    static const bool bits[][3] = {{1, 0, 0}, {0, 1, 1}, {1, 1, 0}};
+    efv_input *sets = test_memory(context, INPUTS, sizeof *sets);
+    for (size_t i = 0; i < INPUTS; i++)
+        sets[i] =
+            (efv_input){.kind = EFV_INPUT_DESCRIPTORS,
+                        .array = {.data = bits, .type = EFV_BOOL, .rank = 2, .shape = {3, 3}}};
+    efv_model *plain = fit_model(context, NULL, sets);
+    efv_model *projected = fit_model(context, SETTINGS(context, "pca", "2"), sets);
+    assert_true(efv_has_family(plain->recipe.channels, "bernoulli"));
+    assert_true(efv_has_family(projected->recipe.channels, "gaussian"));
+    efv_model_free(plain);
+    efv_model_free(projected);
+}
+
+static void a_class_from_no_evidence_comes_with_a_notice(void **state) {
+    efv_context *context = *state;
+    efv_input *images = make_images(context, 48);
+    efv_model *model = train_model(context, SETTINGS(context, "recipe", SMALL_RECIPE), images);
+    images[7].boxes = &(efv_box){0, 0, 2, 2};
+    images[7].box_count = 1;
+    for (context->threads = 1; context->threads <= 2; context->threads++) {
+        char notice[256] = "";
+        efv_context_observe(context, &(efv_observer){.notice = remember, .user = notice});
+        score_all(context, model, images);
+        assert_non_null(strstr(notice, "input 7: no patch fits"));
+    }
+    efv_model_free(model);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {CONTEXT_TEST(k_is_lowered_only_if_it_was_not_chosen),
                                        CONTEXT_TEST(every_preset_learns_from_thumbnails),
@@ -263,6 +294,8 @@ int main(void) {
                                        CONTEXT_TEST(a_bound_on_pixels_moves_the_other),
                                        CONTEXT_TEST(the_size_of_a_stack_is_not_taken_for_theta),
                                        CONTEXT_TEST(an_empty_first_batch_does_not_hide_matrices),
-                                       CONTEXT_TEST(a_recipe_for_images_can_be_imported_into)};
+                                       CONTEXT_TEST(a_recipe_for_images_can_be_imported_into),
+                                       CONTEXT_TEST(booleans_get_the_bernoulli_family),
+                                       CONTEXT_TEST(a_class_from_no_evidence_comes_with_a_notice)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

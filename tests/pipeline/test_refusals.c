@@ -24,6 +24,9 @@ static void wrong_settings_are_named(void **state) {
     efv_model *model;
     assert_fails(context, efv_fit(context, settings, make_sets(context, 10, 5), INPUTS, &model),
                  EFV_ERROR_USAGE, "'pooling' is a setting for images");
+    assert_ok(context, efv_settings_set(context, settings, "recipe", "texture"));
+    assert_fails(context, efv_fit(context, settings, make_sets(context, 10, 5), INPUTS, &model),
+                 EFV_ERROR_USAGE, "the recipe is for images");
     efv_settings_free(settings);
 }
 

@@ -8,7 +8,6 @@
 #include "base/parallel.h"
 #include "base/team.h"
 #include "classify/kernels.h"
-#include "classify/pages.h"
 
 enum {
     SLICE_BLOCKS = 4,
@@ -132,7 +131,6 @@ efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size
         .subset = subset, .gram.stride = stride_for(count), .height = height_for(count)};
     const size_t cells = job.height * job.gram.stride;
     EFV_SCRATCH(context, job.gram.values, cells);
-    efv_prefer_huge_pages(job.gram.values, cells * sizeof(float));
     memset(job.gram.values, 0, cells * sizeof(float));
 
     EFV_SCOPE(context);

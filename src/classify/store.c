@@ -8,7 +8,6 @@
 
 #include "base/file.h"
 #include "classify/kernels.h"
-#include "classify/pages.h"
 
 #define SPILL_NAME "the temporary file of vectors"
 #define MAGIC UINT64_C(0x3163657676666500) /* also tells the byte order and the record format */
@@ -68,7 +67,6 @@ efv_status efv_store_new(efv_context *context, size_t dimension, size_t capacity
     made->capacity = capacity;
     made->resident = EFV_MIN(capacity, memory / made->layout.size);
     EFV_NEW_RAW(context, made->records, made->resident * made->layout.size);
-    efv_prefer_huge_pages(made->records, made->resident * made->layout.size);
     if (made->resident < capacity)
         EFV_TRY(efv_open_spill_file(context, &made->spill_file));
     if (path) {

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/number.h"
 #include "base/parallel.h"
 #include "base/team.h"
 #include "classify/folds.h"
@@ -13,14 +14,9 @@
 #define OUTLYING_NORM 4.0
 #define LEAST_VARIANCE 0x1p-12
 
-static int compare_doubles(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* The median of the norms that are not zero. Sorts them. */
 static double choose_unit(double *norms, size_t count) {
-    qsort(norms, count, sizeof *norms, compare_doubles);
+    qsort(norms, count, sizeof *norms, efv_compare_doubles);
     size_t zeros = 0;
     while (zeros < count && norms[zeros] == 0)
         zeros++;

@@ -4,6 +4,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/number.h"
+
 /* Float32 loses about 1e-7 of the terms that cancel in a logit or a variance. These are the largest
  * that it is trusted with: kappa = sum of mean^2 / variance, one term of it, and any other size. */
 static const double SOUND_KAPPA = 3e3, SOUND_KAPPA_TERM = 1e3, SOUND_SIZE = 3e4;
@@ -15,11 +17,6 @@ static const float IMPOSSIBLE = -1e37f; /* stands for a bias of minus infinity *
 /* With EFV_QUANTISED_LENGTH, and what rounding adds to both, every sum fits in int32. */
 static const double QUANTISED_ETA_LENGTH = 65000, SMALLEST_STEP = 1e-30;
 
-static int compare_doubles(const void *a, const void *b) {
-    const double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static efv_status find_offset(efv_context *context, efv_plan *plan) {
     EFV_SCOPE(context);
     double *sorted;
@@ -28,7 +25,7 @@ static efv_status find_offset(efv_context *context, efv_plan *plan) {
     for (size_t k = 0; k < plan->components; k++)
         if (isfinite(plan->logits->bias[k]))
             sorted[count++] = plan->logits->bias[k];
-    qsort(sorted, count, sizeof *sorted, compare_doubles);
+    qsort(sorted, count, sizeof *sorted, efv_compare_doubles);
     plan->offset = count ? sorted[count / 2] : NAN;
     return EFV_OK;
 }

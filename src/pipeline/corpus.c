@@ -186,7 +186,7 @@ static efv_status record(efv_context *context, size_t index, const void *result,
 static efv_status survey_batches(efv_context *context, survey *s) {
     for (efv_corpus *corpus = s->corpus;; corpus->input_count++) {
         efv_input input;
-        finding findings[EFV_MAX_CHANNELS];
+        finding findings[EFV_MAX_CHANNELS] = {0};
         EFV_TRY(efv_corpus_input(context, corpus, corpus->input_count, &input));
         if (!input.array.rank)
             return EFV_OK;
@@ -199,7 +199,7 @@ static efv_status keep_in_scratch(efv_context *context, const size_t *values, si
                                   const size_t **kept) {
     size_t *copy;
     EFV_SCRATCH(context, copy, count);
-    *kept = memcpy(copy, values, count * sizeof *copy);
+    *kept = values ? memcpy(copy, values, count * sizeof *copy) : copy;
     return EFV_OK;
 }
 

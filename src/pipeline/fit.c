@@ -2,6 +2,13 @@
 #include "base/team.h"
 #include "pipeline/vocabulary.h"
 
+static bool is_lone_array(const efv_corpus *corpus, const efv_recipe *recipe) {
+    size_t filled = 0;
+    for (size_t i = 0; i < corpus->count; i++)
+        filled += efv_corpus_rows(corpus, recipe, i, 0) > 0;
+    return !recipe->images && filled == 1;
+}
+
 static efv_status fit(efv_context *context, const efv_settings *settings, efv_corpus corpus,
                       efv_model **model) {
     EFV_SCOPE(context);
@@ -12,7 +19,7 @@ static efv_status fit(efv_context *context, const efv_settings *settings, efv_co
     EFV_TRY(efv_survey(context, *model, &corpus));
     /* A lone array is usually many sets stacked. Taken as theta, its size would make the
      * cardinality term outweigh the rest of every vector. */
-    if (!recipe.images && corpus.count == 1 && !efv_settings_has(settings, "cardinality"))
+    if (is_lone_array(&corpus, &recipe) && !efv_settings_has(settings, "cardinality"))
         for (size_t i = 0; i < recipe.channel_count; i++)
             (*model)->recipe.channels[i].encoding.cardinality = false;
     EFV_TRY(efv_checkpoint_begin(context, &corpus, *model, &checkpoint));

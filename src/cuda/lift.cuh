@@ -1,4 +1,4 @@
-/* The fused kernel's first stage: from rows to the halves of T. */
+/* The fused kernel's first stage: from rows to the halves of u, or of log u. */
 #pragma once
 
 #include "cuda/tile.cuh"
@@ -35,7 +35,7 @@ template <class Tile>
 __device__ void fetch(const efv_launch &p, const Tile &s, int first, int turn, float4 *x) {
     const patch<Tile> me;
     const efv_span &span = s.span;
-    const int d = me.lifted_variable(turn);
+    const int d = me.lifted_column(turn);
     const bool raw = lifts_in_float(p, span);
     const auto row = [&](int i) {
         const unsigned index = min(first + me.lifted_row(turn, i), span.count - 1);
@@ -98,8 +98,8 @@ template <int COUNT> __device__ float sum_each(float *values, int lane) {
 template <class Tile>
 __device__ void lift(const efv_launch &p, Tile &s, int turn, const float4 *x) {
     const patch<Tile> me;
-    const float4 centre = *reinterpret_cast<float4 *>(s.centre + me.lifted_variable(turn));
-    const float4 scale = *reinterpret_cast<float4 *>(s.scale + me.lifted_variable(turn));
+    const float4 centre = *reinterpret_cast<float4 *>(s.centre + me.lifted_column(turn));
+    const float4 scale = *reinterpret_cast<float4 *>(s.scale + me.lifted_column(turn));
     float squares[Tile::LIFTED];
 #pragma unroll
     for (int i = 0; i < Tile::LIFTED; i++) {
@@ -112,8 +112,6 @@ __device__ void lift(const efv_launch &p, Tile &s, int turn, const float4 *x) {
         if (!(squares[i] < LARGEST_SIZE * LARGEST_SIZE))
             u = {};
         store_split(s, me.lifted_row(turn, i), me.lifted_column(turn), u);
-        if (Tile::SQUARES && !Tile::SQUARES_LATE)
-            store_split(s, me.lifted_row(turn, i), me.lifted_column(turn) + STRIP, squared(u));
     }
     constexpr int LANES = 16 / Tile::LIFTED;
     const float sum = sum_each<Tile::LIFTED>(squares, me.lane);

@@ -62,7 +62,7 @@ template <class Tile> __device__ void multiply_logits(Tile &s, const uint4 *frag
 #pragma unroll
     for (int i = 0; used && i < STEPS; i++) {
         /* A step on squares follows that on their roots. */
-        const int step = Tile::SQUARES_LATE ? i / 2 + i % 2 * STEPS / 2 : i;
+        const int step = Tile::SQUARES ? i / 2 + i % 2 * STEPS / 2 : i;
         const uint4 high = fragments[step * 64], low = fragments[step * 64 + 32];
 #pragma unroll
         for (int n = 0; n < EIGHTS; n++) {
@@ -130,7 +130,7 @@ template <class Tile> __device__ void add_rows(const Tile &s, patch_sums &sums) 
         for (int r = 0; r < PARTS; r++) {
             const __half *at = t + 16 * r * Tile::WIDTH + 8 * n;
             const uint4 a = load_transposed(at);
-            const uint4 b = Tile::SQUARES_LATE ? squared(a) : load_transposed(at + STRIP);
+            const uint4 b = Tile::SQUARES ? squared(a) : load_transposed(at + STRIP);
             multiply(left, low[r], a.x, a.y);
             multiply(right, low[r], b.x, b.y);
             multiply(left, high[r], a.z, a.w);

@@ -162,8 +162,9 @@ static efv_status find_room(efv_context *context, schedule *s) {
     s->round = 1;
     const size_t each = lay_out(s, NULL) - fixed;
     s->round = EFV_MAX(1, ROUND_BYTES / EFV_MAX(each, 1));
-    if (s->round < s->span_count && s->round > card->processors)
-        s->round -= s->round % card->processors;
+    const size_t wave = EFV_MAX(card->processors, 1);
+    if (s->round < s->span_count && s->round > wave)
+        s->round -= s->round % wave;
     s->round = EFV_MIN(s->round, s->span_count);
     EFV_TRY(efv_card_provide(context, lay_out(s, NULL)));
     lay_out(s, card->work);

@@ -20,14 +20,12 @@ template <int GROUPS_, bool SQUARES_> struct tile {
     static constexpr int GROUPS = GROUPS_;
     static constexpr bool SQUARES = SQUARES_;
     static constexpr int COMPONENTS = EFV_PATCHES / GROUPS * EFV_PATCH_COMPONENTS;
-    /* The longest rows keep only u, which each product squares, so that twice as many fit. */
-    static constexpr bool SQUARES_LATE = SQUARES && GROUPS == EFV_PATCHES;
-    static constexpr int KEPT = SQUARES_LATE ? STRIP : EFV_PATCH_COLUMNS; /* of a group's columns */
-    static constexpr int ROWS = GROUPS <= 2 ? 32 : GROUPS * KEPT <= 1024 ? 16 : 8;
-    static constexpr int WIDTH = GROUPS * KEPT + 8;
-    static constexpr int VARIABLES = GROUPS * (SQUARES ? STRIP : EFV_PATCH_COLUMNS);
+    /* Only u is kept, and each product squares it again: that is faster than loading the square. */
+    static constexpr int KEPT = SQUARES ? STRIP : EFV_PATCH_COLUMNS; /* of a group's columns */
+    static constexpr int VARIABLES = GROUPS * KEPT, WIDTH = VARIABLES + 8;
+    static constexpr int ROWS = VARIABLES <= 256 ? 32 : VARIABLES <= 1024 ? 16 : 8;
     /* A thread lifts four values of LIFTED rows at a time, once or twice for each tile. */
-    static constexpr bool LIFTS_TWICE = !SQUARES || SQUARES_LATE;
+    static constexpr bool LIFTS_TWICE = !SQUARES || GROUPS == EFV_PATCHES;
     static constexpr int LIFTED = ROWS * VARIABLES / (4 * THREADS) / (1 + LIFTS_TWICE);
 
     alignas(16) __half t[2][ROWS][WIDTH]; /* high, then low */
@@ -59,9 +57,6 @@ template <class Tile> struct patch {
     }
     __device__ int lifted_column(int turn) const {
         return column + !Tile::SQUARES * turn * STRIP + lane % 16 * 4;
-    }
-    __device__ int lifted_variable(int turn) const {
-        return Tile::SQUARES ? group * STRIP + lane % 16 * 4 : lifted_column(turn);
     }
     __device__ void wait_for_group() const {
         if (Tile::GROUPS == EFV_PATCHES)

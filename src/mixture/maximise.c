@@ -124,12 +124,17 @@ efv_status efv_mixture_refit(efv_context *context, const efv_mixture *model, dou
     return EFV_OK;
 }
 
+/* Whether a component is well supported and hardly moving, so that a longer step is safe. */
+static bool is_settled(const efv_mixture *mixture, size_t k, double s0, double count) {
+    return s0 >= 30 && fabs(s0 - count * mixture->weights[k]) < 0.05 * s0;
+}
+
 efv_status efv_mixture_maximise(efv_context *context, const efv_mixture *mixture,
                                 const double *statistics, double share, const efv_rows *subset,
                                 uint64_t seed, efv_mixture **next, bool *revived) {
     const size_t components = mixture->components, q = mixture->frame.q;
     const double count = statistics[EFV_STATISTIC_COUNT];
-    if (!(count > 0 && share > 0 && share <= 1))
+    if (!(count > 0 && share > 0 && share < 2))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "a step of EM needs at least one descriptor");
     EFV_SCOPE(context);
     const double *s0 = statistics + EFV_STATISTIC_S0, *s1 = s0 + components;
@@ -137,11 +142,12 @@ efv_status efv_mixture_maximise(efv_context *context, const efv_mixture *mixture
     EFV_SCRATCH(context, weights, components);
     EFV_SCRATCH(context, t, components * q);
     for (size_t k = 0; k < components; k++) {
-        const double kept = (1 - share) * mixture->weights[k];
-        weights[k] = kept + share * s0[k] / count;
+        const double own_share = share > 1 && !is_settled(mixture, k, s0[k], count) ? 1 : share;
+        const double kept = (1 - own_share) * mixture->weights[k];
+        weights[k] = kept + own_share * s0[k] / count;
         if (!(weights[k] > 0))
             continue;
-        const double of_old = kept / weights[k], of_new = share / count / weights[k];
+        const double of_old = kept / weights[k], of_new = own_share / count / weights[k];
         for (size_t j = k * q; j < (k + 1) * q; j++)
             t[j] = of_old * mixture->expected[j] + of_new * s1[j];
     }

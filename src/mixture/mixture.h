@@ -68,8 +68,9 @@ efv_status efv_mixture_sum_sets(efv_context *context, const efv_mixture *mixture
 double efv_mixture_mean_log_likelihood(const efv_mixture *mixture, const double *statistics);
 
 /* The M-step (eq. 9 and 10). A `share` below 1 is online EM: the statistics count for that much,
- * and the mixture's own expectations for the rest. Empty components are revived from `subset`; the
- * likelihood may then fall, and `revived` says so. */
+ * and the mixture's own expectations for the rest. One between 1 and 2 carries the settled
+ * components that far along their step. Empty components are revived from `subset`; the likelihood
+ * may then fall, and `revived` says so. */
 efv_status efv_mixture_maximise(efv_context *context, const efv_mixture *mixture,
                                 const double *statistics, double share, const efv_rows *subset,
                                 uint64_t seed, efv_mixture **next, bool *revived);

@@ -4,7 +4,7 @@
 
 #include "base/parallel.h"
 
-enum { BATCH_VALUES = 1 << 20, FEWEST_ROWS = 1024, MOST_ROWS = 1 << 15 };
+enum { BATCH_VALUES = 1 << 20, FEWEST_ROWS = 1024, MOST_ROWS = 1 << 15, ENOUGH_BATCHES = 32 };
 
 typedef struct summation {
     size_t row_count, batch_rows, length, slots;
@@ -50,9 +50,10 @@ efv_status efv_sum_batches(efv_context *context, size_t row_count, size_t dimens
     /* With a batch each, threads read in parallel too. With few batches, or little memory, they
      * do better to share each one, unless a GPU does the work. */
     const size_t thread_bytes = (s.batch_rows * dimension + 4 * length) * sizeof(double);
-    const bool batch_each = context->threads > 1 &&
-                            (context->device || batches >= 8 * context->threads) &&
-                            context->threads * thread_bytes <= efv_memory_budget(context) / 2;
+    const bool batch_each =
+        context->threads > 1 &&
+        (context->device || batches >= EFV_MIN(8 * context->threads, ENOUGH_BATCHES)) &&
+        context->threads * thread_bytes <= efv_memory_budget(context) / 2;
     s.slots = batch_each ? efv_parallel_slots(context, batches) : 1;
     EFV_SCRATCH(context, s.partial, efv_product(s.slots, length));
     if (batch_each)

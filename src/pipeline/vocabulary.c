@@ -93,6 +93,14 @@ static efv_status expect(efv_context *context, const efv_channel_sample *sample,
     return efv_team_sum(context, statistics, length);
 }
 
+/* Near an optimum EM creeps along one direction, and any multiple of its step below 2 converges. */
+static const double LONG_STEP = 1.8;
+
+static bool is_creeping(const efv_channel *channel, double previous) {
+    const double gain = channel->log_likelihood - previous;
+    return channel->iterations >= 10 && !channel->recipe->mixture.hard && gain > 0 && gain < 0.1;
+}
+
 /* One iteration. The last one stops after its E-step, so that the likelihood is the final one. */
 static efv_status iterate(efv_context *context, const efv_channel_sample *sample,
                           const efv_rows *resident, const efv_rows *subset, uint64_t key,
@@ -110,8 +118,15 @@ static efv_status iterate(efv_context *context, const efv_channel_sample *sample
 
     efv_mixture *next;
     bool revived;
-    EFV_TRY(efv_mixture_maximise(context, channel->mixture, statistics, 1, subset,
-                                 efv_hash(key, channel->iterations), &next, &revived));
+    key = efv_hash(key, channel->iterations);
+    efv_status status = EFV_ERROR_INPUT;
+    if (is_creeping(channel, previous))
+        status = efv_mixture_maximise(context, channel->mixture, statistics, LONG_STEP, subset, key,
+                                      &next, &revived);
+    if (status == EFV_ERROR_INPUT) /* a long step may leave the family */
+        status = efv_mixture_maximise(context, channel->mixture, statistics, 1, subset, key, &next,
+                                      &revived);
+    EFV_TRY(status);
     efv_mixture_free(channel->mixture);
     channel->mixture = next;
     channel->iterations++;

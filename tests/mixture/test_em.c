@@ -207,6 +207,22 @@ static void an_online_step_blends_old_and_new(void **state) {
     assert_close(array_of(next, "rate")[0], 0.75 * array_of(mixture, "rate")[0] + 25.5, 1e-7);
 }
 
+static void only_a_settled_component_takes_a_long_step(void **state) {
+    efv_context *context = *state;
+    EFV_OWNED(efv_mixture) mixture = random_mixture(context, POISSON, 1, 1, 1, 1);
+    const efv_rows rows = efv_rows_packed((double[]){100}, EFV_ROWS_DOUBLE, 1, 1);
+    double statistics[4] = {0};
+    for (size_t count = 1; count <= 30; count++) {
+        EFV_OWNED(efv_mixture) next = NULL;
+        assert_ok(context,
+                  efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, &rows, statistics));
+        assert_ok(context,
+                  efv_mixture_maximise(context, mixture, statistics, 1.5, &rows, 0, &next, NULL));
+        assert_close(array_of(next, "rate")[0],
+                     count < 30 ? 100 : 150 - array_of(mixture, "rate")[0] / 2, 1e-6);
+    }
+}
+
 /* With as many components as rows, or more than there are distinct rows, EM must settle. */
 static void scarce_and_repeated_rows_fit(void **state) {
     efv_context *context = *state;
@@ -301,6 +317,7 @@ int main(void) {
         CONTEXT_TEST(mean_likelihood_lacks_only_log_h),
         CONTEXT_TEST(empty_components_are_revived),
         CONTEXT_TEST(an_online_step_blends_old_and_new),
+        CONTEXT_TEST(only_a_settled_component_takes_a_long_step),
         CONTEXT_TEST(scarce_and_repeated_rows_fit),
         CONTEXT_TEST(boundary_data_fits),
         CONTEXT_TEST(more_components_than_rows_is_an_error),

@@ -278,7 +278,7 @@ static efv_status choose_member(efv_context *context, zip_t *zip, size_t count,
         snprintf(name, sizeof name, "%s.npy", names[i]);
         const zip_int64_t found = zip_name_locate(zip, name, ZIP_FL_NOCASE);
         *chosen = (size_t)found;
-        if (found >= 0)
+        if (found >= 0 && is_array(zip_get_name(zip, *chosen, 0)))
             return EFV_OK;
     }
     if (errno == ENOMEM)

@@ -5,6 +5,7 @@ import json
 import os
 import struct
 import subprocess
+import zipfile
 import zlib
 from pathlib import Path
 
@@ -394,6 +395,12 @@ def test_tables(name):
 )
 def test_refused_tables(text, words):
     assert words in refusal(write("a.csv", text))
+
+
+def test_a_zip_whose_member_only_looks_like_an_array():
+    with zipfile.ZipFile("a.npz", "w") as archive:
+        archive.writestr("x.npY", "")
+    assert "holds 0 arrays" in refusal("a.npz")
 
 
 def test_every_descriptor_file_gives_the_vector_of_its_rows():

@@ -6,15 +6,15 @@ project(efv VERSION ${version} LANGUAGES C DESCRIPTION "Exponential family Fishe
 option(EFV_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(EFV_WERROR "Treat warnings as errors" OFF)
 set(EFV_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-set(EFV_MODULES "base;kernel;family;mixture;descriptor;classify;io;pipeline" CACHE STRING
-    "Modules to build; each depends only on those before it")
+set(EFV_MODULES "base;kernel;family;mixture;encoder;io;extractor;vectors;head;recipe;model;job"
+    CACHE STRING "Modules to build; each depends only on those before it")
 
 include(cmake/Modules.cmake)
 foreach(module IN LISTS EFV_MODULES)
   add_subdirectory(src/${module})
 endforeach()
 
-if(pipeline IN_LIST EFV_MODULES)
+if(job IN_LIST EFV_MODULES)
   add_subdirectory(cli)
   include(cmake/Cuda.cmake)
   include(cmake/Install.cmake)

@@ -2,7 +2,7 @@
 
 get_property(objects GLOBAL PROPERTY EFV_OBJECTS)
 add_library(bench_probe MODULE probe.c ${objects})
-target_link_libraries(bench_probe PRIVATE efv_pipeline)
+target_link_libraries(bench_probe PRIVATE efv_job)
 foreach(isa IN LISTS EFV_ISAS)
   add_library(bench_limits_${isa} OBJECT limits_simd.c)
   target_compile_definitions(bench_limits_${isa} PRIVATE EFV_ISA_SUFFIX=${isa})

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "classify/svm.h"
-#include "descriptor/describe.h"
+#include "extractor/grid/describe.h"
+#include "head/classifier/svm.h"
 #include "machine_limits.h"
 #include "mixture/kmeans.h"
 #include "mixture/mixture.h"

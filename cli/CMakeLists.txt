@@ -1,7 +1,7 @@
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 add_executable(efv_cli ${sources})
 # libresolv has the C library's base64 encoder.
-target_link_libraries(efv_cli PRIVATE efv_pipeline resolv ${CMAKE_DL_LIBS})
+target_link_libraries(efv_cli PRIVATE efv_job resolv ${CMAKE_DL_LIBS})
 set_target_properties(efv_cli PROPERTIES OUTPUT_NAME efv
                       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 

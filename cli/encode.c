@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "inputs.h"
-#include "io/dataset.h"
-#include "io/output.h"
+#include "io/dataset/dataset.h"
+#include "io/file/output.h"
 #include "outputs.h"
 #include "rows.h"
 #include "text.h"

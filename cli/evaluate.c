@@ -1,7 +1,7 @@
 /* efv evaluate and efv crossval */
 #include "console.h"
 #include "inputs.h"
-#include "io/text.h"
+#include "io/file/text.h"
 #include "options.h"
 #include "outputs.h"
 #include "results.h"

@@ -3,9 +3,9 @@
 
 #include "console.h"
 #include "inputs.h"
-#include "io/descriptor_file.h"
-#include "io/image.h"
-#include "io/output.h"
+#include "io/array/descriptor_file.h"
+#include "io/file/output.h"
+#include "io/image/image.h"
 #include "json.h"
 #include "outputs.h"
 #include "overlay.h"

@@ -8,13 +8,13 @@
 #include "base/parallel.h"
 #include "console.h"
 #include "inputs.h"
-#include "io/archive.h"
-#include "io/descriptor_file.h"
+#include "io/array/archive.h"
+#include "io/array/descriptor_file.h"
+#include "job/stream.h"
+#include "model/model.h"
 #include "options.h"
 #include "outputs.h"
-#include "pipeline/model.h"
-#include "pipeline/settings.h"
-#include "pipeline/stream.h"
+#include "recipe/settings.h"
 
 typedef struct extraction {
     const cli_run *run;

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "io/manifest.h"
+#include "io/dataset/manifest.h"
 
 efv_status cli_load_model(cli_run *run, const char *path) {
     run->model_path = path;

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "pipeline/json.h"
+#include "io/file/json.h"
 
 static inline efv_status cli_parse_json(efv_context *context, const char *text, json_t **value) {
     json_error_t error;

@@ -4,8 +4,8 @@
 
 #include "base/team.h"
 #include "inputs.h"
+#include "job/learn/checkpoint.h"
 #include "outputs.h"
-#include "pipeline/checkpoint.h"
 #include "team.h"
 
 static efv_status prepare(cli_run *run) {

@@ -4,9 +4,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/descriptor_file.h"
-#include "io/image.h"
-#include "io/output.h"
+#include "io/array/descriptor_file.h"
+#include "io/file/output.h"
+#include "io/image/image.h"
 #include "text.h"
 
 typedef struct identity {

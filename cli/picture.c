@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
-#include "io/image.h"
+#include "io/image/image.h"
 
 typedef struct bounds {
     size_t least, most;

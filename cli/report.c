@@ -3,9 +3,9 @@
 #include <resolv.h>
 #include <string.h>
 
-#include "io/descriptor_file.h"
-#include "io/image.h"
-#include "io/output.h"
+#include "io/array/descriptor_file.h"
+#include "io/file/output.h"
+#include "io/image/image.h"
 #include "picture.h"
 #include "results.h"
 #include "text.h"

@@ -32,11 +32,11 @@ set(EFV_FLAGS_avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2)
 set(EFV_FLAGS_avx512 ${EFV_FLAGS_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni
     -mprefer-vector-width=512)
 
-# efv_module(NAME [LINKS ...]) makes the static library efv_NAME from the folder's C files. Those
-# named *_simd.c are built once for each instruction set.
+# efv_module(NAME [LINKS ...]) makes the static library efv_NAME from the C files in and below the
+# folder. Those named *_simd.c are built once for each instruction set.
 function(efv_module name)
   cmake_parse_arguments(PARSE_ARGV 1 module "" "" LINKS)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   set(simd_sources ${sources})
   list(FILTER sources EXCLUDE REGEX "_simd\\.c$")
   list(FILTER simd_sources INCLUDE REGEX "_simd\\.c$")

@@ -8,8 +8,8 @@
 
 #include "base/parallel.h"
 #include "base/random.h"
-#include "io/image.h"
-#include "io/output.h"
+#include "io/file/output.h"
+#include "io/image/image.h"
 #include "materials.h"
 
 enum { SIDE = 160, TRAINING = 20, TESTING = 15, PER_CLASS = TRAINING + TESTING, SEED = 2015 };

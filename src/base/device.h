@@ -9,7 +9,7 @@
 
 struct efv_plan;
 struct efv_pass_job;
-struct efv_range;
+struct efv_interval;
 
 typedef struct efv_device_module {
     const char *version;
@@ -29,8 +29,8 @@ typedef struct efv_device_module {
     efv_status (*get)(efv_context *context, const efv_array *array, const size_t *indices,
                       void *to);
     /* Whether every value of float or double rows on the device is in the range. */
-    efv_status (*screen)(efv_context *context, const efv_rows *rows, const struct efv_range *range,
-                         bool *inside);
+    efv_status (*screen)(efv_context *context, const efv_rows *rows,
+                         const struct efv_interval *range, bool *inside);
 
     /* The pass, on rows that lie on either side. The first is efv_pass_sum_sets, and the second
      * takes a job without weights or statistics. */

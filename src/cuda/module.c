@@ -61,7 +61,7 @@ static efv_status get(efv_context *context, const efv_array *array, const size_t
     return EFV_OK;
 }
 
-static efv_status screen(efv_context *context, const efv_rows *rows, const efv_range *range,
+static efv_status screen(efv_context *context, const efv_rows *rows, const efv_interval *range,
                          bool *inside) {
     EFV_ENTER(context, card);
     bool outside;

@@ -68,7 +68,7 @@ typedef struct efv_family {
 
     /* The support: a range for each value and, where `inspect` is set, a condition on the row.
      * `screen` quickly finds the first row that may break either; the default checks the range. */
-    efv_range range;
+    efv_interval range;
     const char *support;
     size_t (*screen)(const efv_screens *screens, const efv_rows *rows, double *work);
     efv_verdict (*inspect)(efv_context *context, const efv_rows *rows, double *x, double *work);

@@ -4,13 +4,13 @@
 
 #include "base/rows.h"
 
-typedef struct efv_range {
+typedef struct efv_interval {
     double lowest, highest;
     bool whole; /* integers only */
-} efv_range;
+} efv_interval;
 
 typedef struct efv_screens {
-    size_t (*outside)(const efv_rows *rows, efv_range range);
+    size_t (*outside)(const efv_rows *rows, efv_interval range);
     /* No entry is negative, and their sum is within `tolerance` of 1. */
     size_t (*off_simplex)(const efv_rows *rows, float tolerance);
     /* The matrix is positive definite once each diagonal entry has grown by `share` of itself and

@@ -8,7 +8,7 @@
 /* Written for the compiler to vectorise. From `integral` up, every number is whole; below it,
  * adding and subtracting it rounds. */
 #define DEFINE_ANY_OUTSIDE(real, flag, largest, integral)                                          \
-    SIMD_INLINE bool any_outside_##real(const real *x, size_t count, efv_range range) {            \
+    SIMD_INLINE bool any_outside_##real(const real *x, size_t count, efv_interval range) {         \
         const real lowest = (real)EFV_MAX(range.lowest, -(largest));                               \
         const real highest = (real)EFV_MIN(range.highest, largest);                                \
         flag bad = 0;                                                                              \
@@ -24,13 +24,13 @@
 DEFINE_ANY_OUTSIDE(float, int32_t, FLT_MAX, 0x1p23f)
 DEFINE_ANY_OUTSIDE(double, int64_t, DBL_MAX, 0x1p52)
 
-static bool any_outside(const efv_rows *rows, size_t first, size_t count, efv_range range) {
+static bool any_outside(const efv_rows *rows, size_t first, size_t count, efv_interval range) {
     return rows->type == EFV_ROWS_FLOAT
                ? any_outside_float(efv_row(rows, first), count * rows->dimension, range)
                : any_outside_double(efv_row(rows, first), count * rows->dimension, range);
 }
 
-static size_t outside(const efv_rows *rows, efv_range range) {
+static size_t outside(const efv_rows *rows, efv_interval range) {
     size_t row = 0;
     if (rows->stride == efv_row_size(rows->type, rows->dimension)) {
         /* Rows without gaps are scanned many at a time. */
@@ -75,7 +75,7 @@ static size_t off_simplex(const efv_rows *rows, float tolerance) {
                 break;
         }
         const efv_rows summed = efv_rows_slice(&slice, 0, row);
-        row = outside(&summed, (efv_range){0, DBL_MAX, false});
+        row = outside(&summed, (efv_interval){0, DBL_MAX, false});
         if (row < count)
             return first + row;
     }

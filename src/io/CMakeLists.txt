@@ -1,5 +1,5 @@
 pkg_check_modules(io_libraries REQUIRED IMPORTED_TARGET GLOBAL
-                  libjpeg libpng libtiff-4 libwebp libwebpdemux libexif libdeflate libzip expat)
+                  libjpeg libpng libtiff-4 libwebp libwebpdemux libexif libdeflate libzip expat jansson)
 
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 

@@ -62,8 +62,8 @@ void efv_read_row(const efv_rows *rows, size_t index, double *x);
 /* Writes T of a row in double precision. */
 void efv_lift_row(const efv_mixture *mixture, const efv_rows *rows, size_t index, double *t);
 
-efv_status efv_admit_to(efv_context *context, const efv_family *family, const efv_rows *rows,
-                        size_t first_row, efv_rows *admitted);
+efv_status efv_validate_for(efv_context *context, const efv_family *family, const efv_rows *rows,
+                            size_t first_row, efv_rows *admitted);
 /* Checks the rows' shape and applies selective smoothing, in the caller's scope. */
 efv_status efv_prepare_rows(efv_context *context, const efv_mixture *mixture, const efv_rows *rows,
                             efv_rows *prepared);

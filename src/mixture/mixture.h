@@ -21,18 +21,18 @@ typedef struct efv_mixture_settings {
  * below takes, such as bits for zeros and ones. That is a view of `rows` where possible, and
  * otherwise in scratch memory of the caller's scope. A message names the value, its row counted
  * from `first_row`, and the family that would fit. */
-efv_status efv_admit(efv_context *context, size_t family, const efv_rows *rows, size_t first_row,
-                     efv_rows *admitted);
+efv_status efv_validate_rows(efv_context *context, size_t family, const efv_rows *rows,
+                             size_t first_row, efv_rows *admitted);
 
 /* The same for a whole set that goes straight to an accumulate or assign call. Where the support is
  * all finite numbers it does not read the rows: that call then names any row that is not finite. */
-efv_status efv_admit_lazily(efv_context *context, size_t family, const efv_rows *rows,
-                            efv_rows *admitted);
+efv_status efv_validate_lazily(efv_context *context, size_t family, const efv_rows *rows,
+                               efv_rows *admitted);
 
 /* Whether float or double rows on the GPU can go to an accumulate call as they are. If not, they
  * have to be admitted on the host. `lazily` is as above. */
-efv_status efv_admit_in_place(efv_context *context, size_t family, const efv_rows *rows,
-                              bool lazily, bool *admitted);
+efv_status efv_validate_in_place(efv_context *context, size_t family, const efv_rows *rows,
+                                 bool lazily, bool *admitted);
 
 /* Threads may share a const mixture. */
 typedef struct efv_mixture efv_mixture;

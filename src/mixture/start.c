@@ -227,7 +227,7 @@ efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *s
                         settings->components, subset->count);
     EFV_SCOPE(context);
     efv_rows rows;
-    EFV_TRY(efv_admit(context, settings->family, subset, 0, &rows));
+    EFV_TRY(efv_validate_rows(context, settings->family, subset, 0, &rows));
     EFV_OWNED(efv_mixture) blank = NULL;
     EFV_OWNED(efv_mixture) current = NULL;
     EFV_TRY(efv_mixture_blank(context, settings, rows.dimension, rows.side, &blank));

@@ -33,7 +33,7 @@ static void take_triangle(const subject *s, double *x) {
 
 /* Any row of the support will do. */
 static void invent_row(const subject *s, efv_random *random, double *x) {
-    const efv_range range = s->family->range;
+    const efv_interval range = s->family->range;
     double sum = 0, v[SIDE];
     for (size_t i = 0; i < SIDE; i++) {
         const double value = efv_random_uniform(random) * fmin(range.highest + 1, 5 * (i + 1.0));

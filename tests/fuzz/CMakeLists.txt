@@ -1,10 +1,10 @@
 # Every build compiles the targets, so that they stay in step with the library. `run` links them.
 add_executable(fuzz_seeds seeds.c)
-target_link_libraries(fuzz_seeds PRIVATE efv_pipeline)
+target_link_libraries(fuzz_seeds PRIVATE efv_job)
 
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 add_library(fuzz_harness OBJECT harness.c)
-target_link_libraries(fuzz_harness PUBLIC efv_pipeline)
+target_link_libraries(fuzz_harness PUBLIC efv_job)
 foreach(source IN LISTS targets)
   get_filename_component(name ${source} NAME_WE)
   if(EFV_FUZZ)

@@ -1,7 +1,7 @@
 /* The input is tried as each kind of descriptor file. */
 #include "base/array.h"
 #include "harness.h"
-#include "io/descriptor_file.h"
+#include "io/array/descriptor_file.h"
 
 static efv_status read_all(efv_context *context, const char *path) {
     EFV_SCOPE(context);

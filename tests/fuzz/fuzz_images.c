@@ -1,7 +1,7 @@
 #include "base/array.h"
 #include "harness.h"
-#include "io/image.h"
-#include "io/npy.h"
+#include "io/array/npy.h"
+#include "io/image/image.h"
 
 efv_status fuzz(efv_context *context, char *data, size_t size) {
     efv_image image;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "harness.h"
-#include "io/archive.h"
+#include "io/array/archive.h"
 
 enum { SIDE = 32, LONGEST_VECTOR = 1 << 14 };
 
@@ -41,7 +41,7 @@ efv_status fuzz(efv_context *context, char *data, size_t size) {
     const size_t skipped = data[0] == '{' ? EFV_MIN(strlen(data) + 1, size) : 0;
     repair_zip(data + skipped, size - skipped);
     if (!skipped) {
-        efv_archive_seal(data, size);
+        efv_archive_update_checksum(data, size);
         return load(context, data, size);
     }
     EFV_OWNED(efv_archive) archive = NULL;

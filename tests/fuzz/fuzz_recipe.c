@@ -1,5 +1,5 @@
 #include "harness.h"
-#include "pipeline/settings.h"
+#include "recipe/settings.h"
 
 efv_status fuzz(efv_context *context, char *data, size_t size) {
     efv_settings *settings;

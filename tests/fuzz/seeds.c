@@ -6,11 +6,11 @@
 #include <tiffio.h>
 
 #include "base/random.h"
-#include "io/archive.h"
-#include "io/dataset.h"
-#include "io/image.h"
-#include "io/output.h"
-#include "io/path.h"
+#include "io/array/archive.h"
+#include "io/dataset/dataset.h"
+#include "io/file/output.h"
+#include "io/file/path.h"
+#include "io/image/image.h"
 
 enum { SIDE = 40, SETS = 4, ROWS = 12 };
 

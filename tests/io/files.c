@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/path.h"
+#include "io/file/path.h"
 
 int enter_folder(void **state) {
     char folder[] = P_tmpdir "/efv-test.XXXXXX";

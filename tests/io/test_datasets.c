@@ -4,7 +4,7 @@
 
 #include "base/limits.h"
 #include "files.h"
-#include "io/dataset.h"
+#include "io/dataset/dataset.h"
 
 /* "path=label,?ignored@group~mask[box] ...", after "multi: " if multi-label. */
 static void print_dataset(FILE *out, const efv_input *inputs, const efv_labels *labels) {

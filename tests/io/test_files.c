@@ -11,12 +11,12 @@
 
 #include "base/array.h"
 #include "files.h"
-#include "io/archive.h"
-#include "io/descriptor_file.h"
-#include "io/image.h"
-#include "io/npy.h"
-#include "io/output.h"
-#include "io/text.h"
+#include "io/array/archive.h"
+#include "io/array/descriptor_file.h"
+#include "io/array/npy.h"
+#include "io/file/output.h"
+#include "io/file/text.h"
+#include "io/image/image.h"
 
 static const int16_t NUMBERS[] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
 static const efv_named_array ARRAYS[] = {{"a/rows", {NUMBERS, EFV_INT16, 2, {2, 3}, {0}, 0}},

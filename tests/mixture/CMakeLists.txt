@@ -1,1 +1,2 @@
 target_link_libraries(test_vlfeat PRIVATE vl)
+target_link_libraries(support_mixture PUBLIC efv_encoder)

@@ -89,7 +89,7 @@ efv_rows converted(efv_context *context, const efv_rows *rows, efv_row_type type
 
 efv_rows admitted(efv_context *context, size_t family, const efv_rows *rows) {
     efv_rows result;
-    assert_ok(context, efv_admit(context, family, rows, 0, &result));
+    assert_ok(context, efv_validate_rows(context, family, rows, 0, &result));
     return result;
 }
 

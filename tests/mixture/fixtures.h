@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
-#include "mixture/encoder.h"
+#include "encoder/encoder.h"
 #include "support.h"
 
 enum { GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON, DIRICHLET, WISHART };

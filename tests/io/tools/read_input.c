@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/array.h"
-#include "io/descriptor_file.h"
-#include "io/image.h"
-#include "io/npy.h"
+#include "io/array/descriptor_file.h"
+#include "io/array/npy.h"
+#include "io/image/image.h"
 
 static efv_status print_array(efv_context *context, const efv_array *array) {
     const size_t size = efv_array_count(array) * efv_type_size(array->type);

@@ -1,1 +1,0 @@
-efv_module(classify LINKS efv_base)

@@ -1,0 +1,1 @@
+efv_module(encoder LINKS efv_mixture)

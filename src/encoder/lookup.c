@@ -1,0 +1,84 @@
+/* Section 5.1. The terms of a set are Phi c, where c counts its codes, so a score needs only the
+ * table w Phi, and the L2 norm only the Gram table of Phi. */
+#include "encoder/terms.h"
+
+struct efv_lookup {
+    const efv_loops *loops;
+    efv_encoding encoding;
+    double theta;
+    size_t codes, classes;
+    double *gram; /* codes x codes, of which the lower triangle is used; after the tables */
+    /* For each class, the cardinality term's weight and then the score of each code. */
+    double tables[];
+};
+
+void efv_lookup_free(efv_lookup *lookup) { free(lookup); }
+
+/* A stretch of all rows at a time, so that they stay in cache. */
+static efv_status fill_gram(efv_context *context, efv_lookup *lookup, const double *terms,
+                            size_t length) {
+    const size_t stretch = 256;
+    for (size_t first = 0; first < length; first += stretch) {
+        EFV_TRY(efv_check_cancelled(context));
+        for (size_t a = 0; a < lookup->codes; a++)
+            for (size_t b = 0; b <= a; b++)
+                lookup->gram[a * lookup->codes + b] +=
+                    lookup->loops->dot(terms + a * length + first, terms + b * length + first,
+                                       EFV_MIN(stretch, length - first));
+    }
+    return EFV_OK;
+}
+
+efv_status efv_lookup_new(efv_context *context, const efv_encoder *encoder, double theta,
+                          const float *weights, size_t classes, efv_lookup **lookup) {
+    const efv_encoding *encoding = &encoder->encoding;
+    *lookup = NULL;
+    if (!encoder->codes || encoding->power != 1 || encoding->intra)
+        return EFV_OK;
+    EFV_SCOPE(context);
+    const size_t codes = encoder->codes, length = efv_encoder_length(encoder);
+    const size_t table_values = classes * (1 + codes), values = table_values + codes * codes;
+    EFV_FREED efv_lookup *made = NULL;
+    EFV_ASSIGN(made, efv_allocate(context, sizeof *made + values * sizeof(double), true));
+    *made =
+        (efv_lookup){encoder->loops, *encoding, theta, codes, classes, made->tables + table_values};
+    double *terms, *wide;
+    EFV_SCRATCH(context, terms, codes * length);
+    EFV_SCRATCH(context, wide, length);
+    for (size_t code = 0; code < codes; code++)
+        EFV_TRY(efv_code_terms(context, encoder, code, terms + code * length));
+    for (size_t c = 0; c < classes; c++) {
+        EFV_TRY(efv_check_cancelled(context));
+        double *table = made->tables + c * (1 + codes);
+        for (size_t i = 0; i < length; i++)
+            wide[i] = weights[c * length + i];
+        table[0] = encoding->cardinality ? weights[c * length] : 0;
+        for (size_t code = 0; code < codes; code++)
+            table[1 + code] = made->loops->dot(wide, terms + code * length, length);
+    }
+    if (encoding->l2)
+        EFV_TRY(fill_gram(context, made, terms, length));
+    *lookup = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+void efv_lookup_scores(const efv_lookup *lookup, const double *statistics, float *scores) {
+    const size_t codes = lookup->codes;
+    const double *counts = statistics + 1;
+    const double excess = lookup->encoding.cardinality ? statistics[0] - lookup->theta : 0;
+    double factor = efv_set_factor(&lookup->encoding, statistics[0], lookup->theta);
+    if (lookup->encoding.l2) {
+        double squares = excess * excess;
+        for (size_t code = 0; code < codes; code++) {
+            const double *row = lookup->gram + code * codes, count = counts[code];
+            if (count != 0)
+                squares += count * (count * row[code] + 2 * lookup->loops->dot(row, counts, code));
+        }
+        factor = squares > 0 ? 1 / sqrt(squares) : 0;
+    }
+    for (size_t c = 0; c < lookup->classes; c++) {
+        const double *table = lookup->tables + c * (1 + codes);
+        scores[c] =
+            (float)(factor * (table[0] * excess + lookup->loops->dot(table + 1, counts, codes)));
+    }
+}

@@ -1,0 +1,38 @@
+/* What a descriptor must provide. Each is one constant record in a *_simd.c file of its own, and
+ * one line in methods.c. */
+#pragma once
+
+#include "extractor/grid/describe.h"
+#include "extractor/image/plane.h"
+
+enum { EFV_MAX_PATCH = 256 };
+
+/* Some whole rows of one level's grid of patches. All patches lie inside the planes. */
+typedef struct efv_strip {
+    const efv_plane *planes;
+    const efv_sampling *sampling;
+    size_t left, top; /* the first patch's corner */
+    size_t columns, rows;
+} efv_strip;
+
+typedef struct efv_method {
+    efv_descriptor_info info;
+    efv_row_type type;
+    size_t dimension; /* 0 for one entry for each pixel of the patch */
+    size_t side;
+    bool colour;
+    bool local; /* `prepare` works only around the patches, not along whole rows of the level */
+    size_t min_patch, max_patch, patch_multiple;
+
+    /* Does the work that the strip's patches share, in scratch memory of the caller's scope. */
+    efv_status (*prepare)(efv_context *context, const efv_strip *strip, const void **shared);
+    /* Describes `count` patches that lie side by side, as packed rows. A patch's bits must not
+     * depend on which others are written with it. */
+    void (*write)(const efv_strip *strip, const void *shared, size_t row, size_t column,
+                  size_t count, void *to);
+    /* Turns packed rows into those of the mirrored patches. */
+    void (*mirror)(size_t patch, const void *from, size_t count, void *to);
+} efv_method;
+
+/* NULL past the end. */
+const efv_method *efv_method_of(efv_isa isa, size_t descriptor);

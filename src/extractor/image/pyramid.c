@@ -1,0 +1,196 @@
+/* Resizing is separable, by Keys' cubic (a = -1/2), widened in a reduction so that nothing aliases,
+ * or by a Gaussian. It works on bands of rows, so that no full-size copy of the pixels is made. */
+#include "extractor/image/pyramid.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/parallel.h"
+#include "extractor/image/resample.h"
+
+enum { TASK_PIXELS = 1 << 17 }; /* fewer do not pay for a thread */
+
+typedef struct resizing {
+    const efv_resampler *kernels;
+    const efv_pixels *pixels;
+    const efv_level *level;
+    size_t source_width, stride, task_rows;
+    bool same_size;
+    efv_taps across, down;
+} resizing;
+
+typedef struct buffers {
+    float *samples;          /* for `convert` */
+    float *converted, *band; /* EFV_BAND rows for each plane */
+    float *columns;          /* for `stretch` */
+} buffers;
+
+static double cubic(double x) {
+    x = fabs(x);
+    return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((2.5 - 0.5 * x) * x - 4) * x + 2 : 0;
+}
+
+static efv_status make_taps(efv_context *context, size_t inputs, size_t outputs, double blur,
+                            efv_taps *taps) {
+    const double ratio = (double)inputs / (double)outputs, widening = fmax(ratio, 1);
+    const double narrowing = 1 / (blur > 0 ? blur : widening),
+                 reach = blur > 0 ? 4 * blur : 2 * widening;
+    const size_t count = taps->count = EFV_MIN(inputs, (size_t)ceil(2 * reach));
+    double *exact;
+    EFV_SCRATCH(context, taps->first, outputs);
+    EFV_SCRATCH(context, taps->weights, outputs * count);
+    EFV_SCRATCH(context, exact, count);
+    for (size_t i = 0; i < outputs; i++) {
+        const double centre = ((double)i + 0.5) * ratio - 0.5;
+        const size_t first = taps->first[i] =
+            efv_clamp_index((ptrdiff_t)(centre - reach + 1), inputs - count + 1);
+        double total = 0;
+        for (size_t t = 0; t < count; t++) {
+            const double x = ((double)(ptrdiff_t)(first + t) - centre) * narrowing;
+            total += exact[t] = blur > 0 ? exp(-x * x / 2) : cubic(x);
+        }
+        const double scale = 1 / total;
+        for (size_t t = 0; t < count; t++)
+            taps->weights[i * count + t] = (float)(exact[t] * scale);
+    }
+    return EFV_OK;
+}
+
+/* Adds what the source rows from `first` to `end`, found at `rows`, give to a band. */
+static void blend_band(const resizing *job, const float *rows, size_t first, size_t end, size_t y,
+                       size_t count, float *band) {
+    const efv_taps *down = &job->down;
+    for (size_t i = 0; i < count; i++) {
+        const size_t start = down->first[y + i];
+        const size_t from = EFV_MAX(start, first), to = EFV_MIN(start + down->count, end);
+        if (from < to)
+            job->kernels->blend(rows + (from - first) * job->stride, job->stride,
+                                down->weights + (y + i) * down->count + (from - start), to - from,
+                                job->source_width, from > start, band + i * job->stride);
+    }
+}
+
+static efv_status blend_pixels(efv_context *context, const resizing *job, const buffers *work,
+                               size_t y, size_t count) {
+    const size_t planes = job->level->plane_count, size = EFV_BAND * job->stride;
+    const size_t last = job->down.first[y + count - 1] + job->down.count;
+    for (size_t first = job->down.first[y]; first < last; first += EFV_BAND) {
+        EFV_TRY(efv_check_cancelled(context));
+        const size_t end = EFV_MIN(first + EFV_BAND, last);
+        for (size_t row = first; row < end; row++) {
+            float *to[3];
+            for (size_t p = 0; p < planes; p++)
+                to[p] = work->converted + p * size + (row - first) * job->stride;
+            job->kernels->convert(job->pixels, row, work->samples, job->stride, planes, to);
+        }
+        for (size_t p = 0; p < planes; p++)
+            blend_band(job, work->converted + p * size, first, end, y, count,
+                       work->band + p * size);
+    }
+    return EFV_OK;
+}
+
+static efv_status resize_band(efv_context *context, const resizing *job, const buffers *work,
+                              size_t y, size_t count) {
+    const efv_level *level = job->level;
+    if (!level->parent)
+        EFV_TRY(blend_pixels(context, job, work, y, count));
+    for (size_t p = 0; p < level->plane_count; p++) {
+        float *band = work->band + (level->parent ? 0 : p * EFV_BAND * job->stride);
+        if (level->parent)
+            blend_band(job, level->parent->planes[p].pixels, 0, SIZE_MAX, y, count, band);
+        job->kernels->stretch(band, job->stride, job->source_width, count, &job->across,
+                              work->columns, &level->planes[p], y);
+    }
+    return EFV_OK;
+}
+
+static void fill_margins(const efv_level *level, size_t y) {
+    for (size_t p = 0; p < level->plane_count; p++) {
+        float *left = efv_plane_row(&level->planes[p], (ptrdiff_t)y);
+        float *right = left + level->planes[p].width;
+        const float first = left[0], last = right[-1];
+        for (ptrdiff_t i = 0; i < EFV_MARGIN; i++)
+            left[i - EFV_MARGIN] = first;
+        for (ptrdiff_t i = 0; i < EFV_MARGIN; i++)
+            right[i] = last;
+    }
+}
+
+static efv_status make_rows(efv_context *context, size_t index, void *argument) {
+    const resizing *job = argument;
+    const efv_level *level = job->level;
+    const size_t first = index * job->task_rows, size = EFV_BAND * job->stride;
+    const size_t end = EFV_MIN(first + job->task_rows, level->planes[0].height);
+
+    /* Kernels work on whole vectors, and stale bytes in their idle lanes could be slow subnormals.
+     */
+    buffers work = {0};
+    if (!level->parent)
+        EFV_SCRATCH_ZEROED(context, work.samples, 8 * job->stride);
+    if (!job->same_size) {
+        EFV_SCRATCH(context, work.converted, level->parent ? 0 : level->plane_count * size);
+        EFV_SCRATCH_ZEROED(context, work.band, level->parent ? size : level->plane_count * size);
+        EFV_SCRATCH(context, work.columns, size);
+    }
+    for (size_t y = first; y < end; y++) {
+        if (job->same_size) {
+            float *to[3];
+            for (size_t p = 0; p < 3; p++)
+                to[p] = efv_plane_row(&level->planes[p], (ptrdiff_t)y);
+            job->kernels->convert(job->pixels, y, work.samples, job->stride, level->plane_count,
+                                  to);
+        } else if (y % EFV_BAND == 0) {
+            EFV_TRY(resize_band(context, job, &work, y, EFV_MIN(EFV_BAND, end - y)));
+        }
+        fill_margins(level, y);
+    }
+    return EFV_OK;
+}
+
+static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
+                             const efv_level *level) {
+    EFV_SCOPE(context);
+    const efv_plane *to = level->planes, *from = level->parent ? level->parent->planes : NULL;
+    const size_t width = from ? from->width : pixels->array.shape[1];
+    const size_t height = from ? from->height : pixels->array.shape[0];
+    const size_t work = level->plane_count * EFV_MAX(width * height, to->width * to->height);
+    const size_t tasks = efv_divide_up(work, TASK_PIXELS);
+    resizing job = {.kernels = EFV_ISA_SELECT(context->isa, efv_resampler),
+                    .pixels = pixels,
+                    .level = level,
+                    .source_width = width,
+                    .stride = efv_plane_stride(width),
+                    .task_rows = efv_round_up(efv_divide_up(to->height, tasks), EFV_BAND),
+                    .same_size = !from && width == to->width && height == to->height};
+    if (!job.same_size) {
+        EFV_TRY(make_taps(context, width, to->width, level->blur, &job.across));
+        EFV_TRY(make_taps(context, height, to->height, level->blur, &job.down));
+    }
+    return efv_parallel_for(context, efv_divide_up(to->height, job.task_rows), make_rows, &job);
+}
+
+efv_status efv_pyramid_level(efv_context *context, efv_pyramid *pyramid, const efv_level *parent,
+                             size_t width, size_t height, double blur, bool colour,
+                             const efv_level **level) {
+    const size_t planes = colour ? pyramid->pixels.colours : 1, stride = efv_plane_stride(width);
+    for (const efv_level *known = pyramid->levels; known; known = known->next)
+        if (known->parent == parent && known->blur == blur && known->plane_count == planes &&
+            known->planes[0].width == width && known->planes[0].height == height) {
+            *level = known;
+            return EFV_OK;
+        }
+
+    efv_level *made;
+    float *memory;
+    EFV_SCRATCH(context, made, 1);
+    EFV_SCRATCH(context, memory, planes * height * stride);
+    *made =
+        (efv_level){.plane_count = planes, .blur = blur, .parent = parent, .next = pyramid->levels};
+    for (size_t p = 0; p < 3; p++)
+        made->planes[p] =
+            (efv_plane){memory + p % planes * height * stride + EFV_MARGIN, width, height, stride};
+    EFV_TRY(fill_level(context, &pyramid->pixels, made));
+    *level = pyramid->levels = made;
+    return EFV_OK;
+}

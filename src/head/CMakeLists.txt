@@ -1,0 +1,1 @@
+efv_module(head LINKS efv_vectors efv_io)

@@ -1,0 +1,17 @@
+/* Splitting inputs for cross-validation. */
+#pragma once
+
+#include "io/dataset/labels.h"
+
+/* Gives each input a fold below `folds`, keeping groups whole and classes as even as it can. There
+ * must be at least that many groups, or inputs. With exactly that many, folds follow their order.
+ */
+efv_status efv_make_folds(efv_context *context, const efv_labels *labels, size_t folds,
+                          uint64_t seed, uint32_t *fold_of_input);
+
+/* How many groups have an input. */
+efv_status efv_count_groups(efv_context *context, const efv_labels *labels, size_t *count);
+
+/* Lists `count` of the inputs, drawn in about the same proportion from each class. */
+efv_status efv_draw_inputs(efv_context *context, const efv_labels *labels, size_t count,
+                           uint64_t seed, size_t *inputs);

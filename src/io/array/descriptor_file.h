@@ -1,0 +1,29 @@
+/* Files that hold one set of descriptors: .npy, .npz, .fvecs, .bvecs and CSV. Messages name the
+ * file. */
+#pragma once
+
+#include "io/array/number_table.h"
+
+/* By the ending of its name. Any other input file is taken for an image. */
+bool efv_is_descriptor_path(const char *path);
+
+typedef struct efv_descriptor_file efv_descriptor_file;
+
+efv_status efv_descriptor_file_open(efv_context *context, const char *path,
+                                    efv_descriptor_file **file);
+void efv_descriptor_file_free(efv_descriptor_file *file);
+EFV_DEFINE_OWNED(efv_descriptor_file)
+
+/* The type and shape, N x D or N x D x D, without data. An empty file may give D as 0. */
+efv_array efv_descriptor_file_shape(const efv_descriptor_file *file);
+
+/* Zero unless `file`, which may be NULL, is a table with a header. */
+efv_columns efv_descriptor_file_columns(const efv_descriptor_file *file);
+
+/* True if opening the file and reading a range of rows is cheap, as it is not held whole. */
+bool efv_descriptor_file_streams(const efv_descriptor_file *file);
+
+/* Some rows, in scratch memory of the caller's scope or in the file's own. Only they need fit in
+ * memory. Threads may read from one file at once. */
+efv_status efv_descriptor_file_read(efv_context *context, const efv_descriptor_file *file,
+                                    size_t first, size_t count, efv_array *rows);

@@ -1,0 +1,280 @@
+#include "io/array/number_table.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+#include "base/random.h"
+#include "io/file/input.h"
+#include "io/file/table.h"
+#include "io/file/text.h"
+
+static const char DIGITS[] = "0123456789";
+enum { LONGEST_NUMBER = 512, QUOTED_SIZE = 40, SHORTEST_INDEX = 8 };
+
+/* How the file has used a point, or a comma, within numbers. */
+typedef struct mark_use {
+    size_t line; /* of the first use */
+    char cell[QUOTED_SIZE];
+    bool decimal; /* some use cannot have separated thousands */
+} mark_use;
+
+typedef struct reading {
+    const char *path;
+    char delimiter;
+    double *values;
+    size_t capacity, rows, columns, first_line;
+    mark_use points, commas;
+
+    /* Of the rows above the numbers: the last is the header. */
+    size_t header_line, header_count;
+    bool indexed;
+    efv_columns header;
+    size_t most_numbers, most_numbers_line;
+    char most_numbers_cell[QUOTED_SIZE];
+
+    bool first_row_counts, first_column_counts;
+} reading;
+
+static bool parse_cell(const char *cell, double *value) {
+    if (efv_parse_number(cell, value))
+        return true;
+    *value = efv_is_one_of(cell, "true");
+    if (efv_is_one_of(cell, "true false"))
+        return true;
+    char plain[LONGEST_NUMBER];
+    const bool typeset_minus = strncmp(cell, "\xe2\x88\x92", 3) == 0;
+    if (snprintf(plain, sizeof plain, typeset_minus ? "-%s" : "%s", cell + 3 * typeset_minus) >=
+        (int)sizeof plain)
+        return false;
+    char *comma = strchr(plain, ',');
+    if (comma && strspn(comma + 1, DIGITS))
+        *comma = '.';
+    return efv_parse_number(plain, value);
+}
+
+/* The first cell from `first` on that is no number, or the count. */
+static size_t find_text(const efv_table_row *row, size_t first) {
+    for (double value; first < row->count && parse_cell(row->cells[first], &value);)
+        first++;
+    return first;
+}
+
+static bool has_several_numbers(const efv_table_row *row) {
+    double value;
+    return row->count > 1 && find_text(row, 1) == row->count &&
+           (row->count > 2 || !*row->cells[0] || parse_cell(row->cells[0], &value));
+}
+
+static bool is_integer(const char *cell, size_t value) {
+    return *cell && !cell[strspn(cell, DIGITS)] && strtoull(cell, NULL, 10) == value;
+}
+
+static bool counts_from(const efv_table_row *row, size_t first_cell, size_t start) {
+    for (size_t i = first_cell; i < row->count; i++)
+        if (!is_integer(row->cells[i], start + i - first_cell))
+            return false;
+    return true;
+}
+
+static bool names_an_index(const char *cell) {
+    return !*cell || strncmp(cell, "Unnamed: 0", 10) == 0 ||
+           efv_is_one_of(cell, "index idx id row name no no. nr #");
+}
+
+/* As numpy.savetxt writes them. A spreadsheet's #N/A and ##### are not comments. */
+static bool is_comment(const reading *r, const efv_table_row *row) {
+    const char *start = row->cells[0];
+    return strncmp(start, "# ", 2) == 0 ||
+           (strcmp(start, "#") == 0 && (r->delimiter == ' ' || row->count == 1));
+}
+
+static efv_columns hash_names(const efv_table_row *row, size_t first) {
+    uint64_t names = 0, order = 0;
+    for (size_t i = first; i < row->count; i++) {
+        uint64_t name = 0;
+        for (const char *letter = row->cells[i]; *letter; letter++)
+            if (*letter != '#' && *letter != ' ') /* numpy.savetxt writes "# x,y" */
+                name = efv_hash(name, (unsigned char)efv_lower(*letter));
+        names += name;
+        order = efv_hash(order, name);
+    }
+    return (efv_columns){(uint32_t)names, (uint32_t)order};
+}
+
+efv_status efv_check_columns(efv_context *context, efv_columns found, efv_columns expected,
+                             const char *whose) {
+    if (!found.names || found.names != expected.names || found.order == expected.order)
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_INPUT,
+                    "the columns are in another order than in %s; put them in the same order",
+                    whose);
+}
+
+static void note_text_row(reading *r, const efv_table_row *row) {
+    const bool comment = is_comment(r, row);
+    r->header_line = row->line;
+    r->header_count = comment ? 0 : row->count;
+    r->indexed = !comment && row->count > 1 && names_an_index(row->cells[0]);
+    r->header = hash_names(row, r->indexed);
+    if (comment || (r->indexed && (counts_from(row, 1, 0) || counts_from(row, 1, 1))))
+        return;
+    size_t numbers = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        double value;
+        numbers += parse_cell(row->cells[i], &value);
+    }
+    if (numbers > r->most_numbers) {
+        r->most_numbers = numbers;
+        r->most_numbers_line = row->line;
+        const size_t text = find_text(row, 0); /* none in a row that holds only its index */
+        snprintf(r->most_numbers_cell, QUOTED_SIZE, "%s",
+                 text < row->count ? row->cells[text] : "");
+    }
+}
+
+static efv_status not_a_number(efv_context *context, const reading *r, size_t line,
+                               const char *cell) {
+    if (!*cell)
+        return EFV_FAIL_AT(context, r->path, line,
+                           "a cell is empty; every row needs all its numbers");
+    return EFV_FAIL_AT(context, r->path, line,
+                       "\"%.40s\" is not a finite number; write plain numbers such as -1234.5, and "
+                       "head a first column of names \"id\"",
+                       cell);
+}
+
+static void note_mark(mark_use *use, const char *cell, char mark, size_t line) {
+    const char *at = use->decimal ? NULL : strchr(cell, mark);
+    if (!at)
+        return;
+    if (!use->line) {
+        use->line = line;
+        snprintf(use->cell, sizeof use->cell, "%s", cell);
+    }
+    const char *digits = cell + strcspn(cell, DIGITS);
+    use->decimal =
+        digits > at || at - digits > 3 || *digits == '0' || strspn(at + 1, DIGITS) != 3 || at[4];
+}
+
+static efv_status start_numbers(efv_context *context, reading *r, const efv_table_row *row) {
+    r->first_line = row->line;
+    r->columns = row->count - r->indexed;
+    /* A row with a slip in it must not pass for a title. */
+    if (r->most_numbers && 2 * r->most_numbers >= r->columns)
+        return not_a_number(context, r, r->most_numbers_line, r->most_numbers_cell);
+    /* A title has few cells. With half as many as the row, it may head numbers cut at their commas.
+     */
+    if (r->header_count != row->count && 2 * r->header_count >= row->count && r->header_count > 1 &&
+        r->delimiter != ' ')
+        return EFV_FAIL_AT(context, r->path, row->line,
+                           "the row has %zu cells, but the header on line %zu has %zu", row->count,
+                           r->header_line, r->header_count);
+    r->first_row_counts = r->header_count != row->count && counts_from(row, 0, 0);
+    r->first_column_counts = !r->indexed && r->columns > 1;
+    return EFV_OK;
+}
+
+static efv_status add_numbers(efv_context *context, reading *r, const efv_table_row *row) {
+    if (!r->rows)
+        EFV_TRY(start_numbers(context, r, row));
+    EFV_RESERVE(context, r->values, r->capacity, r->rows * r->columns + row->count);
+    double *values = r->values + r->rows * r->columns;
+    for (size_t i = r->indexed; i < row->count; i++, values++) {
+        if (!parse_cell(row->cells[i], values) || !isfinite(*values))
+            return not_a_number(context, r, row->line, row->cells[i]);
+        note_mark(&r->points, row->cells[i], '.', row->line);
+        note_mark(&r->commas, row->cells[i], ',', row->line);
+    }
+    if (row->count - r->indexed != r->columns)
+        return EFV_FAIL_AT(context, r->path, row->line,
+                           "the row has %zu numbers, but line %zu has %zu", row->count - r->indexed,
+                           r->first_line, r->columns);
+    r->first_column_counts = r->first_column_counts && r->values[0] >= 0 && r->values[0] <= 1 &&
+                             is_integer(row->cells[0], (size_t)r->values[0] + r->rows);
+    r->rows++;
+    return EFV_OK;
+}
+
+static efv_status check_marks(efv_context *context, const reading *r) {
+    if (r->points.line && r->commas.line)
+        return EFV_FAIL_AT(context, r->path, r->commas.line,
+                           "\"%s\" has a comma, but \"%s\" on line %zu has a point; use one "
+                           "decimal mark and no thousands separator",
+                           r->commas.cell, r->points.cell, r->points.line);
+    /* Semicolons go with decimal commas, and commas and spaces with decimal points. */
+    const mark_use *odd = r->delimiter == ';' ? &r->points : &r->commas;
+    if (odd->line && !odd->decimal)
+        return EFV_FAIL_AT(context, r->path, odd->line,
+                           "\"%s\" could have a decimal mark or a thousands separator; save the "
+                           "file with commas between cells, decimal points and no separator",
+                           odd->cell);
+    return EFV_OK;
+}
+
+/* Unless told otherwise, pandas numbers the columns and the rows from 0. */
+static efv_status check_counting(efv_context *context, reading *r) {
+    if (r->first_column_counts && r->rows >= SHORTEST_INDEX)
+        return EFV_FAIL_AT(context, r->path, r->first_line,
+                           "the first column counts the rows; head it \"index\" to leave it out, "
+                           "or write it with decimals to keep it");
+    if (!r->first_row_counts)
+        return EFV_OK;
+    if (r->columns < 3 || !(r->points.line || r->commas.line))
+        return EFV_FAIL_AT(context, r->path, r->first_line,
+                           "the row counts the columns from 0, so it could be a header or a "
+                           "descriptor; start the file with a header of names, such as x0,x1");
+    memmove(r->values, r->values + r->columns, --r->rows * r->columns * sizeof *r->values);
+    return EFV_OK;
+}
+
+static efv_status read_rows(efv_context *context, reading *r, const char *text) {
+    EFV_TRY(efv_table_delimiter(context, text, "\t;, ", has_several_numbers, &r->delimiter));
+    if (!r->delimiter)
+        r->delimiter = strchr(text, ';') ? ';' : strchr(text, '\t') ? '\t' : ',';
+    EFV_OWNED(efv_table) table = NULL;
+    EFV_TRY(efv_table_open(context, r->path, text, r->delimiter, &table));
+    EFV_RESERVE(context, r->values, r->capacity, 1);
+    size_t text_rows = 0;
+    for (efv_table_row row;;) {
+        EFV_TRY(efv_table_next(context, table, &row));
+        if (!row.count)
+            break;
+        const bool numeric = r->rows || (row.count > r->indexed && !is_comment(r, &row) &&
+                                         find_text(&row, r->indexed) == row.count);
+        if (!numeric) {
+            note_text_row(r, &row);
+            text_rows++;
+        } else if (!is_comment(r, &row)) {
+            EFV_TRY(add_numbers(context, r, &row));
+        }
+    }
+    if (!r->rows && r->most_numbers)
+        return not_a_number(context, r, r->most_numbers_line, r->most_numbers_cell);
+    /* A header alone is an empty set, but a line of prose is not. */
+    if (!r->rows && (text_rows > 1 || r->header_count == 1))
+        return EFV_FAIL_AT(
+            context, r->path, r->header_line,
+            "no row up to here is made of numbers, so this is not a descriptor file");
+    EFV_TRY(check_marks(context, r));
+    return check_counting(context, r);
+}
+
+efv_status efv_read_number_table(efv_context *context, const char *path, double **values,
+                                 size_t *rows, size_t *columns, efv_columns *header) {
+    EFV_FREED char *text = NULL;
+    size_t size;
+    EFV_TRY(efv_read_text(context, path, efv_whole_input_limit(context), &text, &size));
+    reading r = {.path = path};
+    const efv_status status = read_rows(context, &r, text);
+    if (status != EFV_OK) {
+        free(r.values);
+        return status;
+    }
+    *values = r.values;
+    *rows = r.rows;
+    *columns = r.columns;
+    *header = r.header;
+    return EFV_OK;
+}

@@ -1,0 +1,1 @@
+efv_module(job LINKS efv_model)

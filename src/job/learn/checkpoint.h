@@ -1,0 +1,36 @@
+/* What lets a killed job resume. Files are named by a fingerprint of the job, so that those of any
+ * other job are never used. With no checkpoint folder, all of this does nothing. */
+#pragma once
+
+#include "job/learn/corpus.h"
+
+typedef struct efv_checkpoint {
+    bool enabled, vocabulary_saved; /* in its final form */
+    double last_saved;
+    char vocabulary_path[EFV_PATH_SIZE + 96], vectors_path[EFV_PATH_SIZE + 96];
+} efv_checkpoint;
+
+/* For a new model, with or without a vocabulary. */
+efv_status efv_checkpoint_begin(efv_context *context, const efv_corpus *corpus, efv_model *model,
+                                efv_checkpoint *checkpoint);
+
+/* Fills a new model with as much of its vocabulary as was saved. */
+efv_status efv_checkpoint_restore(efv_context *context, const efv_checkpoint *checkpoint,
+                                  efv_model *model);
+
+/* Sets vectors_path from the finished vocabulary too, since a job that resumes on other ranks or
+ * processors may round its way to another one. */
+efv_status efv_checkpoint_name_vectors(efv_context *context, efv_checkpoint *checkpoint,
+                                       efv_model *model);
+
+bool efv_checkpoint_is_due(const efv_context *context, const efv_checkpoint *checkpoint);
+
+/* Makes the folder, and saves the vocabulary as it stands. */
+efv_status efv_checkpoint_save(efv_context *context, efv_checkpoint *checkpoint, efv_model *model);
+
+/* For a job that has succeeded. */
+efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint);
+
+/* Removes the files of the context's last job or, from a folder that no running job shares, those
+ * of any; and the folder if that empties it. */
+void efv_checkpoint_remove(const efv_context *context, bool of_any_job);

@@ -1,0 +1,152 @@
+#include "job/learn/sample.h"
+
+#include <unistd.h>
+
+#include "base/device.h"
+#include "base/file.h"
+#include "base/random.h"
+#include "base/team.h"
+#include "extractor/file/convert.h"
+#include "job/batches.h"
+
+static const char SPILL_NAME[] = "the temporary file of sampled descriptors";
+
+/* The last index whose start is not above `value`. */
+static size_t locate(const size_t *starts, size_t count, size_t value) {
+    size_t low = 0;
+    for (size_t high = count; high - low > 1;) {
+        const size_t middle = low + (high - low) / 2;
+        *(starts[middle] <= value ? &low : &high) = middle;
+    }
+    return low;
+}
+
+void efv_samples_free(efv_samples *samples) {
+    for (size_t i = 0; samples && i < EFV_MAX_CHANNELS; i++) {
+        const efv_channel_sample *sample = &samples->channels[i];
+        free(sample->starts);
+        free(sample->local_starts);
+        free(sample->memory);
+        if (sample->file >= 0)
+            close(sample->file);
+    }
+    free(samples);
+}
+
+efv_status efv_sample_write(efv_context *context, const efv_channel_sample *sample, size_t first,
+                            const efv_rows *rows) {
+    EFV_SCOPE(context);
+    const size_t stride = sample->shape.stride;
+    if (sample->memory) {
+        efv_rows_copy(rows, sample->shape.type, sample->memory + first * stride);
+        return EFV_OK;
+    }
+    char *packed;
+    EFV_SCRATCH(context, packed, rows->count * stride);
+    efv_rows_copy(rows, sample->shape.type, packed);
+    return efv_write_at(context, sample->file, SPILL_NAME, packed, rows->count * stride,
+                        first * stride);
+}
+
+/* As many of the rows as lie in the first one's input. */
+static efv_status reread(efv_context *context, const efv_channel_sample *sample, size_t first,
+                         size_t count, efv_rows *rows) {
+    const size_t local = locate(sample->local_starts, sample->share, first);
+    const size_t member = local * sample->ranks + sample->rank;
+    efv_input room;
+    EFV_SOURCE(source);
+    EFV_TRY(efv_corpus_open(context, sample->corpus, &sample->model->recipe,
+                            sample->corpus->members[member], &room, &source));
+    if (source.array.shape[0] != efv_sample_member_rows(sample, member))
+        return efv_source_changed(context, &source);
+    return efv_source_rows(context, &source, &sample->model->channels[sample->channel],
+                           first - sample->local_starts[local],
+                           EFV_MIN(count, sample->local_starts[local + 1] - first), rows);
+}
+
+efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sample, size_t first,
+                           size_t count, efv_rows *rows) {
+    const size_t stride = sample->shape.stride;
+    *rows = sample->shape;
+    rows->count = count;
+    if (sample->memory) {
+        rows->data = sample->memory + first * stride;
+        return EFV_OK;
+    }
+    efv_rows part = {0};
+    if (sample->file < 0)
+        EFV_TRY(reread(context, sample, first, count, &part));
+    if (part.count == count && part.type == rows->type) {
+        *rows = part;
+        return EFV_OK;
+    }
+    char *room;
+    EFV_SCRATCH(context, room, count * stride);
+    rows->data = room;
+    if (sample->file >= 0)
+        return efv_read_at(context, sample->file, SPILL_NAME, room, count * stride, first * stride);
+    efv_rows_copy(&part, rows->type, room);
+    for (size_t done = part.count; done < count; done += part.count) {
+        EFV_SCOPE(context);
+        EFV_TRY(reread(context, sample, first + done, count - done, &part));
+        efv_rows_copy(&part, rows->type, room + done * stride);
+    }
+    return EFV_OK;
+}
+
+static size_t subset_row(const efv_channel_sample *sample, size_t index, size_t count) {
+    return efv_stratified(~sample->key, index, count, sample->total);
+}
+
+static efv_status fetch_subset(efv_context *context, const efv_channel_sample *sample,
+                               const efv_rows *resident, size_t count, void *to) {
+    EFV_SCOPE(context);
+    size_t *indices;
+    EFV_SCRATCH(context, indices, count);
+    for (size_t i = 0; i < count; i++)
+        indices[i] = subset_row(sample, i, count);
+    const efv_array bytes = {resident->data,
+                             EFV_UINT8,
+                             2,
+                             {count, sample->shape.stride},
+                             {(ptrdiff_t)resident->stride, 1},
+                             resident->device};
+    return context->module->get(context, &bytes, indices, to);
+}
+
+efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample,
+                             const efv_rows *resident, size_t count, efv_rows *subset) {
+    const size_t stride = sample->shape.stride;
+    count = EFV_MIN(count, sample->total);
+    char *room;
+    EFV_SCRATCH_ZEROED(context, room, count * stride);
+    *subset = sample->shape;
+    subset->data = room;
+    subset->count = count;
+    if (resident && resident->device && sample->ranks == 1)
+        return fetch_subset(context, sample, resident, count, room);
+    for (size_t i = 0; i < count;) {
+        EFV_SCOPE(context);
+        EFV_TRY(efv_check_cancelled(context));
+        efv_rows batch = {0};
+        for (size_t batch_first = 0; i < count; i++) {
+            const size_t row = subset_row(sample, i, count);
+            const size_t member = locate(sample->starts, sample->corpus->count, row);
+            if (member % sample->ranks != sample->rank)
+                continue;
+            const size_t local =
+                sample->local_starts[member / sample->ranks] + row - sample->starts[member];
+            if (!batch.count) {
+                const size_t most = efv_batch_rows(sample->shape.dimension);
+                batch_first = local;
+                EFV_TRY(efv_sample_read(context, sample, local,
+                                        EFV_MIN(most, sample->shape.count - local), &batch));
+            }
+            if (local - batch_first >= batch.count)
+                break;
+            const efv_rows one = efv_rows_slice(&batch, local - batch_first, 1);
+            efv_rows_copy(&one, one.type, room + i * stride);
+        }
+    }
+    return efv_team_gather(context, room, count * stride);
+}

@@ -1,0 +1,163 @@
+#include "job/learn/train.h"
+
+#include "base/parallel.h"
+#include "base/team.h"
+#include "head/classifier/svm.h"
+#include "io/dataset/dataset.h"
+#include "job/apply/encode.h"
+#include "job/learn/sizing.h"
+#include "job/learn/vocabulary.h"
+#include "job/stream.h"
+
+typedef struct encoding_job {
+    const efv_corpus *corpus;
+    efv_model *model;
+    efv_store *store;
+    efv_checkpoint *checkpoint;
+    size_t rank, ranks, resumed, share;
+} encoding_job;
+
+static efv_status new_model(efv_context *context, const efv_training *training, efv_model **model) {
+    if (training->vocabulary)
+        return efv_model_copy_vocabulary(context, training->vocabulary, &training->recipe, model);
+    return efv_model_new(context, &training->recipe, model);
+}
+
+static efv_status check_classes(efv_context *context, const efv_labels *labels) {
+    if (labels->class_count >= (labels->multilabel ? 1 : 2))
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_INPUT, "a classifier needs two classes or more, but %s%s",
+                    labels->class_count ? "the only one is " : "there is none",
+                    labels->class_count ? labels->class_names[0] : "");
+}
+
+/* Skipping unreadable inputs must not quietly empty a class. */
+static efv_status check_no_class_lost(efv_context *context, const efv_training *training) {
+    EFV_SCOPE(context);
+    const efv_labels *labels = &training->labels;
+    bool *present;
+    EFV_SCRATCH_ZEROED(context, present, labels->class_count);
+    for (size_t i = 0; i < training->corpus.count; i++) {
+        const size_t *start = &labels->starts[training->corpus.members[i]];
+        for (size_t item = start[0]; item < start[1]; item++)
+            present[labels->items[item].class_index] = true;
+    }
+    for (size_t i = 0; i < labels->class_count; i++)
+        if (!present[i])
+            return EFV_FAIL(context, EFV_ERROR_INPUT, "class '%s' has no readable input",
+                            labels->class_names[i]);
+    return EFV_OK;
+}
+
+efv_status efv_training_prepare(efv_context *context, const efv_settings *settings,
+                                const efv_model *vocabulary, const efv_dataset *dataset,
+                                efv_training *training) {
+    training->vocabulary = vocabulary;
+    training->corpus = (efv_corpus){.inputs = efv_dataset_inputs(dataset),
+                                    .input_count = efv_dataset_count(dataset)};
+    EFV_TRY(efv_corpus_recipe(context, &training->corpus, settings, vocabulary, &training->recipe));
+    EFV_TRY(efv_dataset_labels(context, dataset, &training->labels));
+    EFV_TRY(check_classes(context, &training->labels));
+    EFV_OWNED(efv_model) blank = NULL;
+    EFV_TRY(new_model(context, training, &blank));
+    EFV_TRY(efv_survey(context, blank, &training->corpus));
+    return check_no_class_lost(context, training);
+}
+
+static bool same_patches(const efv_sampling *a, const efv_sampling *b) {
+    return a->min_pixels == b->min_pixels && a->max_pixels == b->max_pixels &&
+           a->max_zoom == b->max_zoom && a->levels == b->levels &&
+           a->level_factor == b->level_factor && a->step == b->step && a->mirror == b->mirror;
+}
+
+static efv_status adopt_vocabulary(efv_context *context, const efv_training *training,
+                                   efv_model *model) {
+    for (size_t i = 0; i < model->recipe.channel_count; i++)
+        if (model->channels[i].theta == 0 ||
+            !same_patches(&model->recipe.channels[i].sampling,
+                          &training->vocabulary->recipe.channels[i].sampling))
+            efv_learn_theta(&training->corpus, model, i);
+    return efv_model_complete(context, model);
+}
+
+static efv_status encode_member(efv_context *worker, size_t task, void *argument) {
+    const encoding_job *job = argument;
+    const size_t row = job->resumed + task;
+    const size_t input = job->corpus->members[row * job->ranks + job->rank];
+    float *vector;
+    EFV_SCRATCH(worker, vector, job->model->dimension);
+    EFV_TRY(efv_encode_input(worker, job->model, &job->corpus->inputs[input], input, vector));
+    return efv_store_put(worker, job->store, row, vector);
+}
+
+static efv_status note_encoded(efv_context *context, size_t task, void *argument) {
+    const encoding_job *job = argument;
+    const size_t done = job->resumed + task + 1;
+    if (efv_checkpoint_is_due(context, job->checkpoint)) {
+        EFV_TRY(efv_checkpoint_save(context, job->checkpoint, job->model));
+        EFV_TRY(efv_store_save(context, job->store, done));
+    }
+    efv_progress(context, "encoding", done, job->share);
+    return EFV_OK;
+}
+
+static efv_status encode_members(efv_context *context, encoding_job *job) {
+    EFV_LIMIT_THREADS(context, EFV_WORKER_BYTES + job->model->dimension * sizeof(float));
+    job->resumed = efv_store_resumed(job->store);
+    const size_t count = job->share - job->resumed;
+    return efv_parallel_ordered(context, count, EFV_MAX(count, 1), encode_member, note_encoded,
+                                job);
+}
+
+static efv_status learn_classifier(efv_context *context, const efv_training *training,
+                                   efv_checkpoint *checkpoint, efv_model *model) {
+    EFV_SCOPE(context);
+    const efv_corpus *corpus = &training->corpus;
+    const size_t memory = efv_memory_share(context);
+    const size_t share = efv_team_share(context, corpus->count);
+    EFV_OWNED(efv_store) store = NULL;
+    EFV_TRY(efv_checkpoint_name_vectors(context, checkpoint, model));
+    EFV_TRY(efv_store_new(context, model->dimension, share, memory,
+                          checkpoint->enabled ? checkpoint->vectors_path : NULL, &store));
+    EFV_TRY(
+        encode_members(context, &(encoding_job){corpus, model, store, checkpoint,
+                                                context->team.rank, context->team.size, 0, share}));
+    efv_scratch_trim(context);
+
+    efv_labels labels;
+    EFV_TRY(efv_labels_select(context, &training->labels, corpus->members, corpus->count, &labels));
+    EFV_TRY(efv_model_add_classes(context, model, labels.class_names, labels.class_count,
+                                  labels.multilabel));
+    const efv_svm_settings svm = {
+        .c = model->recipe.c, .seed = model->recipe.seed, .loss = model->recipe.loss};
+    EFV_TRY(efv_svm_train(context, &svm, store, &labels, memory, model->weights, model->biases,
+                          &model->c));
+    efv_scratch_trim(context);
+    return efv_model_complete(context, model);
+}
+
+efv_status efv_training_run(efv_context *context, const efv_training *training, bool checkpoints,
+                            efv_model **model) {
+    efv_checkpoint checkpoint = {0};
+    EFV_TRY(new_model(context, training, model));
+    if (checkpoints)
+        EFV_TRY(efv_checkpoint_begin(context, &training->corpus, *model, &checkpoint));
+    EFV_TRY(training->vocabulary
+                ? adopt_vocabulary(context, training, *model)
+                : efv_learn_vocabulary(context, &training->corpus, &checkpoint, *model));
+    EFV_TRY(learn_classifier(context, training, &checkpoint, *model));
+    return efv_checkpoint_end(context, &checkpoint);
+}
+
+efv_status efv_train(efv_context *context, const efv_settings *settings,
+                     const efv_model *vocabulary, const efv_dataset *dataset, efv_model **model) {
+    EFV_SCOPE(context);
+    EFV_OWNED(efv_model) made = NULL;
+    efv_training training;
+    efv_status status = efv_training_prepare(context, settings, vocabulary, dataset, &training);
+    if (status == EFV_OK)
+        status = efv_training_run(context, &training, true, &made);
+    EFV_TRY(efv_team_finish(context, status));
+    *model = EFV_TAKE(made);
+    return EFV_OK;
+}

@@ -1,0 +1,22 @@
+/* Learning a classifier, with the vocabulary under it. */
+#pragma once
+
+#include "io/dataset/labels.h"
+#include "job/learn/corpus.h"
+
+/* A labelled data set, checked, and what to learn from it. */
+typedef struct efv_training {
+    efv_recipe recipe;
+    const efv_model *vocabulary; /* NULL to learn one */
+    efv_corpus corpus;
+    efv_labels labels; /* of all inputs, readable or not */
+} efv_training;
+
+/* Uses scratch memory of the caller's scope. */
+efv_status efv_training_prepare(efv_context *context, const efv_settings *settings,
+                                const efv_model *vocabulary, const efv_dataset *dataset,
+                                efv_training *training);
+
+/* Learns from the members of the training's corpus. On failure the caller still frees the model. */
+efv_status efv_training_run(efv_context *context, const efv_training *training, bool checkpoints,
+                            efv_model **model);

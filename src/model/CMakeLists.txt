@@ -1,0 +1,1 @@
+efv_module(model LINKS efv_recipe)

@@ -1,0 +1,247 @@
+#include "model/file.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/array.h"
+#include "recipe/settings.h"
+
+enum { FORMAT = 1 };
+
+#define DAMAGED(context, what) EFV_FAIL(context, EFV_ERROR_INPUT, "the model's %s", what)
+
+static json_t *channel_to_json(const efv_channel *channel) {
+    const efv_mixture *mixture = channel->mixture;
+    const size_t length =
+        channel->encoder ? efv_encoder_length(channel->encoder) * channel->pooling.region_count : 0;
+    // clang-format off
+    EFV_JSON json = json_pack("{sI sI sI sI sI so sI sI sb sb so}",
+        "input_dimension", (json_int_t)channel->input_dimension,
+        "input_side", (json_int_t)channel->input_side,
+        "dimension", (json_int_t)length,
+        "components", (json_int_t)(mixture ? efv_mixture_components(mixture) : 0),
+        "parameters", (json_int_t)(mixture ? efv_mixture_free_parameters(mixture) : 0),
+        "theta", efv_json_number(channel->theta > 0 ? channel->theta : NAN),
+        "rows_seen", (json_int_t)channel->rows_seen,
+        "iterations", (json_int_t)channel->iterations,
+        "converged", channel->converged,
+        "fitted", channel->fitted,
+        "log_likelihood", efv_json_number(channel->log_likelihood));
+    // clang-format on
+    const json_int_t names = channel->columns.names, order = channel->columns.order;
+    if (names && json_object_set_new(json, "columns", json_pack("[II]", names, order)) != 0)
+        return NULL;
+    return json_incref(json);
+}
+
+efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json) {
+    EFV_JSON channels = json_array();
+    EFV_JSON classes = json_array();
+    EFV_JSON recipe = efv_recipe_to_json(&model->recipe);
+    EFV_JSON c = efv_json_number(model->c);
+    int failed = 0;
+    for (size_t i = 0; i < model->recipe.channel_count; i++)
+        failed |= json_array_append_new(channels, channel_to_json(&model->channels[i]));
+    for (size_t i = 0; i < model->class_count; i++)
+        failed |= json_array_append_new(classes, json_string(model->class_names[i]));
+    if (failed)
+        return EFV_OUT_OF_MEMORY(context);
+    // clang-format off
+    return efv_json_to_text(context, json_pack("{si sb sI sO sb sO sb sO sO}",
+        "format", FORMAT,
+        "images", model->recipe.images,
+        "dimension", (json_int_t)model->dimension,
+        "classes", classes,
+        "multilabel", model->multilabel,
+        "c", c,
+        "lookup", model->lookup != NULL,
+        "recipe", recipe,
+        "channels", channels), json);
+    // clang-format on
+}
+
+efv_status efv_model_save(efv_context *context, const efv_model *model, const char *path) {
+    EFV_FREED char *header = NULL;
+    EFV_TRY(efv_model_describe(context, model, &header));
+    return efv_archive_write(context, path, header, model->arrays, model->array_count);
+}
+
+efv_status efv_model_to_bytes(efv_context *context, const efv_model *model, void **bytes,
+                              size_t *size) {
+    EFV_FREED char *header = NULL;
+    EFV_TRY(efv_model_describe(context, model, &header));
+    return efv_archive_pack(context, header, model->arrays, model->array_count, bytes, size);
+}
+
+static efv_status read_finite(efv_context *context, const efv_array *array, double **values) {
+    EFV_SCRATCH(context, *values, efv_array_count(array));
+    efv_array_to_doubles(array, *values);
+    for (size_t i = 0; i < efv_array_count(array); i++)
+        if (!isfinite((*values)[i]))
+            return DAMAGED(context, "PCA is not finite");
+    return EFV_OK;
+}
+
+efv_status efv_channel_read_arrays(efv_context *context, const efv_named_array *arrays,
+                                   size_t count, efv_channel *channel) {
+    EFV_SCOPE(context);
+    const efv_array *mean = efv_find_array(arrays, count, "pca_mean");
+    const efv_array *axes = efv_find_array(arrays, count, "pca_axes");
+    if (mean || axes) {
+        if (!mean || !axes || !channel->recipe->pca || axes->rank != 2 ||
+            efv_array_count(mean) != channel->input_dimension ||
+            axes->shape[0] != channel->recipe->pca || axes->shape[1] != channel->input_dimension)
+            return DAMAGED(context,
+                           "pca_mean and pca_axes do not have the shapes (D) and (pca, D)");
+        double *mean_values, *axis_values;
+        EFV_TRY(read_finite(context, mean, &mean_values));
+        EFV_TRY(read_finite(context, axes, &axis_values));
+        EFV_TRY(efv_channel_set_pca(context, channel, mean_values, axis_values));
+    }
+    if (!efv_find_array(arrays, count, "weights"))
+        return EFV_OK;
+    return efv_mixture_from_arrays(context, &channel->recipe->mixture, arrays, count,
+                                   &channel->mixture);
+}
+
+static bool input_shape_is_valid(const efv_model *model, const efv_channel *channel) {
+    const size_t dimension = channel->input_dimension, side = channel->input_side;
+    if (model->recipe.images) {
+        const efv_rows raw = efv_raw_shape(&channel->recipe->sampling);
+        return dimension == raw.dimension && side == raw.side;
+    }
+    return dimension >= 1 && dimension <= EFV_MAX_DIMENSION && side <= dimension &&
+           (!side || side * (side + 1) / 2 == dimension);
+}
+
+static efv_status restore_channel(efv_context *context, const efv_archive *archive, json_t *json,
+                                  efv_model *model, size_t index) {
+    EFV_SCOPE(context);
+    efv_channel *channel = &model->channels[index];
+    json_int_t dimension, side, rows_seen, iterations;
+    json_t *theta, *likelihood;
+    int converged, fitted;
+    if (json_unpack(json, "{sI sI so sI sI sb sb so}", "input_dimension", &dimension, "input_side",
+                    &side, "theta", &theta, "rows_seen", &rows_seen, "iterations", &iterations,
+                    "converged", &converged, "fitted", &fitted, "log_likelihood", &likelihood) != 0)
+        return DAMAGED(context, "description of a channel is incomplete");
+    channel->input_dimension = (size_t)dimension;
+    channel->input_side = (size_t)side;
+    const json_t *columns = json_object_get(json, "columns");
+    channel->columns = (efv_columns){(uint32_t)json_integer_value(json_array_get(columns, 0)),
+                                     (uint32_t)json_integer_value(json_array_get(columns, 1))};
+    channel->theta = json_number_value(theta);
+    channel->rows_seen = (size_t)rows_seen;
+    channel->iterations = (size_t)iterations;
+    channel->converged = converged;
+    channel->fitted = fitted;
+    channel->log_likelihood = json_is_number(likelihood) ? json_number_value(likelihood) : NAN;
+    if (channel->theta < 0 || rows_seen < 0 || !input_shape_is_valid(model, channel))
+        return DAMAGED(context, "description of a channel is impossible");
+
+    char folder[32];
+    const size_t prefix = (size_t)snprintf(folder, sizeof folder, "channel%zu/", index);
+    efv_named_array *own;
+    size_t count = 0;
+    EFV_SCRATCH(context, own, archive->count);
+    for (const efv_named_array *a = archive->arrays; a < archive->arrays + archive->count; a++)
+        if (strncmp(a->name, folder, prefix) == 0)
+            own[count++] = (efv_named_array){a->name + prefix, a->array};
+    return efv_channel_read_arrays(context, own, count, channel);
+}
+
+static efv_status parse_header(efv_context *context, const efv_archive *archive, json_t **header) {
+    *header = json_loads(archive->json, 0, NULL);
+    const json_int_t format = json_integer_value(json_object_get(*header, "format"));
+    if (format > FORMAT)
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the model has format version %lld, and efv " EFV_VERSION
+                        " reads up to %d; install a newer efv",
+                        format, FORMAT);
+    return format == FORMAT ? EFV_OK : DAMAGED(context, "header cannot be read");
+}
+
+efv_status efv_model_restore_vocabulary(efv_context *context, const efv_archive *archive,
+                                        efv_model *model) {
+    EFV_JSON header = NULL;
+    EFV_TRY(parse_header(context, archive, &header));
+    const json_t *channels = json_object_get(header, "channels");
+    if (json_array_size(channels) != model->recipe.channel_count)
+        return DAMAGED(context, "channels are not those of its recipe");
+    for (size_t i = 0; i < model->recipe.channel_count; i++)
+        EFV_TRY(restore_channel(context, archive, json_array_get(channels, i), model, i));
+    return EFV_OK;
+}
+
+/* Whether it has `rows` x `columns` finite floats in C order. */
+static bool holds_floats(const efv_array *array, size_t rows, size_t columns) {
+    if (!array || array->type != EFV_FLOAT32 || array->shape[0] != rows ||
+        efv_array_count(array) != efv_product(rows, columns) || !efv_array_is_contiguous(array))
+        return false;
+    const float *values = array->data;
+    bool finite = true;
+    for (size_t i = 0; i < rows * columns; i++)
+        finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
+static efv_status restore_classifier(efv_context *context, const efv_archive *archive,
+                                     const json_t *header, efv_model *model) {
+    EFV_SCOPE(context);
+    const json_t *classes = json_object_get(header, "classes");
+    const size_t count = json_array_size(classes);
+    if (!count)
+        return EFV_OK;
+    const efv_array *weights =
+        efv_find_array(archive->arrays, archive->count, "classifier/weights");
+    const efv_array *biases = efv_find_array(archive->arrays, archive->count, "classifier/biases");
+    if (!holds_floats(weights, count, model->dimension) || !holds_floats(biases, count, 1))
+        return DAMAGED(context, "classifier does not match its classes and vocabulary");
+    const char **names;
+    EFV_SCRATCH(context, names, count);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = json_string_value(json_array_get(classes, i));
+        if (!names[i])
+            return DAMAGED(context, "class names are not all text");
+    }
+    EFV_TRY(efv_model_add_classes(context, model, names, count,
+                                  json_is_true(json_object_get(header, "multilabel"))));
+    memcpy(model->weights, weights->data, count * model->dimension * sizeof(float));
+    memcpy(model->biases, biases->data, count * sizeof(float));
+    model->c = json_number_value(json_object_get(header, "c"));
+    return efv_model_complete(context, model);
+}
+
+static efv_status restore(efv_context *context, const efv_archive *archive, efv_model **model) {
+    EFV_JSON header = NULL;
+    EFV_OWNED(efv_model) made = NULL;
+    efv_recipe recipe;
+    EFV_TRY(parse_header(context, archive, &header));
+    EFV_TRY(efv_recipe_from_json(context, json_object_get(header, "recipe"), &recipe));
+    EFV_TRY(efv_model_new(context, &recipe, &made));
+    EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
+    EFV_TRY(efv_model_complete(context, made));
+    EFV_TRY(restore_classifier(context, archive, header, made));
+    *model = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+/* A wrong setting inside a file is bad input, not the caller's mistake. */
+static efv_status as_bad_input(efv_status status) {
+    return status == EFV_ERROR_USAGE ? EFV_ERROR_INPUT : status;
+}
+
+efv_status efv_model_load(efv_context *context, const char *path, efv_model **model) {
+    EFV_OWNED(efv_archive) archive = NULL;
+    EFV_TRY(efv_archive_read(context, path, true, &archive));
+    EFV_TRY_IN(context, as_bad_input(restore(context, archive, model)), "%s", path);
+    return EFV_OK;
+}
+
+efv_status efv_model_from_bytes(efv_context *context, const void *bytes, size_t size,
+                                efv_model **model) {
+    EFV_OWNED(efv_archive) archive = NULL;
+    EFV_TRY(efv_archive_unpack(context, bytes, size, true, &archive));
+    return as_bad_input(restore(context, archive, model));
+}

@@ -1,0 +1,251 @@
+#include "recipe/fields.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/number.h"
+
+static const char *descriptor_name(size_t index) {
+    return efv_descriptor(index) ? efv_descriptor(index)->name : NULL;
+}
+
+#define FIELD(name) offsetof(efv_channel_recipe, name)
+#define FLAG(name, value, help)                                                                    \
+    { name, EFV_OPTION_FLAG, "", value, help }
+#define INTEGER(name, value, help)                                                                 \
+    { name, EFV_OPTION_INTEGER, "N", value, help }
+#define REAL(name, value, help)                                                                    \
+    { name, EFV_OPTION_REAL, "X", value, help }
+#define TEXT(name, argument, value, help)                                                          \
+    { name, EFV_OPTION_TEXT, argument, value, help }
+
+// clang-format off
+static const efv_field table[] = {
+    {TEXT("descriptor", "NAME", "auto", "use one channel of sift, sift-bin, brief, lbp, covariance, "
+          "colour-histogram, lhs, contrast or colour"),
+     FIELD(sampling.descriptor), EFV_FOR_IMAGES | EFV_LEARNED, 0, 0, descriptor_name},
+    {TEXT("family", "NAME", "auto", "gaussian, bernoulli, exponential, poisson, dirichlet or "
+          "wishart; auto suits the descriptor"),
+     FIELD(mixture.family), EFV_LEARNED, 0, 0, efv_family_name},
+    {INTEGER("components", "auto", "K, the mixture's size; auto is up to 256, as the data allows"),
+     FIELD(mixture.components), EFV_LEARNED, 1, EFV_MAX_COMPONENTS, NULL},
+    {INTEGER("pca", "auto", "dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for "
+             "your own descriptors"),
+     FIELD(pca), EFV_LEARNED, 0, EFV_MAX_PCA_DIMENSION, NULL},
+    {TEXT("encoder", "fisher|vlad|bow|histogram", "fisher", "how a set becomes a vector"),
+     FIELD(encoding.encoder), EFV_LEARNED, 0, 0, NULL},
+    {TEXT("normalizer", "block|diagonal", "block", "form of the Fisher information"),
+     FIELD(encoding.normalizer), 0, 0, 0, NULL},
+    {TEXT("layout", "efv|vlfeat|skimage", "efv", "order and scale of a Gaussian Fisher vector"),
+     FIELD(encoding.layout), 0, 0, 0, NULL},
+    {REAL("power", "0.5", "exponent of the signed power step; 1 leaves it out"),
+     FIELD(encoding.power), 0, 0.01, 1, NULL},
+    {FLAG("intra", "false", "give each component's block unit length"),
+     FIELD(encoding.intra), 0, 0, 0, NULL},
+    {FLAG("l2", "true", "give the vector unit length"), FIELD(encoding.l2), 0, 0, 0, NULL},
+    {FLAG("cardinality", "true", "add the term for the number of descriptors"),
+     FIELD(encoding.cardinality), 0, 0, 0, NULL},
+    {TEXT("pooling", "GRIDS", "1x1", "rows x columns of regions encoded apart, as in 1x1,3x1"),
+     FIELD(pooling), EFV_FOR_IMAGES | EFV_FREE_TEXT, 0, 0, NULL},
+    {REAL("weight", "1", "a channel's share of the dot product, against the others'"),
+     FIELD(weight), 0, 1e-6, 1e6, NULL},
+    {INTEGER("min-pixels", "100000", "enlarge smaller images to this area"),
+     FIELD(sampling.min_pixels), EFV_FOR_IMAGES, 0, EFV_MAX_WORKING_PIXELS, NULL},
+    {INTEGER("max-pixels", "250000", "reduce larger images to this area"),
+     FIELD(sampling.max_pixels), EFV_FOR_IMAGES, 1, EFV_MAX_WORKING_PIXELS, NULL},
+    {REAL("max-zoom", "4", "enlarge by at most this factor"),
+     FIELD(sampling.max_zoom), EFV_FOR_IMAGES, 1, 64, NULL},
+    {INTEGER("levels", "5", "levels of the pyramid"), FIELD(sampling.levels), EFV_FOR_IMAGES, 1, 16, NULL},
+    {REAL("level-factor", "0.7071067811865476", "each level's side over the last one's"),
+     FIELD(sampling.level_factor), EFV_FOR_IMAGES, 0.25, 0.95, NULL},
+    {REAL("level-blur", "0", "make levels by a Gaussian of this deviation, 0.5 or more; 0 for a cubic"),
+     FIELD(sampling.level_blur), EFV_FOR_IMAGES, 0, 8, NULL},
+    {INTEGER("patch", "auto", "side of a patch in pixels; auto is 24 for most descriptors"),
+     FIELD(sampling.patch), EFV_FOR_IMAGES | EFV_LEARNED, 1, 256, NULL},
+    {INTEGER("step", "auto", "pixels between patches; auto is 6 for most descriptors"),
+     FIELD(sampling.step), EFV_FOR_IMAGES, 1, 256, NULL},
+    {FLAG("root", "false", "use RootSIFT"), FIELD(sampling.root), EFV_FOR_IMAGES | EFV_LEARNED, 0, 0, NULL},
+    {FLAG("position", "false", "append each patch's position to its descriptor"),
+     FIELD(sampling.position), EFV_FOR_IMAGES | EFV_LEARNED, 0, 0, NULL},
+    {FLAG("mirror", "false", "describe the mirror image too"),
+     FIELD(sampling.mirror), EFV_FOR_IMAGES, 0, 0, NULL},
+    {FLAG("packed-bits", "false", "each byte of your descriptors holds 8 bits, highest first"),
+     FIELD(packed_bits), 0, 0, 0, NULL},
+    {INTEGER("samples", "1000000", "descriptors drawn to fit the mixture; 0 for all of them"),
+     FIELD(samples), 0, 0, 1e15, NULL},
+    {INTEGER("iterations", "auto", "most EM iterations; auto is 10 for images and otherwise 100"),
+     FIELD(iterations), 0, 0, 1e6, NULL},
+    {REAL("tolerance", "0.001", "stop EM when a descriptor's log-likelihood gains less"),
+     FIELD(tolerance), 0, 0, 1e6, NULL},
+    {REAL("floor", "auto", "least variance or mean over the data's, or least probability"),
+     FIELD(mixture.floor), EFV_LEARNED, 1e-15, 0.49, NULL},
+    {REAL("smoothing", "auto", "uniform share mixed into histograms, or relative ridge of matrices"),
+     FIELD(mixture.smoothing), EFV_LEARNED, 0, 0.99, NULL},
+    {REAL("concentration", "auto", "cap on the sum of a Dirichlet component's parameters"),
+     FIELD(mixture.concentration), EFV_LEARNED, 1, 1e12, NULL},
+    {REAL("degrees", "auto", "the Wishart family's degrees of freedom, n"),
+     FIELD(mixture.degrees), EFV_LEARNED, 1e-3, 1e9, NULL},
+    {REAL("c", "auto", "the SVM's cost; auto chooses it by cross-validation"),
+     offsetof(efv_recipe, c), EFV_WHOLE_RECIPE, 1e-12, 1e12, NULL},
+    {TEXT("loss", "hinge|squared", "hinge", "the SVM's loss: the squared hinge, or least squares"),
+     offsetof(efv_recipe, loss), EFV_WHOLE_RECIPE, 0, 0, NULL},
+    {INTEGER("seed", "0", "seed of every random choice"),
+     offsetof(efv_recipe, seed), EFV_WHOLE_RECIPE, 0, 0x1p53, NULL},
+};
+// clang-format on
+
+const efv_field *efv_field_at(size_t index) {
+    return index < EFV_COUNT(table) ? &table[index] : NULL;
+}
+
+const efv_option *efv_setting(size_t index) {
+    static const efv_option recipe =
+        TEXT("recipe", "NAME|FILE.json", "default",
+             "a preset such as texture, objects or paper-sift, or a recipe file; the settings "
+             "below change each of its channels");
+    if (index == 0)
+        return &recipe;
+    return index <= EFV_COUNT(table) ? &table[index - 1].option : NULL;
+}
+
+efv_status efv_field_find(efv_context *context, const char *name, const efv_field **found) {
+    for (*found = table; *found < table + EFV_COUNT(table); ++*found)
+        if (strcmp((*found)->option.name, name) == 0)
+            return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_USAGE, "there is no setting '%s'", name);
+}
+
+/* The name of a choice, which has length 0 past the last one. */
+static const char *choice_name(const efv_field *field, size_t index, size_t *length) {
+    const char *name = field->choice ? field->choice(index) : field->option.argument;
+    for (; !field->choice && name && index > 0; index--)
+        name = strchr(name, '|') ? strchr(name, '|') + 1 : NULL;
+    *length = name ? strcspn(name, "|") : 0;
+    return name;
+}
+
+static efv_status store_choice(efv_context *context, const efv_field *field, const char *text,
+                               size_t *place) {
+    char known[256] = "";
+    for (size_t index = 0, length;; index++) {
+        const char *name = choice_name(field, index, &length);
+        if (!name)
+            return EFV_FAIL(context, EFV_ERROR_USAGE, "'%s' is not one of %s", text, known);
+        if (strlen(text) == length && strncmp(text, name, length) == 0) {
+            *place = index;
+            return EFV_OK;
+        }
+        const size_t used = strlen(known);
+        snprintf(known + used, sizeof known - used, "%s%.*s", index ? ", " : "", (int)length, name);
+    }
+}
+
+static efv_status store_number(efv_context *context, const efv_field *field, const json_t *value,
+                               void *place) {
+    const bool whole = field->option.type == EFV_OPTION_INTEGER;
+    const double number = json_is_number(value) ? json_number_value(value) : NAN;
+    if (!(number >= field->least && number <= field->most) || (whole && number != floor(number))) {
+        char given[64];
+        if (json_is_string(value))
+            snprintf(given, sizeof given, "'%.40s'", json_string_value(value));
+        else
+            snprintf(given, sizeof given, isnan(number) ? "the value" : "%.15g", number);
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "%s is not a %s from %.15g to %.15g", given,
+                        whole ? "whole number" : "number", field->least, field->most);
+    }
+    if (whole)
+        *(size_t *)place = (size_t)number;
+    else
+        *(double *)place = number;
+    return EFV_OK;
+}
+
+static efv_status store(efv_context *context, const efv_field *field, const json_t *value,
+                        void *place) {
+    const char *text = json_string_value(value);
+    if (text && strcmp(text, "auto") == 0 && strcmp(field->option.default_value, "auto") == 0) {
+        if (field->option.type == EFV_OPTION_REAL)
+            *(double *)place = NAN;
+        else
+            *(size_t *)place = EFV_AUTO;
+        return EFV_OK;
+    }
+    if (field->option.type == EFV_OPTION_FLAG) {
+        if (!json_is_boolean(value))
+            return EFV_FAIL(context, EFV_ERROR_USAGE, "the value must be true or false");
+        *(bool *)place = json_is_true(value);
+        return EFV_OK;
+    }
+    if (field->option.type != EFV_OPTION_TEXT)
+        return store_number(context, field, value, place);
+    if (!text || strlen(text) >= EFV_POOLING_TEXT)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the value must be a short text");
+    if (!(field->traits & EFV_FREE_TEXT))
+        return store_choice(context, field, text, place);
+    memset(place, 0, EFV_POOLING_TEXT);
+    memcpy(place, text, strlen(text) + 1);
+    return EFV_OK;
+}
+
+static size_t field_offset(const efv_field *field, size_t channel) {
+    if (field->traits & EFV_WHOLE_RECIPE)
+        return field->offset;
+    return offsetof(efv_recipe, channels) + channel * sizeof(efv_channel_recipe) + field->offset;
+}
+
+efv_status efv_field_set(efv_context *context, const efv_field *field, const json_t *value,
+                         efv_recipe *recipe, size_t channel) {
+    EFV_TRY_IN(context, store(context, field, value, (char *)recipe + field_offset(field, channel)),
+               "%s", field->option.name);
+    return EFV_OK;
+}
+
+json_t *efv_field_get(const efv_field *field, const efv_recipe *recipe, size_t channel) {
+    const void *place = (const char *)recipe + field_offset(field, channel);
+    if (field->option.type == EFV_OPTION_FLAG)
+        return json_boolean(*(const bool *)place);
+    if (field->traits & EFV_FREE_TEXT)
+        return json_string(place);
+    if (field->option.type == EFV_OPTION_REAL)
+        return isnan(*(const double *)place) ? json_string("auto")
+                                             : json_real(*(const double *)place);
+    size_t value = *(const size_t *)place, length;
+    if (value == EFV_AUTO)
+        return json_string("auto");
+    if (field->option.type == EFV_OPTION_INTEGER)
+        return json_integer((json_int_t)value);
+    const char *name = choice_name(field, value, &length);
+    return json_stringn(name, length);
+}
+
+bool efv_field_differs(const efv_field *field, const efv_recipe *a, const efv_recipe *b,
+                       size_t channel) {
+    const size_t offset = field_offset(field, channel);
+    const size_t size = field->traits & EFV_FREE_TEXT           ? EFV_POOLING_TEXT
+                        : field->option.type == EFV_OPTION_FLAG ? sizeof(bool)
+                        : field->option.type == EFV_OPTION_REAL ? sizeof(double)
+                                                                : sizeof(size_t);
+    return memcmp((const char *)a + offset, (const char *)b + offset, size) != 0;
+}
+
+efv_status efv_field_parse(efv_context *context, const char *name, const char *text,
+                           json_t **value) {
+    const efv_field *field;
+    EFV_TRY(efv_field_find(context, name, &field));
+    double number;
+    EFV_JSON parsed = NULL;
+    if (strcmp(text, "true") == 0 || strcmp(text, "false") == 0)
+        parsed = json_boolean(text[0] == 't');
+    else if (field->option.type != EFV_OPTION_TEXT && efv_parse_number(text, &number) &&
+             isfinite(number))
+        parsed = json_real(number);
+    else
+        parsed = json_string_nocheck(text);
+    if (!parsed)
+        return EFV_OUT_OF_MEMORY(context);
+    efv_channel_recipe room_for_any_value;
+    EFV_TRY_IN(context, store(context, field, parsed, &room_for_any_value), "%s", name);
+    *value = EFV_TAKE(parsed);
+    return EFV_OK;
+}

@@ -1,0 +1,73 @@
+#include "recipe/pooling.h"
+
+#include <string.h>
+
+/* Every border is a multiple of 1 / UNITS, the least common multiple of 1 to MOST_PARTS. */
+enum { MOST_PARTS = 6, UNITS = 60 };
+
+static bool is_part_count(char digit) { return digit >= '1' && digit <= '0' + MOST_PARTS; }
+
+/* Lists the inner borders, and turns each mark into the number of the cell that starts there. */
+static size_t number_borders(size_t *marks, double *cuts) {
+    size_t count = 0;
+    for (size_t unit = 1; unit < UNITS; unit++)
+        if (marks[unit]) {
+            cuts[count++] = (double)unit / UNITS;
+            marks[unit] = count;
+        }
+    marks[0] = 0;
+    marks[UNITS] = count + 1;
+    return count;
+}
+
+efv_status efv_pooling_parse(efv_context *context, const char *text, efv_pooling *pooling) {
+    size_t y_marks[UNITS + 1] = {0}, x_marks[UNITS + 1] = {0};
+    efv_region *end = pooling->regions;
+    for (const char *grid = text;; grid += 4 + strspn(grid + 4, " ")) {
+        if (!is_part_count(grid[0]) || grid[1] != 'x' || !is_part_count(grid[2]) ||
+            (grid[3] && grid[3] != ','))
+            return EFV_FAIL(context, EFV_ERROR_USAGE,
+                            "pooling: '%s' is not a list of grids from 1x1 to 6x6, such as 1x1,3x1",
+                            text);
+        const size_t height = UNITS / (size_t)(grid[0] - '0'),
+                     width = UNITS / (size_t)(grid[2] - '0');
+        for (size_t top = 0; top < UNITS; top += height)
+            for (size_t left = 0; left < UNITS; left += width) {
+                if (end == pooling->regions + EFV_MAX_REGIONS)
+                    return EFV_FAIL(context, EFV_ERROR_USAGE, "pooling: '%s' has over %d regions",
+                                    text, EFV_MAX_REGIONS);
+                *end++ = (efv_region){top, top + height, left, left + width,
+                                      (double)(height * width) / (UNITS * UNITS)};
+                y_marks[top] = x_marks[left] = 1;
+            }
+        if (!grid[3])
+            break;
+    }
+    pooling->cuts.y_count = number_borders(y_marks, pooling->cuts.y);
+    pooling->cuts.x_count = number_borders(x_marks, pooling->cuts.x);
+    pooling->cell_count = (pooling->cuts.y_count + 1) * (pooling->cuts.x_count + 1);
+    pooling->region_count = (size_t)(end - pooling->regions);
+    for (efv_region *r = pooling->regions; r < end; r++)
+        *r = (efv_region){y_marks[r->top], y_marks[r->bottom], x_marks[r->left], x_marks[r->right],
+                          r->area};
+    return EFV_OK;
+}
+
+bool efv_region_has_cell(const efv_pooling *pooling, const efv_region *region, size_t cell) {
+    const size_t columns = pooling->cuts.x_count + 1, y = cell / columns, x = cell % columns;
+    return y >= region->top && y < region->bottom && x >= region->left && x < region->right;
+}
+
+const double *efv_region_statistics(const efv_pooling *pooling, const efv_region *region,
+                                    const double *cells, size_t length, double *room) {
+    const double *sum = NULL;
+    for (size_t cell = 0; cell < pooling->cell_count; cell++) {
+        if (!efv_region_has_cell(pooling, region, cell))
+            continue;
+        const double *part = cells + cell * length;
+        for (size_t i = 0; sum && i < length; i++)
+            room[i] = sum[i] + part[i];
+        sum = sum ? room : part;
+    }
+    return sum;
+}

@@ -1,0 +1,174 @@
+#include "recipe/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "io/file/text.h"
+#include "recipe/fields.h"
+#include "recipe/presets.h"
+
+enum { LARGEST_RECIPE_FILE = 1 << 20 };
+
+struct efv_settings {
+    json_t *recipe; /* NULL unless one was asked for */
+    bool preset;
+    json_t *changes;
+};
+
+const char *efv_recipe_name(size_t index) {
+    const efv_preset *preset = efv_presets;
+    for (; preset->name && index > 0; index--)
+        preset++;
+    return preset->name;
+}
+
+efv_status efv_settings_new(efv_context *context, efv_settings **settings) {
+    EFV_JSON changes = json_object();
+    if (!changes)
+        return EFV_OUT_OF_MEMORY(context);
+    EFV_NEW(context, *settings, 1);
+    (*settings)->changes = EFV_TAKE(changes);
+    return EFV_OK;
+}
+
+void efv_settings_free(efv_settings *settings) {
+    if (!settings)
+        return;
+    json_decref(settings->recipe);
+    json_decref(settings->changes);
+    free(settings);
+}
+
+static bool decides(const json_t *settings, const char *name) {
+    const json_t *value = json_object_get(settings, name);
+    return value && !(json_is_string(value) && strcmp(json_string_value(value), "auto") == 0);
+}
+
+bool efv_settings_changes(const efv_settings *settings, const char *name) {
+    return settings && decides(settings->changes, name);
+}
+
+bool efv_settings_has(const efv_settings *settings, const char *name) {
+    if (!settings)
+        return false;
+    bool has = decides(settings->changes, name) || decides(settings->recipe, name);
+    const json_t *channels = json_object_get(settings->recipe, "channels");
+    for (size_t i = 0; i < json_array_size(channels); i++)
+        has |= decides(json_array_get(channels, i), name);
+    return has;
+}
+
+static efv_status read_whole_recipe(efv_context *context, const json_t *json, efv_recipe *recipe) {
+    const json_t *channels = json_object_get(json, "channels");
+    EFV_TRY(efv_recipe_init(context, channels ? json_array_size(channels) : 1, recipe));
+    return efv_recipe_apply(context, json, recipe);
+}
+
+static efv_status parse_recipe(efv_context *context, const char *text, json_t **json) {
+    json_error_t error;
+    EFV_JSON parsed = json_loads(text, JSON_REJECT_DUPLICATES, &error);
+    if (!parsed)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "line %d: %s", error.line, error.text);
+    efv_recipe checked;
+    EFV_TRY(read_whole_recipe(context, parsed, &checked));
+    *json = EFV_TAKE(parsed);
+    return EFV_OK;
+}
+
+static efv_status load_recipe(efv_context *context, const char *name, json_t **json, bool *preset) {
+    char known[512] = "";
+    *preset = true;
+    for (const efv_preset *p = efv_presets; p->name; p++) {
+        if (strcmp(p->name, name) == 0)
+            return parse_recipe(context, p->json, json);
+        snprintf(known + strlen(known), sizeof known - strlen(known), "%s, ", p->name);
+    }
+    *preset = false;
+    if (name[0] == '{')
+        return parse_recipe(context, name, json);
+    if (!strpbrk(name, "./"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "recipe: '%s' is not one of %sor a .json file",
+                        name, known);
+    EFV_FREED char *text = NULL;
+    size_t size;
+    EFV_TRY(efv_read_text(context, name, LARGEST_RECIPE_FILE, &text, &size));
+    EFV_TRY_IN(context, parse_recipe(context, text, json), "%s", name);
+    return EFV_OK;
+}
+
+efv_status efv_settings_set(efv_context *context, efv_settings *settings, const char *name,
+                            const char *value) {
+    json_t *json;
+    if (strcmp(name, "recipe") == 0) {
+        bool preset;
+        EFV_TRY(load_recipe(context, value, &json, &preset));
+        json_decref(settings->recipe);
+        settings->recipe = json;
+        settings->preset = preset;
+        return EFV_OK;
+    }
+    if (strcmp(name, "descriptor") == 0 && strcmp(value, "auto") == 0) { /* the recipe's own */
+        json_object_del(settings->changes, name);
+        return EFV_OK;
+    }
+    EFV_TRY(efv_field_parse(context, name, value, &json));
+    return json_object_set_new(settings->changes, name, json) ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
+}
+
+/* A preset's K is only a wish: there may be too little data for it, or a vocabulary already. */
+static void loosen_components(efv_recipe *recipe, const efv_recipe *learned) {
+    for (size_t i = 0; i < recipe->channel_count; i++) {
+        recipe->channels[i].chosen_components = false;
+        if (learned)
+            recipe->channels[i].mixture.components = learned->channels[i].mixture.components;
+    }
+}
+
+static bool asks_for_own_channel(const efv_settings *settings) {
+    if (!efv_settings_changes(settings, "family"))
+        return efv_settings_changes(settings, "descriptor");
+    const char *family = json_string_value(json_object_get(settings->changes, "family"));
+    return efv_settings_changes(settings, "descriptor") || strcmp(family, "gaussian") != 0;
+}
+
+efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,
+                                efv_material material, const efv_recipe *learned,
+                                efv_recipe *recipe) {
+    EFV_JSON standard = NULL;
+    const json_t *base = settings ? settings->recipe : NULL;
+    bool preset = settings && settings->preset;
+    if (!base && !learned && material == EFV_IMAGES && !asks_for_own_channel(settings)) {
+        EFV_TRY(load_recipe(context, "default", &standard, &preset));
+        base = standard;
+    }
+
+    if (learned) {
+        *recipe = *learned;
+        if (base)
+            EFV_TRY(efv_recipe_apply(context, base, recipe));
+    } else {
+        EFV_TRY(base ? read_whole_recipe(context, base, recipe)
+                     : efv_recipe_init(context, 1, recipe));
+    }
+    if (material != EFV_IMAGES && efv_settings_has(settings, "descriptor") &&
+        !efv_settings_changes(settings, "descriptor"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "the recipe is for images, but the inputs are descriptors; leave it out");
+    if (recipe->channel_count > 1 && efv_settings_changes(settings, "descriptor"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "'descriptor' asks for one channel, but the %s has %zu; leave one out",
+                        learned ? "vocabulary" : "recipe", recipe->channel_count);
+    if (preset)
+        loosen_components(recipe, learned);
+    if (settings)
+        EFV_TRY(efv_recipe_apply(context, settings->changes, recipe));
+    EFV_TRY(efv_recipe_complete(context, material, recipe));
+    return learned ? efv_recipe_check_vocabulary(context, recipe, learned)
+                   : efv_recipe_check_all_used(context, recipe);
+}
+
+efv_status efv_recipe_from_json(efv_context *context, const json_t *json, efv_recipe *recipe) {
+    EFV_TRY(read_whole_recipe(context, json, recipe));
+    const bool images = recipe->channels[0].sampling.descriptor != EFV_AUTO;
+    return efv_recipe_complete(context, images ? EFV_IMAGES : EFV_VECTORS, recipe);
+}

@@ -1,0 +1,1 @@
+efv_module(vectors LINKS efv_kernel)

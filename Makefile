@@ -50,6 +50,7 @@ lint: configure-tests $(VENV)/has-dev
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build $(filter %.c,$(C_FILES))
 
 bench: build-tests $(VENV)/has-bench

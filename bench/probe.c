@@ -94,10 +94,10 @@ EFV_API efv_status bench_describe(efv_context *context, const char *name, const 
                                    .level_factor = M_SQRT1_2,
                                    .patch = info->patch,
                                    .step = info->step};
-    efv_scene *scene;
-    EFV_TRY(efv_scene_new(context, pixels, width, height, NULL, NULL, 0, &scene));
+    efv_masked_image *masked;
+    EFV_TRY(efv_masked_image_new(context, pixels, width, height, NULL, NULL, 0, &masked));
     efv_features features;
-    EFV_TRY(efv_describe(context, scene, &sampling, &(efv_describe_request){0}, &features));
+    EFV_TRY(efv_describe(context, masked, &sampling, &(efv_describe_request){0}, &features));
     *count = features.rows.count;
     *bytes = *count * efv_row_size(features.rows.type, features.rows.dimension);
     return EFV_OK;

@@ -5,23 +5,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/parallel.h"
 #include "console.h"
 #include "inputs.h"
-#include "io/array/archive.h"
 #include "io/array/descriptor_file.h"
-#include "job/stream.h"
-#include "model/model.h"
 #include "options.h"
 #include "outputs.h"
-#include "recipe/settings.h"
 
 typedef struct extraction {
     const cli_run *run;
     size_t channel;
     char **outputs;
-    size_t slots;
-    char (*faults)[EFV_MESSAGE_SIZE]; /* for each slot; empty if its image was read */
     size_t failures;
 } extraction;
 
@@ -109,74 +102,11 @@ static efv_status make_folders_above(efv_context *context, const char *path) {
     return EFV_OK;
 }
 
-static efv_status write_descriptors(efv_context *context, const char *path,
-                                    const efv_result *result) {
-    const efv_named_array arrays[] = {{"descriptors", *efv_result_array(result, "descriptors")},
-                                      {"positions", *efv_result_array(result, "positions")}};
-    EFV_TRY(make_folders_above(context, path));
-    return efv_archive_write(context, path, NULL, arrays, EFV_COUNT(arrays));
-}
-
-static efv_status extract_one(efv_context *worker, size_t index, void *user) {
-    const extraction *job = user;
-    const cli_run *run = job->run;
-    char *fault = job->faults[index % job->slots];
-    fault[0] = '\0';
-    efv_result *result;
-    efv_status status =
-        efv_extract(worker, run->settings, run->model, job->channel, &run->inputs[index], &result);
-    if (status == EFV_ERROR_INPUT || status == EFV_ERROR_SYSTEM) {
-        memcpy(fault, worker->message, EFV_MESSAGE_SIZE);
-        return EFV_OK;
-    }
-    EFV_TRY(status);
-    status = write_descriptors(worker, job->outputs[index], result);
-    efv_result_free(result);
-    return status;
-}
-
-static efv_status count_one(efv_context *context, size_t index, void *user) {
-    extraction *job = user;
-    if (job->faults[index % job->slots][0]) {
-        cli_print_message(job->faults[index % job->slots]);
-        job->failures++;
-    }
-    efv_progress(context, "extracting", index + 1, job->run->input_count);
-    return EFV_OK;
-}
-
-/* Checks the channel, and learns whether its descriptors need a PCA that is not there yet. */
-static efv_status plan(const cli_run *run, size_t channel, bool *needs_pca) {
-    efv_recipe recipe;
-    if (run->model && run->settings_given)
-        return EFV_FAIL(run->context, EFV_ERROR_USAGE,
-                        "extract takes settings or --vocabulary, but not both");
-    if (run->model)
-        recipe = run->model->recipe;
-    else
-        EFV_TRY(efv_settings_resolve(run->context, run->settings, EFV_IMAGES, NULL, &recipe));
-    if (recipe.channel_count > 1 && !run->options[CLI_CHANNEL])
-        efv_notice(run->context, "writing the first of %zu channels; --channel picks another",
-                   recipe.channel_count);
-    *needs_pca = false;
-    if (!run->model && channel < recipe.channel_count) {
-        const efv_channel_recipe *chosen = &recipe.channels[channel];
-        *needs_pca = efv_descriptor(chosen->sampling.descriptor)->binarised ||
-                     (chosen->pca && efv_settings_changes(run->settings, "pca"));
-    }
-    return EFV_OK;
-}
-
-/* Only the PCA of this vocabulary is used, so its mixture is the cheapest there is. Bad images are
- * skipped in silence here, because the extraction names them. */
-static efv_status fit_pca(cli_run *run) {
-    efv_context *context = run->context;
-    efv_notice(context, "fitting a PCA on these inputs; to apply one PCA to several sets of "
-                        "images, make it with 'efv fit' and give --vocabulary");
-    EFV_TRY(efv_settings_set(context, run->settings, "components", "1"));
-    context->skip_unreadable = true;
-    context->observer.notice = NULL;
-    return efv_fit(context, run->settings, run->inputs, run->input_count, &run->model);
+static bool count_failure(void *user, size_t index, const float *no_values, const char *failure) {
+    (void)index, (void)no_values;
+    cli_print_message(failure);
+    ((extraction *)user)->failures++;
+    return true;
 }
 
 static efv_status extract_all(cli_run *run, extraction *job) {
@@ -187,18 +117,14 @@ static efv_status extract_all(cli_run *run, extraction *job) {
                             &job->outputs[i]));
     EFV_TRY(refuse_collisions(context, job));
     EFV_TRY(cli_protect_inputs(run, (const char *const *)job->outputs, count));
-    bool needs_pca;
-    EFV_TRY(plan(run, job->channel, &needs_pca));
-    if (needs_pca) {
-        EFV_TRY(make_folders_above(context, job->outputs[0]));
-        EFV_TRY(cli_check_output(run, job->outputs[0]));
-        EFV_TRY(fit_pca(run));
-    }
-    /* The descriptors are held three times: as made, as the result, and as its file. */
-    EFV_LIMIT_THREADS(context, 3 * (size_t)EFV_WORKER_BYTES);
-    job->slots = efv_parallel_slots(context, count);
-    EFV_SCRATCH(context, job->faults, job->slots);
-    EFV_TRY(efv_parallel_ordered(context, count, job->slots, extract_one, count_one, job));
+    if (run->model && run->settings_given)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "extract takes settings or --vocabulary, but not both");
+    for (size_t i = 0; i < count; i++)
+        EFV_TRY(make_folders_above(context, job->outputs[i]));
+    EFV_TRY(cli_check_output(run, job->outputs[0]));
+    EFV_TRY(efv_extract_files(context, run->settings, run->model, job->channel, run->inputs,
+                              (const char *const *)job->outputs, count, count_failure, job));
     return cli_report_failures(run, job->failures);
 }
 

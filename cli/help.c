@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/device.h"
 #include "options.h"
 #include "team.h"
 
@@ -110,5 +109,6 @@ void cli_print_settings_help(void) {
 
 void cli_print_version(const efv_context *context) {
     printf("efv %s\ninstruction set: %s\nMPI: %s\nCUDA: %s\n", efv_version(),
-           efv_context_isa(context), cli_has_mpi() ? "yes" : "no", efv_has_cuda() ? "yes" : "no");
+           efv_context_isa(context), efv_has_module("mpi") ? "yes" : "no",
+           efv_has_module("cuda") ? "yes" : "no");
 }

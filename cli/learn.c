@@ -2,35 +2,20 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/team.h"
 #include "inputs.h"
-#include "job/learn/checkpoint.h"
 #include "outputs.h"
 #include "team.h"
 
 static efv_status prepare(cli_run *run) {
     const char *output = run->options[CLI_OUTPUT];
     EFV_TRY(cli_check_output(run, output));
-    run->context->keep_checkpoint = true; /* until the model is safely written */
-    bool streamed = cli_leads(run) && (cli_is_stream(output) || cli_is_stdout(output));
-    EFV_TRY(efv_team_gather(run->context, &streamed, sizeof streamed));
-    if (run->checkpoint_given || streamed)
-        return EFV_OK;
-    char folder[EFV_PATH_SIZE];
-    snprintf(folder, sizeof folder, "%s.resume", output);
-    return efv_context_set(run->context, "checkpoint", folder);
+    return efv_context_save_to(run->context, output);
 }
 
 /* The new model takes the place of the vocabulary, if there was one. */
 static efv_status save(cli_run *run, efv_model *model) {
     efv_model_free(run->model);
     run->model = model;
-    if (!cli_leads(run))
-        return EFV_OK;
-    efv_scratch_trim(run->context);
-    EFV_TRY(efv_model_save(run->context, model, run->options[CLI_OUTPUT]));
-    if (run->context->keep_checkpoint)
-        efv_checkpoint_remove(run->context, !run->checkpoint_given);
     return EFV_OK;
 }
 
@@ -70,5 +55,6 @@ efv_status cli_import(cli_run *run) {
     EFV_TRY(cli_check_output(run, run->options[CLI_OUTPUT]));
     efv_model *model;
     EFV_TRY(efv_import_file(run->context, run->settings, run->operands[0], &model));
-    return save(run, model);
+    EFV_TRY(save(run, model));
+    return efv_model_save(run->context, model, run->options[CLI_OUTPUT]);
 }

@@ -1,7 +1,7 @@
 /* Holding the process's resident memory to --memory. */
 #pragma once
 
-#include "base/context.h"
+#include "base/memory.h"
 
 void cli_return_freed_memory(void);
 

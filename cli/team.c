@@ -1,38 +1,24 @@
 #include "team.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "base/module.h"
-#include "base/random.h"
 #include "base/team.h"
 #include "mpi/module.h"
 
 static const cli_mpi_module *running;
 static cli_mpi_host host;
 
-bool cli_has_mpi(void) {
-    char path[EFV_MODULE_PATH_SIZE];
-    return efv_find_module("efv_mpi", path);
-}
-
 efv_status cli_team_start(cli_run *run) {
+    static const efv_module_info mpi = {
+        "mpi", true,
+        "this build has no MPI; install it (apt install libopenmpi-dev openmpi-bin) and build efv "
+        "from source",
+        "install the MPI that efv was built with, as by apt install openmpi-bin"};
     efv_context *context = run->context;
-    char path[EFV_MODULE_PATH_SIZE];
-    if (!efv_find_module("efv_mpi", path))
-        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                        "this build has no MPI; install it (apt install libopenmpi-dev "
-                        "openmpi-bin) and build efv from source");
-    /* MPI's own plug-ins look for its symbols in the global scope. */
-    void *library = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    const cli_mpi_module *module = library ? dlsym(library, "efv_mpi_module") : NULL;
-    if (!module)
-        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                        "%s; install the MPI that efv was built with (apt install openmpi-bin)",
-                        dlerror());
-    if (strcmp(module->version, EFV_VERSION) != 0)
-        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "%s belongs to efv %s; install efv again",
-                        path, module->version);
+    const void *table;
+    EFV_TRY(efv_load_module(context, &mpi, &table));
+    const cli_mpi_module *module = table;
     efv_team team;
     if (!module->start(&team, &host))
         return EFV_FAIL(context, EFV_ERROR_SYSTEM, "MPI did not start");
@@ -80,22 +66,7 @@ efv_status cli_team_configure(cli_run *run) {
     return EFV_OK;
 }
 
-efv_status cli_team_ready(cli_run *run) {
-    if (run->context->team.size == 1)
-        return EFV_OK;
-    uint64_t hash = run->input_count;
-    for (size_t i = 0; i < run->input_count; i++)
-        for (const char *byte = run->inputs[i].path; *byte; byte++)
-            hash = efv_hash(hash, (unsigned char)*byte);
-    /* A bit that is set both in some hash and in some complement differs between two ranks. */
-    uint64_t bits[2] = {hash, ~hash};
-    EFV_TRY(efv_team_gather(run->context, bits, sizeof bits));
-    if (bits[0] & bits[1])
-        return EFV_FAIL(run->context, EFV_ERROR_INPUT,
-                        "the processes see different inputs; put them on a file system that all "
-                        "machines share");
-    return EFV_OK;
-}
+efv_status cli_team_ready(cli_run *run) { return efv_team_sum(run->context, &(double){0}, 1); }
 
 efv_status cli_team_result(cli_run *run, efv_status status) {
     run->context->team_failed = status != EFV_OK;

@@ -3,8 +3,6 @@
 
 #include "run.h"
 
-bool cli_has_mpi(void);
-
 efv_status cli_team_start(cli_run *run);
 void cli_team_stop(void);
 

@@ -3,12 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/device.h"
+
 enum { SKIPPED = 77 }; /* as tests/cuda tells CTest */
 
 int open_context(void **state) {
     *state = efv_context_new();
-    const char *device = getenv("EFV_TEST_DEVICE");
-    const efv_status status = *state && device ? efv_context_set(*state, "device", device) : EFV_OK;
+    const efv_status status =
+        *state && getenv("EFV_TEST_DEVICE") ? efv_use_device(*state, 1) : EFV_OK;
     if (status != EFV_OK) {
         print_error("%s\n", efv_context_message(*state));
         exit(status == EFV_ERROR_UNAVAILABLE ? SKIPPED : 1);

@@ -15,7 +15,7 @@
 #define SHARED_DATA SOURCE_DIR "/../shared/data"
 
 /* A test listed by CONTEXT_TEST finds a fresh context in *state. Its scratch memory lasts until
- * the test ends. It uses the device that EFV_TEST_DEVICE names, or else the CPU. */
+ * the test ends. It uses the first GPU if EFV_TEST_DEVICE is set, or else the CPU. */
 int open_context(void **state);
 int close_context(void **state);
 #define CONTEXT_TEST(test) cmocka_unit_test_setup_teardown(test, open_context, close_context)

@@ -64,4 +64,4 @@ static void stop(void) {
     MPI_Finalize();
 }
 
-const cli_mpi_module efv_mpi_module = {EFV_VERSION, start, stop};
+const cli_mpi_module efv_mpi_module = {EFV_MODULE_HEAD, start, stop};

@@ -1,7 +1,7 @@
 /* What the program asks of libefv_mpi.so, which alone links to MPI. */
 #pragma once
 
-#include "efv/efv.h"
+#include "base/module.h"
 
 /* This process's part of the machine that it runs on. */
 typedef struct cli_mpi_host {
@@ -10,7 +10,7 @@ typedef struct cli_mpi_host {
 } cli_mpi_host;
 
 typedef struct cli_mpi_module {
-    const char *version; /* EFV_VERSION */
+    efv_module_head head;
     bool (*start)(efv_team *team, cli_mpi_host *host);
     void (*stop)(void);
 } cli_mpi_module;

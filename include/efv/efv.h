@@ -39,6 +39,8 @@ typedef enum efv_status {
 
 EFV_API const char *efv_version(void);
 EFV_API void efv_free(void *memory);
+/* Whether the optional module "cuda" or "mpi" is installed. It is not loaded. */
+EFV_API bool efv_has_module(const char *name);
 
 /* Contexts: how calls run ------------------------------------------------------------------ */
 
@@ -83,6 +85,11 @@ typedef struct efv_team {
 /* The record is copied. With NULL, the context works alone again. */
 EFV_API void efv_context_join(efv_context *context, const efv_team *team);
 
+/* Makes efv_fit, efv_fit_batches and efv_train save their model to `path`, or with NULL not. They
+ * then keep checkpoints in `path`.resume, unless the option "checkpoint" is set, and remove them
+ * only once the model is safe. In a team, rank 0 saves. */
+EFV_API efv_status efv_context_save_to(efv_context *context, const char *path);
+
 /* Settings: what is learned ------------------------------------------------------------------ */
 
 typedef enum efv_option_type {
@@ -105,6 +112,15 @@ typedef struct efv_option {
 EFV_API const efv_option *efv_setting(size_t index);
 EFV_API const efv_option *efv_run_option(size_t index);
 EFV_API const char *efv_recipe_name(size_t index);
+
+enum {
+    EFV_FAMILY_REAL = 1,        /* its descriptors are rows of any real numbers */
+    EFV_FAMILY_MATRICES = 2,    /* they are symmetric matrices */
+    EFV_FAMILY_NON_NEGATIVE = 4 /* they hold no negative number */
+};
+
+/* The EFV_FAMILY_* flags of the family with this name; 0 if there is no such family. */
+EFV_API unsigned efv_family_traits(const char *name);
 
 /* A recipe and changes to it. A change holds for every channel, whenever "recipe" is set. A job
  * that is given NULL for its settings uses the defaults. */
@@ -271,6 +287,28 @@ EFV_API efv_status efv_encode(efv_context *context, const efv_model *model, cons
 EFV_API efv_status efv_score(efv_context *context, const efv_model *model, const efv_input *inputs,
                              size_t count, float *scores);
 
+typedef struct efv_prediction {
+    const char *label;  /* NULL if the input is of no class; it lives as long as the model */
+    size_t class_index; /* of the best class */
+    float score;        /* likewise */
+} efv_prediction;
+
+/* Fills `count` predictions, stopping at the first bad input. */
+EFV_API efv_status efv_predict(efv_context *context, const efv_model *model,
+                               const efv_input *inputs, size_t count, efv_prediction *predictions);
+
+/* The steps of efv_encode, for a set that arrives in parts or lies in several places. Statistics
+ * are this many doubles, which start as zeros. */
+EFV_API size_t efv_model_statistics_length(const efv_model *model);
+/* Adds an input's descriptors to `statistics`, which a failure leaves as they were. */
+EFV_API efv_status efv_accumulate(efv_context *context, const efv_model *model,
+                                  const efv_input *input, double *statistics);
+/* Adds `part` to `statistics`. This is a plain sum, so a reduction over processes serves too. */
+EFV_API void efv_merge(const efv_model *model, const double *part, double *statistics);
+/* Writes the vector of all descriptors behind `statistics`. */
+EFV_API efv_status efv_finish(efv_context *context, const efv_model *model,
+                              const double *statistics, float *vector);
+
 /* Receives each input's row in order or, with NULL values, the message that says why it has none.
  * Returning false cancels the job. In a team only rank 0 is called. */
 typedef bool efv_row_writer(void *user, size_t index, const float *values, const char *failure);
@@ -324,10 +362,19 @@ EFV_API efv_status efv_sample(efv_context *context, const efv_model *model, size
 /* The local descriptors of an image: "descriptors" (float32 N x D or N x D x D; binary ones are
  * bool N x D) and "positions" (float32 N x 3: centre x, centre y and side, in the image's pixels).
  * They are as a channel of `model` sees them, after its PCA, or with a NULL model as `settings`
- * describe them, without PCA; "pca" must then not be set. */
+ * describe them. There is then no PCA, unless "pca" is set or the descriptor needs one; that is
+ * fitted on the input itself, with a notice. */
 EFV_API efv_status efv_extract(efv_context *context, const efv_settings *settings,
                                const efv_model *model, size_t channel, const efv_input *input,
                                efv_result **result);
+
+/* Writes the same two arrays of each input to an .npz file of `paths`, whose folders must exist. A
+ * PCA is fitted on all the inputs. Unless it is NULL, `fail` is called for each input that cannot
+ * be read or written, and the job goes on if it returns true. */
+EFV_API efv_status efv_extract_files(efv_context *context, const efv_settings *settings,
+                                     const efv_model *model, size_t channel,
+                                     const efv_input *inputs, const char *const *paths,
+                                     size_t count, efv_row_writer *fail, void *user);
 
 #define EFV_BEST_CLASS SIZE_MAX
 

@@ -41,6 +41,7 @@ class DatasetOptions(ctypes.Structure):
 
 
 BEST_CLASS = c_size_t(-1).value
+MATRICES, NON_NEGATIVE = 2, 4  # traits of families
 
 _P, _TEXT, _SIZE, _STATUS = c_void_p, c_char_p, c_size_t, c_int
 _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
@@ -55,6 +56,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "setting": (POINTER(Option), _SIZE),
     "run_option": (POINTER(Option), _SIZE),
     "recipe_name": (_TEXT, _SIZE),
+    "family_traits": (c_int, _TEXT),
     "settings_new": (_STATUS, _P, _P),
     "settings_free": (None, _P),
     "settings_set": (_STATUS, _P, _P, _TEXT, _TEXT),
@@ -120,6 +122,10 @@ lib = _load()
 def listed(function: Callable[..., Any], *arguments: object) -> Iterator[Any]:
     """Walk one of the library's lists, which end with NULL."""
     return takewhile(bool, (function(*arguments, index) for index in count()))
+
+
+def has_trait(family: object, trait: int) -> bool:
+    return bool(lib.efv_family_traits(str(family).encode(errors="replace")) & trait)
 
 
 class Owned(c_void_p):

@@ -16,7 +16,7 @@ from ._context import apply, settings_of
 from ._errors import InputError
 from ._estimator import Estimator
 from ._inputs import DESCRIPTORS, PATH_TYPES, Descriptors, Image, Inputs
-from ._library import ResultHandle, lib
+from ._library import MATRICES, NON_NEGATIVE, ResultHandle, has_trait, lib
 from ._model import Model, is_brief, result_array
 from ._options import option_text
 
@@ -190,7 +190,7 @@ class Mixture(Vocabulary):
             return is_array(X) or hasattr(X, "toarray")
         if not X or isinstance(X[0], _WHOLE_INPUTS):
             return False
-        return np.ndim(X[0]) <= (2 if self.family == "wishart" else 1)
+        return np.ndim(X[0]) <= (2 if has_trait(self.family, MATRICES) else 1)
 
     def _adopt(self, model: Model) -> "Mixture":
         channel, *others = model.info["channels"]
@@ -199,7 +199,7 @@ class Mixture(Vocabulary):
         self.n_features_in_: int = channel["input_dimension"]
         # The library checks the shapes of matrices and of packed bits.
         recipe = model.info["recipe"]["channels"][0]
-        plain = recipe["family"] != "wishart" and not recipe["packed-bits"]
+        plain = not channel["input_side"] and not recipe["packed-bits"]
         self._width = self.n_features_in_ if plain else None
         self.n_components_: int = channel["components"]
         self.n_parameters_: int = channel["parameters"]
@@ -282,5 +282,5 @@ class Mixture(Vocabulary):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.estimator_type = "density_estimator"
-        tags.input_tags.positive_only = self.family not in (None, "gaussian", "wishart")
+        tags.input_tags.positive_only = has_trait(self.family, NON_NEGATIVE)
         return tags

@@ -3,37 +3,10 @@
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "base/device.h"
-#include "base/machine.h"
-#include "base/memory.h"
-
 const char *efv_version(void) { return EFV_VERSION; }
-
-efv_context *efv_context_new(void) {
-    efv_context *context = calloc(1, sizeof *context);
-    if (!context)
-        return NULL;
-    context->threads = efv_machine_cores();
-    context->isa = efv_best_isa();
-    context->checkpoint_interval = 60;
-    context->team.size = 1;
-    return context;
-}
-
-void efv_context_free(efv_context *context) {
-    if (!context)
-        return;
-    efv_use_device(context, 0);
-    for (size_t i = 0; i < context->worker_count; i++)
-        efv_scratch_free(&context->workers[i]);
-    efv_scratch_free(context);
-    free(context->workers);
-    free(context);
-}
 
 const char *efv_context_message(const efv_context *context) { return context->message; }
 
@@ -98,12 +71,6 @@ void efv_notice(efv_context *context, const char *format, ...) {
     vsnprintf(text, sizeof text, format, arguments);
     va_end(arguments);
     context->observer.notice(context->observer.user, text);
-}
-
-size_t efv_memory_budget(efv_context *context) {
-    if (!context->memory)
-        context->memory = efv_machine_memory() / 2;
-    return context->memory;
 }
 
 double efv_now(void) {

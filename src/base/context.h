@@ -3,10 +3,8 @@
 
 #include <stdatomic.h>
 
+#include "base/common.h"
 #include "base/isa.h"
-#include "efv/efv.h"
-
-enum { EFV_MESSAGE_SIZE = 2048, EFV_PATH_SIZE = 4096 };
 
 typedef struct efv_scratch_block {
     void *memory;
@@ -16,13 +14,10 @@ typedef struct efv_scratch_block {
 struct efv_context {
     size_t threads;
     efv_isa isa;
-    size_t memory; /* bytes that a job may hold; read it through efv_memory_budget */
-    bool skip_unreadable;
-    char checkpoint[EFV_PATH_SIZE]; /* a folder, or empty */
-    double checkpoint_interval;     /* seconds */
-    bool keep_checkpoint;           /* the caller removes it, once the model is safe */
-    uint64_t checkpoint_job;        /* the fingerprint of the last job that had one */
-    size_t device;                  /* as in efv_array */
+    size_t memory;            /* bytes that a job may hold; read it through efv_memory_budget */
+    const char *spill_prefix; /* how the paths of temporary files start, or NULL */
+    struct efv_job_options *job_options; /* those that only whole jobs read; NULL or for free() */
+    size_t device;                       /* as in efv_array */
     const struct efv_device_module *module;
     struct efv_card *card; /* this context's own queue and buffers, once it has used the device */
     efv_observer observer;
@@ -40,19 +35,6 @@ struct efv_context {
 
     char message[EFV_MESSAGE_SIZE];
 };
-
-#define EFV_PRINTF(position) __attribute__((format(printf, position, (position) + 1)))
-#define EFV_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define EFV_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define EFV_MAX(a, b) ((a) > (b) ? (a) : (b))
-
-static inline size_t efv_divide_up(size_t value, size_t divisor) {
-    return (value + divisor - 1) / divisor;
-}
-
-static inline size_t efv_round_up(size_t value, size_t multiple) {
-    return efv_divide_up(value, multiple) * multiple;
-}
 
 /* Returns a failure to the caller. */
 #define EFV_TRY(call)                                                                              \
@@ -91,9 +73,6 @@ efv_status efv_check_cancelled(efv_context *context);
 /* Both are silent on a worker's context. */
 void efv_progress(efv_context *context, const char *stage, size_t done, size_t total);
 void efv_notice(efv_context *context, const char *format, ...) EFV_PRINTF(2);
-
-/* The "memory" option, or else a share of what the machine or container allows. */
-size_t efv_memory_budget(efv_context *context);
 
 /* Seconds on a monotonic clock. */
 double efv_now(void);

@@ -1,37 +1,15 @@
 #include "base/device.h"
 
-#include <dlfcn.h>
 #include <string.h>
 
 #include "base/array.h"
-#include "base/memory.h"
-#include "base/module.h"
 
-bool efv_has_cuda(void) {
-    char path[EFV_MODULE_PATH_SIZE];
-    return efv_find_module("efv_cuda", path);
-}
-
-/* It is never unloaded: CUDA does not survive that. */
-static efv_status load_module(efv_context *context) {
-    char path[EFV_MODULE_PATH_SIZE];
-    if (!efv_find_module("efv_cuda", path))
-        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                        "this build has no CUDA module; install the CUDA toolkit and build efv "
-                        "from source as docs/gpu.md says, or use the cpu");
-    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const efv_device_module *module = library ? dlsym(library, "efv_cuda_module") : NULL;
-    if (!module)
-        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                        "CUDA needs an NVIDIA GPU, its driver and cuBLAS (%s); install what is "
-                        "missing, or use the cpu",
-                        dlerror());
-    if (strcmp(module->version, EFV_VERSION) != 0 || module->context_size != sizeof *context)
-        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                        "%s belongs to another build of efv; install efv again", path);
-    context->module = module;
-    return EFV_OK;
-}
+static const efv_module_info cuda = {
+    .name = "cuda",
+    .absent = "this build has no CUDA module; install the CUDA toolkit and build efv from source "
+              "as docs/gpu.md says, or use the cpu",
+    .broken = "CUDA needs an NVIDIA GPU, its driver and cuBLAS; install what is missing, or use "
+              "the cpu"};
 
 static void close_card(efv_context *context) {
     if (context->card)
@@ -45,7 +23,9 @@ efv_status efv_use_device(efv_context *context, size_t device) {
     context->device = 0;
     if (!device)
         return EFV_OK;
-    EFV_TRY(load_module(context));
+    const void *module;
+    EFV_TRY(efv_load_module(context, &cuda, &module));
+    context->module = module;
     context->device = device;
     const efv_status status = context->module->open(context);
     if (status != EFV_OK)

@@ -5,15 +5,12 @@
  */
 #pragma once
 
+#include "base/memory.h"
+#include "base/module.h"
 #include "base/rows.h"
 
-struct efv_plan;
-struct efv_pass_job;
-struct efv_interval;
-
 typedef struct efv_device_module {
-    const char *version;
-    size_t context_size; /* tells apart most builds of one version */
+    efv_module_head head;
 
     /* Makes the context's card, as every other function does when it finds none. */
     efv_status (*open)(efv_context *context);
@@ -28,24 +25,9 @@ typedef struct efv_device_module {
      * shape[0], it takes those along the first axis. */
     efv_status (*get)(efv_context *context, const efv_array *array, const size_t *indices,
                       void *to);
-    /* Whether every value of float or double rows on the device is in the range. */
-    efv_status (*screen)(efv_context *context, const efv_rows *rows,
-                         const struct efv_interval *range, bool *inside);
 
-    /* The pass, on rows that lie on either side. The first is efv_pass_sum_sets, and the second
-     * takes a job without weights or statistics. */
-    efv_status (*sum_sets)(efv_context *context, const struct efv_plan *plan, bool hard,
-                           const efv_rows *sets, size_t count, const double **statistics);
-    efv_status (*assign)(efv_context *context, const struct efv_plan *plan,
-                         const struct efv_pass_job *job);
-    /* Adds the dot products of `count` vectors on the host, each `length` values times its scale,
-     * to the lower triangle of a matrix on the device. */
-    efv_status (*add_gram)(efv_context *context, const int16_t *values, const float *scales,
-                           size_t count, size_t length, float *gram, size_t stride);
+    const struct efv_gpu_kernels *kernels; /* what it computes; see kernel/gpu.h */
 } efv_device_module;
-
-/* Whether the module is installed. It is not loaded. */
-bool efv_has_cuda(void);
 
 /* `device` is as in efv_array. A failure leaves the context on the CPU. */
 efv_status efv_use_device(efv_context *context, size_t device);

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/context.h"
+#include "base/common.h"
 
 size_t efv_machine_cores(void) {
 #ifdef __linux__

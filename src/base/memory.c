@@ -3,6 +3,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/machine.h"
+
 /* With these, AddressSanitizer sees the true bounds and lifetime of reused scratch blocks. */
 #if __has_include(<sanitizer/asan_interface.h>)
 #include <sanitizer/asan_interface.h>
@@ -12,6 +14,12 @@
 #endif
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, LARGEST_KEPT_BLOCK = 64 << 20 };
+
+size_t efv_memory_budget(efv_context *context) {
+    if (!context->memory)
+        context->memory = efv_machine_memory() / 2;
+    return context->memory;
+}
 
 static void *out_of_memory(efv_context *context, size_t size) {
     efv_set_message(context, "out of memory (%.3g MB more were needed)", (double)size / 1e6);

@@ -12,6 +12,9 @@ static inline size_t efv_product(size_t a, size_t b) {
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
+/* The "memory" option, or else half of what the machine or container allows. */
+size_t efv_memory_budget(efv_context *context);
+
 /* These return NULL with the message set. Memory is aligned to 64 bytes, except efv_grow's. */
 void *efv_allocate(efv_context *context, size_t size, bool zeroed);
 void *efv_scratch(efv_context *context, size_t size, bool zeroed);

@@ -1,9 +1,12 @@
 #include "base/module.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+enum { MODULE_PATH_SIZE = 2 * EFV_PATH_SIZE };
 
 /* The folder of the program or library that holds this code. Unlike the name that the loader keeps,
  * that in the memory map never depends on the working directory or on argv[0]. */
@@ -26,16 +29,37 @@ static bool find_own_folder(char *folder) {
     return found;
 }
 
-bool efv_find_module(const char *name, char *path) {
+static bool find_module(const char *name, char *path) {
     char folder[EFV_PATH_SIZE];
     if (!find_own_folder(folder))
         return false;
     /* Beside it in a build folder, and once installed in lib/efv, as seen from bin or lib. */
     static const char *const places[] = {"", "/../lib/efv"};
     for (size_t i = 0; i < EFV_COUNT(places); i++) {
-        snprintf(path, EFV_MODULE_PATH_SIZE, "%s%s/lib%s.so", folder, places[i], name);
+        snprintf(path, MODULE_PATH_SIZE, "%s%s/libefv_%s.so", folder, places[i], name);
         if (access(path, R_OK) == 0)
             return true;
     }
     return false;
+}
+
+bool efv_has_module(const char *name) {
+    char path[MODULE_PATH_SIZE];
+    return find_module(name, path);
+}
+
+efv_status efv_load_module(efv_context *context, const efv_module_info *info, const void **table) {
+    char path[MODULE_PATH_SIZE], symbol[64];
+    if (!find_module(info->name, path))
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "%s", info->absent);
+    snprintf(symbol, sizeof symbol, "efv_%s_module", info->name);
+    void *library = dlopen(path, RTLD_NOW | (info->global ? RTLD_GLOBAL : RTLD_LOCAL));
+    const efv_module_head *head = library ? dlsym(library, symbol) : NULL;
+    if (!head)
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "%s (%s)", info->broken, dlerror());
+    if (strcmp(head->version, EFV_VERSION) != 0 || head->context_size != sizeof *context)
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
+                        "%s belongs to another build of efv; install efv again", path);
+    *table = head;
+    return EFV_OK;
 }

@@ -3,7 +3,21 @@
 
 #include "base/context.h"
 
-enum { EFV_MODULE_PATH_SIZE = 2 * EFV_PATH_SIZE };
+/* The module libefv_NAME.so exports one table, efv_NAME_module, which starts with this. */
+typedef struct efv_module_head {
+    const char *version;
+    size_t context_size; /* tells apart most builds of one version */
+} efv_module_head;
 
-/* Looks for lib<name>.so. `path` has room for EFV_MODULE_PATH_SIZE bytes. */
-bool efv_find_module(const char *name, char *path);
+#define EFV_MODULE_HEAD                                                                            \
+    { EFV_VERSION, sizeof(efv_context) }
+
+typedef struct efv_module_info {
+    const char *name;
+    bool global;        /* the libraries that it loads look for each other's symbols */
+    const char *absent; /* the message if it is not installed */
+    const char *broken; /* the message if it is, but a library that it needs is not */
+} efv_module_info;
+
+/* A module is never unloaded, since the libraries behind it do not survive that. */
+efv_status efv_load_module(efv_context *context, const efv_module_info *info, const void **table);

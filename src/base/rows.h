@@ -19,6 +19,12 @@ typedef struct efv_rows {
     size_t device; /* as in efv_array; only functions that say so take rows on a GPU */
 } efv_rows;
 
+/* The values that an entry may take. */
+typedef struct efv_interval {
+    double lowest, highest;
+    bool whole; /* integers only */
+} efv_interval;
+
 static inline size_t efv_row_size(efv_row_type type, size_t dimension) {
     if (type == EFV_ROWS_BITS)
         return efv_divide_up(dimension, 8);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/memory.h"
+
 static efv_status reduce(efv_context *context, void *data, size_t count, efv_reduction reduction) {
     if (context->team.all_reduce(context->team.user, data, count, reduction))
         return EFV_OK;
@@ -43,6 +45,17 @@ efv_status efv_team_sum(efv_context *context, double *values, size_t count) {
 
 efv_status efv_team_gather(efv_context *context, void *bytes, size_t size) {
     return step(context, bytes, size, EFV_OR_BYTES);
+}
+
+efv_status efv_team_least(efv_context *context, size_t *value) {
+    EFV_SCOPE(context);
+    size_t *values;
+    EFV_SCRATCH_ZEROED(context, values, context->team.size);
+    values[context->team.rank] = *value;
+    EFV_TRY(efv_team_gather(context, values, context->team.size * sizeof *values));
+    for (size_t rank = 0; rank < context->team.size; rank++)
+        *value = EFV_MIN(*value, values[rank]);
+    return EFV_OK;
 }
 
 efv_status efv_team_finish(efv_context *context, efv_status status) {

@@ -7,18 +7,38 @@
 
 #include "base/context.h"
 
-/* Item i belongs to rank i % size, where it is item i / size. */
+/* Items are dealt out like cards: item i goes to rank i % size, where its place is i / size. The
+ * functions that say so also work on a worker's context. */
+static inline const efv_team *efv_team_of(const efv_context *context) {
+    return &(context->parent ? context->parent : context)->team;
+}
+
+/* How many of the first `count` items this rank holds. */
 static inline size_t efv_team_share(const efv_context *context, size_t count) {
-    return (count + context->team.size - 1 - context->team.rank) / context->team.size;
+    const efv_team *team = efv_team_of(context);
+    return count / team->size + (team->rank < count % team->size);
 }
 
-static inline size_t efv_team_item(const efv_context *context, size_t local_index) {
-    return local_index * context->team.size + context->team.rank;
+static inline bool efv_team_holds(const efv_context *context, size_t item) {
+    return item % efv_team_of(context)->size == efv_team_of(context)->rank;
 }
 
+static inline size_t efv_team_place(const efv_context *context, size_t item) {
+    return item / efv_team_of(context)->size;
+}
+
+static inline size_t efv_team_item(const efv_context *context, size_t place) {
+    return place * efv_team_of(context)->size + efv_team_of(context)->rank;
+}
+
+/* Afterwards every rank has the sum of all ranks' values. */
 efv_status efv_team_sum(efv_context *context, double *values, size_t count);
 
 /* Each byte is set by one rank and zero on the others; afterwards all ranks have it. */
 efv_status efv_team_gather(efv_context *context, void *bytes, size_t size);
 
+/* Lowers `value` to the least that any rank has. */
+efv_status efv_team_least(efv_context *context, size_t *value);
+
+/* Ends a job: every rank gets the status and message of the lowest one that has failed. */
 efv_status efv_team_finish(efv_context *context, efv_status status);

@@ -1,9 +1,8 @@
-/* What the module offers the library; base/device.h describes each function. */
+/* What the module offers the library; base/device.h and kernel/gpu.h describe each function. */
 #include "base/array.h"
-#include "base/device.h"
 #include "cuda/card.h"
 #include "cuda/rounds.h"
-#include "family/screen.h"
+#include "kernel/gpu.h"
 
 enum { WORKING_ROOM = 1 << 30 };
 
@@ -111,15 +110,7 @@ static efv_status add_gram(efv_context *context, const int16_t *values, const fl
     return efv_card_wait(context);
 }
 
-EFV_API const efv_device_module efv_cuda_module = {.version = EFV_VERSION,
-                                                   .context_size = sizeof(efv_context),
-                                                   .open = efv_card_open,
-                                                   .close = efv_card_close,
-                                                   .reserve = reserve,
-                                                   .release = release,
-                                                   .put = put,
-                                                   .get = get,
-                                                   .screen = screen,
-                                                   .sum_sets = efv_cuda_sum_sets,
-                                                   .assign = efv_cuda_assign,
-                                                   .add_gram = add_gram};
+static const efv_gpu_kernels kernels = {screen, efv_cuda_sum_sets, efv_cuda_assign, add_gram};
+
+EFV_API const efv_device_module efv_cuda_module = {
+    EFV_MODULE_HEAD, efv_card_open, efv_card_close, reserve, release, put, get, &kernels};

@@ -2,6 +2,7 @@
 
 #include <lapacke.h>
 #include <math.h>
+#include <string.h>
 
 #include "base/limits.h"
 
@@ -98,4 +99,19 @@ efv_status efv_pca_solve(efv_context *context, size_t dimension, size_t count, c
             axes[k * dimension + i] = largest < 0 ? -vector[i] : vector[i];
     }
     return EFV_OK;
+}
+
+efv_status efv_pca_set(efv_context *context, efv_pca *pca, size_t dimension, const double *mean,
+                       const double *axes) {
+    EFV_NEW_RAW(context, pca->mean, dimension);
+    EFV_NEW_RAW(context, pca->axes, pca->outputs * dimension);
+    memcpy(pca->mean, mean, dimension * sizeof *mean);
+    memcpy(pca->axes, axes, pca->outputs * dimension * sizeof *axes);
+    return efv_projection_new(context, dimension, pca->outputs, mean, axes, &pca->projection);
+}
+
+void efv_pca_clear(efv_pca *pca) {
+    efv_projection_free(pca->projection);
+    free(pca->mean);
+    free(pca->axes);
 }

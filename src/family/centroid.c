@@ -72,6 +72,7 @@ const efv_family efv_centroid = {
     .requirement = "finite means",
     .lift = EFV_LIFT_LINEAR,
     .floor = 1e-3,
+    .real = true,
     .metric = true,
     .range = {-DBL_MAX, DBL_MAX, false},
     .support = "finite numbers",

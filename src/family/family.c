@@ -8,6 +8,31 @@ const efv_family *efv_family_at(size_t index) {
     return index < EFV_COUNT(families) ? families[index] : NULL;
 }
 
+size_t efv_family_number(const efv_family *family) {
+    size_t number = 0;
+    while (efv_family_at(number) != family)
+        number++;
+    return number;
+}
+
+size_t efv_family_taking(bool matrices, bool bits) {
+    for (size_t number = 0;; number++) {
+        const efv_family *family = efv_family_at(number);
+        if (matrices ? family->matrix : bits ? family->binary : family->real)
+            return number;
+    }
+}
+
+unsigned efv_family_traits(const char *name) {
+    const efv_family *family;
+    for (size_t i = 0; (family = efv_family_at(i)); i++)
+        if (strcmp(family->name, name) == 0)
+            return (family->real ? EFV_FAMILY_REAL : 0) |
+                   (family->matrix ? EFV_FAMILY_MATRICES : 0) |
+                   (family->range.lowest >= 0 ? EFV_FAMILY_NON_NEGATIVE : 0);
+    return 0;
+}
+
 double efv_median(double *values, size_t count) {
     qsort(values, count, sizeof *values, efv_compare_doubles);
     return count ? values[count / 2] : 0;

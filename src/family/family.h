@@ -63,6 +63,8 @@ typedef struct efv_family {
     efv_lift_kind lift;
     double floor, smoothing;       /* defaults */
     bool matrix, binary;           /* rows are symmetric matrices; rows are held as bits */
+    bool real;                     /* rows may hold any real numbers, such as those of a PCA */
+    bool smoothed, concentrated;   /* it follows the settings "smoothing" and "concentration" */
     bool metric;                   /* distances are measured in units of the frame's spread */
     const struct efv_family *hard; /* stands in for this one under hard assignment, or NULL */
 
@@ -121,6 +123,10 @@ extern const efv_family efv_centroid;
 
 /* NULL past the end. */
 const efv_family *efv_family_at(size_t index);
+size_t efv_family_number(const efv_family *family);
+
+/* The number of the first family that takes matrices, or else bits, or else any real rows. */
+size_t efv_family_taking(bool matrices, bool bits);
 
 /* Where entry (i, j), i <= j, lies in an upper triangle. */
 static inline size_t efv_triangle_index(size_t side, size_t i, size_t j) {

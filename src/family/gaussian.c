@@ -93,6 +93,7 @@ const efv_family efv_gaussian = {
     .requirement = "finite means and variances above zero",
     .lift = EFV_LIFT_QUADRATIC,
     .floor = 1e-3,
+    .real = true,
     .hard = &efv_centroid,
     .range = {-DBL_MAX, DBL_MAX, false},
     .support = "finite numbers",

@@ -4,11 +4,6 @@
 
 #include "base/rows.h"
 
-typedef struct efv_interval {
-    double lowest, highest;
-    bool whole; /* integers only */
-} efv_interval;
-
 typedef struct efv_screens {
     size_t (*outside)(const efv_rows *rows, efv_interval range);
     /* No entry is negative, and their sum is within `tolerance` of 1. */

@@ -253,6 +253,7 @@ const efv_family efv_wishart = {
     .lift = EFV_LIFT_LINEAR,
     .floor = 1e-3,
     .smoothing = 1e-3,
+    .smoothed = true,
     .matrix = true,
     .range = {-DBL_MAX, DBL_MAX, false},
     .support = "finite numbers",

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/sum.h"
 #include "kernel/block.h"
-#include "kernel/chunks.h"
 #include "kernel/product.h"
 
 /* The smallest posterior that is kept, as a share of its row's largest. A vector of one row,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "kernel/chunks.h"
+#include "base/sum.h"
 #include "kernel/lift.h"
 #include "kernel/product.h"
 

@@ -1,8 +1,8 @@
 /* The front of the pass: what holds for every back end, and the choice of one. */
 #include "kernel/pass.h"
 
-#include "base/device.h"
 #include "kernel/cpu.h"
+#include "kernel/gpu.h"
 
 struct efv_pass {
     efv_logits logits;
@@ -27,8 +27,8 @@ void efv_pass_free(efv_pass *pass) {
 
 efv_status efv_pass_sum_sets(efv_context *context, const efv_pass *pass, efv_assignment assignment,
                              const efv_rows *sets, size_t count, const double **statistics) {
-    return context->module->sum_sets(context, pass->cpu, assignment == EFV_ASSIGN_HARD, sets, count,
-                                     statistics);
+    return efv_gpu(context)->sum_sets(context, pass->cpu, assignment == EFV_ASSIGN_HARD, sets,
+                                      count, statistics);
 }
 
 static efv_status accumulate_on_device(efv_context *context, const efv_pass *pass,
@@ -79,6 +79,6 @@ efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assig
         .assignment = assignment,
         .rows = *rows,
         .results = {.posteriors = posteriors, .best = best, .evidence = evidence}};
-    return context->device ? context->module->assign(context, pass->cpu, &job)
+    return context->device ? efv_gpu(context)->assign(context, pass->cpu, &job)
                            : efv_cpu_pass(context, pass->cpu, &job);
 }

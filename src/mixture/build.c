@@ -3,10 +3,6 @@
 #include "base/parallel.h"
 #include "mixture/internal.h"
 
-const char *efv_family_name(size_t family) {
-    return efv_family_at(family) ? efv_family_at(family)->name : NULL;
-}
-
 efv_status efv_family_for(efv_context *context, const efv_mixture_settings *settings,
                           const efv_family **family) {
     const efv_family *listed = efv_family_at(settings->family);

@@ -5,6 +5,7 @@
 size_t efv_mixture_components(const efv_mixture *mixture) { return mixture->components; }
 size_t efv_mixture_dimension(const efv_mixture *mixture) { return mixture->frame.dimension; }
 size_t efv_mixture_side(const efv_mixture *mixture) { return mixture->frame.side; }
+bool efv_mixture_is_hard(const efv_mixture *mixture) { return mixture->hard; }
 
 size_t efv_mixture_free_parameters(const efv_mixture *mixture) {
     return mixture->components * (1 + mixture->frame.q) - 1;

@@ -4,9 +4,6 @@
 
 #include "kernel/pass.h"
 
-/* "gaussian", "bernoulli", "exponential", "poisson", "dirichlet", "wishart"; NULL past the end. */
-const char *efv_family_name(size_t family);
-
 /* NaN stands for the family's default. */
 typedef struct efv_mixture_settings {
     size_t family, components;
@@ -50,6 +47,7 @@ efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *s
 size_t efv_mixture_components(const efv_mixture *mixture);
 size_t efv_mixture_dimension(const efv_mixture *mixture); /* of a row */
 size_t efv_mixture_side(const efv_mixture *mixture);      /* as in efv_rows */
+bool efv_mixture_is_hard(const efv_mixture *mixture);
 size_t efv_mixture_free_parameters(const efv_mixture *mixture);
 size_t efv_mixture_statistics_length(const efv_mixture *mixture);
 

@@ -1,5 +1,6 @@
 /* Starting EM: survey the data, cluster it in a space that suits the family, and take a few steps
  * on the subset, where they are cheap. */
+#include "mixture/em.h"
 #include "mixture/internal.h"
 #include "mixture/kmeans.h"
 
@@ -234,23 +235,9 @@ efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *s
     EFV_TRY(efv_frame_check(context, blank, EFV_ERROR_USAGE));
     EFV_TRY(first_mixture(context, blank, &rows, isnan(settings->floor), seed, &current));
 
-    const size_t length = efv_mixture_statistics_length(current);
-    double *statistics, previous = -INFINITY;
-    EFV_SCRATCH(context, statistics, length);
-    for (size_t step = 0; step < WARM_UP_STEPS; step++) {
-        memset(statistics, 0, length * sizeof *statistics);
-        EFV_TRY(efv_mixture_accumulate(context, current, EFV_ASSIGN_FIT, &rows, statistics));
-        const double likelihood = efv_mixture_mean_log_likelihood(current, statistics);
-        if (likelihood - previous < 1e-3)
-            break;
-        efv_mixture *next;
-        bool revived;
-        EFV_TRY(efv_mixture_maximise(context, current, statistics, 1, &rows,
-                                     efv_hash(seed, 3 + step), &next, &revived));
-        efv_mixture_free(current);
-        current = next;
-        previous = revived ? -INFINITY : likelihood;
-    }
+    const efv_em em = {SIZE_MAX, .tolerance = 1e-3, .seed = efv_hash(seed, 3), .rows = &rows};
+    for (efv_em_state state = EFV_EM_START; !state.finished && state.iterations < WARM_UP_STEPS;)
+        EFV_TRY(efv_em_step(context, &em, &current, &state));
     *mixture = EFV_TAKE(current);
     return EFV_OK;
 }

@@ -1,7 +1,7 @@
 /* Checking rows against a family's support, and the few changes that rows ever undergo. */
 #include "base/array.h"
-#include "base/device.h"
 #include "base/parallel.h"
+#include "kernel/gpu.h"
 #include "mixture/internal.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
@@ -217,7 +217,7 @@ efv_status efv_validate_in_place(efv_context *context, size_t family, const efv_
     *admitted = record && !record->inspect && !record->binary;
     if (!*admitted || (lazily && record->range.lowest == -DBL_MAX))
         return EFV_OK;
-    return context->module->screen(context, rows, &record->range, admitted);
+    return efv_gpu(context)->screen(context, rows, &record->range, admitted);
 }
 
 efv_status efv_blame_rows(efv_context *context, const efv_family *family, const efv_rows *rows) {

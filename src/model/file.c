@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "recipe/json.h"
 #include "recipe/settings.h"
 
 enum { FORMAT = 1 };
@@ -17,19 +18,19 @@ static json_t *channel_to_json(const efv_channel *channel) {
         channel->encoder ? efv_encoder_length(channel->encoder) * channel->pooling.region_count : 0;
     // clang-format off
     EFV_JSON json = json_pack("{sI sI sI sI sI so sI sI sb sb so}",
-        "input_dimension", (json_int_t)channel->input_dimension,
-        "input_side", (json_int_t)channel->input_side,
+        "input_dimension", (json_int_t)channel->feed->dimension,
+        "input_side", (json_int_t)channel->feed->side,
         "dimension", (json_int_t)length,
         "components", (json_int_t)(mixture ? efv_mixture_components(mixture) : 0),
         "parameters", (json_int_t)(mixture ? efv_mixture_free_parameters(mixture) : 0),
         "theta", efv_json_number(channel->theta > 0 ? channel->theta : NAN),
         "rows_seen", (json_int_t)channel->rows_seen,
-        "iterations", (json_int_t)channel->iterations,
-        "converged", channel->converged,
-        "fitted", channel->fitted,
-        "log_likelihood", efv_json_number(channel->log_likelihood));
+        "iterations", (json_int_t)channel->em.iterations,
+        "converged", channel->em.converged,
+        "fitted", channel->em.finished,
+        "log_likelihood", efv_json_number(channel->em.log_likelihood));
     // clang-format on
-    const json_int_t names = channel->columns.names, order = channel->columns.order;
+    const json_int_t names = channel->feed->columns.names, order = channel->feed->columns.order;
     if (names && json_object_set_new(json, "columns", json_pack("[II]", names, order)) != 0)
         return NULL;
     return json_incref(json);
@@ -37,28 +38,15 @@ static json_t *channel_to_json(const efv_channel *channel) {
 
 efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json) {
     EFV_JSON channels = json_array();
-    EFV_JSON classes = json_array();
-    EFV_JSON recipe = efv_recipe_to_json(&model->recipe);
-    EFV_JSON c = efv_json_number(model->c);
-    int failed = 0;
+    EFV_JSON header = json_pack("{si sb sI}", "format", FORMAT, "images", model->recipe.images,
+                                "dimension", (json_int_t)model->dimension);
+    int failed = !efv_head_describe(model->head, header);
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         failed |= json_array_append_new(channels, channel_to_json(&model->channels[i]));
-    for (size_t i = 0; i < model->class_count; i++)
-        failed |= json_array_append_new(classes, json_string(model->class_names[i]));
-    if (failed)
-        return EFV_OUT_OF_MEMORY(context);
-    // clang-format off
-    return efv_json_to_text(context, json_pack("{si sb sI sO sb sO sb sO sO}",
-        "format", FORMAT,
-        "images", model->recipe.images,
-        "dimension", (json_int_t)model->dimension,
-        "classes", classes,
-        "multilabel", model->multilabel,
-        "c", c,
-        "lookup", model->lookup != NULL,
-        "recipe", recipe,
-        "channels", channels), json);
-    // clang-format on
+    failed |= json_object_set_new(header, "lookup", json_boolean(model->lookup));
+    failed |= json_object_set_new(header, "recipe", efv_recipe_to_json(&model->recipe));
+    failed |= json_object_set(header, "channels", channels);
+    return efv_json_to_text(context, failed ? NULL : EFV_TAKE(header), json);
 }
 
 efv_status efv_model_save(efv_context *context, const efv_model *model, const char *path) {
@@ -90,14 +78,15 @@ efv_status efv_channel_read_arrays(efv_context *context, const efv_named_array *
     const efv_array *axes = efv_find_array(arrays, count, "pca_axes");
     if (mean || axes) {
         if (!mean || !axes || !channel->recipe->pca || axes->rank != 2 ||
-            efv_array_count(mean) != channel->input_dimension ||
-            axes->shape[0] != channel->recipe->pca || axes->shape[1] != channel->input_dimension)
+            efv_array_count(mean) != channel->feed->dimension ||
+            axes->shape[0] != channel->recipe->pca || axes->shape[1] != channel->feed->dimension)
             return DAMAGED(context,
                            "pca_mean and pca_axes do not have the shapes (D) and (pca, D)");
         double *mean_values, *axis_values;
         EFV_TRY(read_finite(context, mean, &mean_values));
         EFV_TRY(read_finite(context, axes, &axis_values));
-        EFV_TRY(efv_channel_set_pca(context, channel, mean_values, axis_values));
+        EFV_TRY(efv_pca_set(context, &channel->feed->pca, channel->feed->dimension, mean_values,
+                            axis_values));
     }
     if (!efv_find_array(arrays, count, "weights"))
         return EFV_OK;
@@ -105,12 +94,10 @@ efv_status efv_channel_read_arrays(efv_context *context, const efv_named_array *
                                    &channel->mixture);
 }
 
-static bool input_shape_is_valid(const efv_model *model, const efv_channel *channel) {
-    const size_t dimension = channel->input_dimension, side = channel->input_side;
-    if (model->recipe.images) {
-        const efv_rows raw = efv_raw_shape(&channel->recipe->sampling);
-        return dimension == raw.dimension && side == raw.side;
-    }
+/* An extractor of images knows the shape of its rows already. */
+static bool shape_is_possible(const efv_feed *feed, size_t dimension, size_t side) {
+    if (efv_feed_takes_images(feed))
+        return dimension == feed->dimension && side == feed->side;
     return dimension >= 1 && dimension <= EFV_MAX_DIMENSION && side <= dimension &&
            (!side || side * (side + 1) / 2 == dimension);
 }
@@ -126,19 +113,20 @@ static efv_status restore_channel(efv_context *context, const efv_archive *archi
                     &side, "theta", &theta, "rows_seen", &rows_seen, "iterations", &iterations,
                     "converged", &converged, "fitted", &fitted, "log_likelihood", &likelihood) != 0)
         return DAMAGED(context, "description of a channel is incomplete");
-    channel->input_dimension = (size_t)dimension;
-    channel->input_side = (size_t)side;
+    if (json_number_value(theta) < 0 || rows_seen < 0 ||
+        !shape_is_possible(channel->feed, (size_t)dimension, (size_t)side))
+        return DAMAGED(context, "description of a channel is impossible");
+    channel->feed->dimension = (size_t)dimension;
+    channel->feed->side = (size_t)side;
     const json_t *columns = json_object_get(json, "columns");
-    channel->columns = (efv_columns){(uint32_t)json_integer_value(json_array_get(columns, 0)),
-                                     (uint32_t)json_integer_value(json_array_get(columns, 1))};
+    channel->feed->columns =
+        (efv_columns){(uint32_t)json_integer_value(json_array_get(columns, 0)),
+                      (uint32_t)json_integer_value(json_array_get(columns, 1))};
     channel->theta = json_number_value(theta);
     channel->rows_seen = (size_t)rows_seen;
-    channel->iterations = (size_t)iterations;
-    channel->converged = converged;
-    channel->fitted = fitted;
-    channel->log_likelihood = json_is_number(likelihood) ? json_number_value(likelihood) : NAN;
-    if (channel->theta < 0 || rows_seen < 0 || !input_shape_is_valid(model, channel))
-        return DAMAGED(context, "description of a channel is impossible");
+    channel->em = (efv_em_state){(size_t)iterations,
+                                 json_is_number(likelihood) ? json_number_value(likelihood) : NAN,
+                                 converged, fitted};
 
     char folder[32];
     const size_t prefix = (size_t)snprintf(folder, sizeof folder, "channel%zu/", index);
@@ -174,45 +162,6 @@ efv_status efv_model_restore_vocabulary(efv_context *context, const efv_archive 
     return EFV_OK;
 }
 
-/* Whether it has `rows` x `columns` finite floats in C order. */
-static bool holds_floats(const efv_array *array, size_t rows, size_t columns) {
-    if (!array || array->type != EFV_FLOAT32 || array->shape[0] != rows ||
-        efv_array_count(array) != efv_product(rows, columns) || !efv_array_is_contiguous(array))
-        return false;
-    const float *values = array->data;
-    bool finite = true;
-    for (size_t i = 0; i < rows * columns; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
-}
-
-static efv_status restore_classifier(efv_context *context, const efv_archive *archive,
-                                     const json_t *header, efv_model *model) {
-    EFV_SCOPE(context);
-    const json_t *classes = json_object_get(header, "classes");
-    const size_t count = json_array_size(classes);
-    if (!count)
-        return EFV_OK;
-    const efv_array *weights =
-        efv_find_array(archive->arrays, archive->count, "classifier/weights");
-    const efv_array *biases = efv_find_array(archive->arrays, archive->count, "classifier/biases");
-    if (!holds_floats(weights, count, model->dimension) || !holds_floats(biases, count, 1))
-        return DAMAGED(context, "classifier does not match its classes and vocabulary");
-    const char **names;
-    EFV_SCRATCH(context, names, count);
-    for (size_t i = 0; i < count; i++) {
-        names[i] = json_string_value(json_array_get(classes, i));
-        if (!names[i])
-            return DAMAGED(context, "class names are not all text");
-    }
-    EFV_TRY(efv_model_add_classes(context, model, names, count,
-                                  json_is_true(json_object_get(header, "multilabel"))));
-    memcpy(model->weights, weights->data, count * model->dimension * sizeof(float));
-    memcpy(model->biases, biases->data, count * sizeof(float));
-    model->c = json_number_value(json_object_get(header, "c"));
-    return efv_model_complete(context, model);
-}
-
 static efv_status restore(efv_context *context, const efv_archive *archive, efv_model **model) {
     EFV_JSON header = NULL;
     EFV_OWNED(efv_model) made = NULL;
@@ -222,7 +171,8 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
     EFV_TRY(efv_model_new(context, &recipe, &made));
     EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
     EFV_TRY(efv_model_complete(context, made));
-    EFV_TRY(restore_classifier(context, archive, header, made));
+    EFV_TRY(efv_head_restore(context, header, archive, made->dimension, &made->head));
+    EFV_TRY(efv_model_complete(context, made));
     *model = EFV_TAKE(made);
     return EFV_OK;
 }

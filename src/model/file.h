@@ -1,4 +1,5 @@
-/* The model file: a sealed archive of a model's arrays and a JSON header (docs/model-file.md). */
+/* The model file: a checksummed archive of a model's arrays and a JSON header (docs/model-file.md).
+ */
 #pragma once
 
 #include "io/array/archive.h"

@@ -45,17 +45,12 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
     EFV_OWNED(efv_model) made = NULL;
     EFV_TRY(efv_model_new(context, &recipe, &made));
     efv_channel *channel = made->channels;
-    if (images) {
-        const efv_rows raw = efv_raw_shape(&channel->recipe->sampling);
-        channel->input_dimension = raw.dimension;
-        channel->input_side = raw.side;
-    } else if (axes) {
-        channel->input_dimension = axes->shape[1];
-    }
+    if (!images && axes)
+        channel->feed->dimension = axes->shape[1];
     EFV_TRY(efv_channel_read_arrays(context, arrays, count, channel));
-    if (!channel->input_dimension) {
-        channel->input_dimension = efv_mixture_dimension(channel->mixture);
-        channel->input_side = efv_mixture_side(channel->mixture);
+    if (!channel->feed->dimension) {
+        channel->feed->dimension = efv_mixture_dimension(channel->mixture);
+        channel->feed->side = efv_mixture_side(channel->mixture);
     }
     if (theta)
         EFV_TRY(read_theta(context, theta, &channel->theta));
@@ -65,7 +60,7 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
         return EFV_FAIL(context, EFV_ERROR_USAGE, "K is set to %zu, but there are %zu weights",
                         channel->recipe->mixture.components, components);
     made->recipe.channels[0].mixture.components = components;
-    channel->fitted = true;
+    channel->em.finished = true;
     EFV_TRY(efv_model_complete(context, made));
     *model = EFV_TAKE(made);
     return EFV_OK;

@@ -1,23 +1,17 @@
 #include "recipe/complete.h"
 
 #include <math.h>
-#include <string.h>
 
+#include "recipe/fields.h"
+#include "recipe/json.h"
 #include "recipe/pooling.h"
 
 enum { IMAGE_ITERATIONS = 10, OWN_ITERATIONS = 100 };
 
-size_t efv_family_index(const char *name) {
-    size_t family = 0;
-    while (strcmp(efv_family_name(family), name) != 0)
-        family++;
-    return family;
-}
-
 /* The first descriptor whose natural family is the channel's, or else the first of all. */
 static size_t descriptor_for_family(size_t family) {
     for (size_t i = 0; family != EFV_AUTO && efv_descriptor(i); i++)
-        if (efv_family_index(efv_descriptor(i)->family) == family)
+        if (efv_descriptor(i)->family == efv_family_at(family))
             return i;
     return 0;
 }
@@ -34,12 +28,12 @@ static efv_status complete_sampling(efv_context *context, efv_channel_recipe *ch
     if (sampling->step == EFV_AUTO) /* the default's overlap, whatever the patch */
         sampling->step = EFV_MAX(1, descriptor->step * sampling->patch / descriptor->patch);
     if (mixture->family == EFV_AUTO)
-        mixture->family = efv_family_index(descriptor->family);
+        mixture->family = efv_family_number(descriptor->family);
     EFV_TRY(efv_sampling_check(context, sampling));
 
-    const bool gaussian = efv_has_family(channel, "gaussian");
+    const bool real = efv_family_of(channel)->real;
     if (channel->pca == EFV_AUTO)
-        channel->pca = gaussian || descriptor->binarised ? descriptor->pca : 0;
+        channel->pca = real || descriptor->binarised ? descriptor->pca : 0;
     if (one_of_several) /* one --pca serves descriptors of several lengths */
         channel->pca = EFV_MIN(channel->pca, efv_raw_shape(sampling).dimension);
     if (descriptor->binarised && !channel->pca)
@@ -50,11 +44,11 @@ static efv_status complete_sampling(efv_context *context, efv_channel_recipe *ch
                         "the histogram encoder counts binary codes such as lbp's, which %s does "
                         "not give; the bow encoder takes any descriptors",
                         descriptor->name);
-    if (sampling->position && !gaussian)
+    if (sampling->position && !real)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "'position' needs the gaussian family");
 
     /* Our own covariances have known degrees of freedom, and carry their ridge already. */
-    if (descriptor->degrees > 0 && efv_has_family(channel, descriptor->family)) {
+    if (descriptor->degrees > 0 && efv_family_of(channel) == descriptor->family) {
         if (isnan(mixture->degrees))
             mixture->degrees = descriptor->degrees * (double)(sampling->patch * sampling->patch);
         if (isnan(mixture->smoothing))
@@ -64,12 +58,10 @@ static efv_status complete_sampling(efv_context *context, efv_channel_recipe *ch
     return efv_pooling_parse(context, channel->pooling, &checked);
 }
 
-static const char *family_for_own(efv_material material, const efv_channel_recipe *channel) {
-    if (material == EFV_MATRICES)
-        return "wishart";
-    const bool needs_gaussian = channel->pca || channel->encoding.layout != EFV_LAYOUT_EFV;
-    return channel->packed_bits || (material == EFV_BOOLEANS && !needs_gaussian) ? "bernoulli"
-                                                                                 : "gaussian";
+static size_t family_for_own(efv_material material, const efv_channel_recipe *channel) {
+    const bool needs_real = channel->pca || channel->encoding.layout != EFV_LAYOUT_EFV;
+    return efv_family_taking(material == EFV_MATRICES,
+                             channel->packed_bits || (material == EFV_BOOLEANS && !needs_real));
 }
 
 static efv_status complete_channel(efv_context *context, efv_material material,
@@ -79,21 +71,21 @@ static efv_status complete_channel(efv_context *context, efv_material material,
     if (channel->pca == EFV_AUTO)
         channel->pca = 0;
     if (channel->mixture.family == EFV_AUTO)
-        channel->mixture.family = efv_family_index(family_for_own(material, channel));
+        channel->mixture.family = family_for_own(material, channel);
     if (channel->iterations == EFV_AUTO)
         channel->iterations = material == EFV_IMAGES ? IMAGE_ITERATIONS : OWN_ITERATIONS;
 
-    const bool gaussian = efv_has_family(channel, "gaussian");
+    const bool real = efv_family_of(channel)->real;
     const bool signs =
         material == EFV_IMAGES && efv_descriptor(channel->sampling.descriptor)->binarised;
-    if (channel->pca && !gaussian && !signs)
+    if (channel->pca && !real && !signs)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "PCA gives real numbers of either sign, which the %s family cannot take; "
                         "leave out 'pca' or use the gaussian family",
-                        efv_family_name(channel->mixture.family));
+                        efv_family_of(channel)->name);
     efv_encoding *encoding = &channel->encoding;
-    if (encoding->layout != EFV_LAYOUT_EFV &&
-        (!gaussian || encoding->encoder != EFV_ENCODER_FISHER))
+    if (encoding->layout != EFV_LAYOUT_EFV && (efv_family_of(channel)->lift != EFV_LIFT_QUADRATIC ||
+                                               encoding->encoder != EFV_ENCODER_FISHER))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "another tool's layout is only for Gaussian Fisher vectors");
     channel->mixture.hard =
@@ -106,7 +98,7 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
     if (!recipe->images) {
         efv_recipe defaults;
         EFV_TRY(efv_recipe_init(context, recipe->channel_count, &defaults));
-        const char *name = efv_recipe_image_setting(recipe, &defaults);
+        const char *name = efv_first_difference(recipe, &defaults, EFV_FOR_IMAGES);
         if (name)
             return EFV_FAIL(context, EFV_ERROR_USAGE,
                             "'%s' is a setting for images, but the inputs are descriptors", name);
@@ -128,7 +120,7 @@ static efv_status check_used(efv_context *context, const char *name, bool set, b
 /* A setting may pass over some channels, as long as one takes it. */
 efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *recipe) {
     bool root = false, packed = false, smoothing = false, concentration = false, degrees = false;
-    bool sift = false, dirichlet = false, wishart = false;
+    bool sift = false, smoothed = false, concentrated = false, has_degrees = false;
     for (size_t i = 0; i < recipe->channel_count; i++) {
         const efv_channel_recipe *channel = &recipe->channels[i];
         root |= channel->sampling.root;
@@ -137,13 +129,15 @@ efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *rec
         concentration |= !isnan(channel->mixture.concentration);
         degrees |= !isnan(channel->mixture.degrees);
         sift |= recipe->images && efv_descriptor(channel->sampling.descriptor)->rooted;
-        dirichlet |= efv_has_family(channel, "dirichlet");
-        wishart |= efv_has_family(channel, "wishart");
+        smoothed |= efv_family_of(channel)->smoothed;
+        concentrated |= efv_family_of(channel)->concentrated;
+        has_degrees |= efv_family_of(channel)->degrees != NULL;
     }
     EFV_TRY(check_used(context, "root", root, sift, "SIFT"));
     EFV_TRY(check_used(context, "packed-bits", packed, !recipe->images, "your own descriptors"));
-    EFV_TRY(check_used(context, "smoothing", smoothing, dirichlet || wishart,
+    EFV_TRY(check_used(context, "smoothing", smoothing, smoothed,
                        "the dirichlet and wishart families"));
-    EFV_TRY(check_used(context, "concentration", concentration, dirichlet, "the dirichlet family"));
-    return check_used(context, "degrees", degrees, wishart, "the wishart family");
+    EFV_TRY(
+        check_used(context, "concentration", concentration, concentrated, "the dirichlet family"));
+    return check_used(context, "degrees", degrees, has_degrees, "the wishart family");
 }

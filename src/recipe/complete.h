@@ -12,10 +12,3 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
 
 /* Refuses a setting of a completed recipe that none of its channels has a use for. */
 efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *recipe);
-
-/* The index of a family's name. */
-size_t efv_family_index(const char *name);
-
-static inline bool efv_has_family(const efv_channel_recipe *channel, const char *name) {
-    return channel->mixture.family == efv_family_index(name);
-}

@@ -10,6 +10,10 @@ static const char *descriptor_name(size_t index) {
     return efv_descriptor(index) ? efv_descriptor(index)->name : NULL;
 }
 
+static const char *family_name(size_t index) {
+    return efv_family_at(index) ? efv_family_at(index)->name : NULL;
+}
+
 #define FIELD(name) offsetof(efv_channel_recipe, name)
 #define FLAG(name, value, help)                                                                    \
     { name, EFV_OPTION_FLAG, "", value, help }
@@ -27,7 +31,7 @@ static const efv_field table[] = {
      FIELD(sampling.descriptor), EFV_FOR_IMAGES | EFV_LEARNED, 0, 0, descriptor_name},
     {TEXT("family", "NAME", "auto", "gaussian, bernoulli, exponential, poisson, dirichlet or "
           "wishart; auto suits the descriptor"),
-     FIELD(mixture.family), EFV_LEARNED, 0, 0, efv_family_name},
+     FIELD(mixture.family), EFV_LEARNED, 0, 0, family_name},
     {INTEGER("components", "auto", "K, the mixture's size; auto is up to 256, as the data allows"),
      FIELD(mixture.components), EFV_LEARNED, 1, EFV_MAX_COMPONENTS, NULL},
     {INTEGER("pca", "auto", "dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for "
@@ -87,9 +91,9 @@ static const efv_field table[] = {
     {REAL("degrees", "auto", "the Wishart family's degrees of freedom, n"),
      FIELD(mixture.degrees), EFV_LEARNED, 1e-3, 1e9, NULL},
     {REAL("c", "auto", "the SVM's cost; auto chooses it by cross-validation"),
-     offsetof(efv_recipe, c), EFV_WHOLE_RECIPE, 1e-12, 1e12, NULL},
+     offsetof(efv_recipe, head.c), EFV_WHOLE_RECIPE, 1e-12, 1e12, NULL},
     {TEXT("loss", "hinge|squared", "hinge", "the SVM's loss: the squared hinge, or least squares"),
-     offsetof(efv_recipe, loss), EFV_WHOLE_RECIPE, 0, 0, NULL},
+     offsetof(efv_recipe, head.loss), EFV_WHOLE_RECIPE, 0, 0, NULL},
     {INTEGER("seed", "0", "seed of every random choice"),
      offsetof(efv_recipe, seed), EFV_WHOLE_RECIPE, 0, 0x1p53, NULL},
 };
@@ -219,14 +223,22 @@ json_t *efv_field_get(const efv_field *field, const efv_recipe *recipe, size_t c
     return json_stringn(name, length);
 }
 
-bool efv_field_differs(const efv_field *field, const efv_recipe *a, const efv_recipe *b,
-                       size_t channel) {
+static bool differs(const efv_field *field, const efv_recipe *a, const efv_recipe *b,
+                    size_t channel) {
     const size_t offset = field_offset(field, channel);
     const size_t size = field->traits & EFV_FREE_TEXT           ? EFV_POOLING_TEXT
                         : field->option.type == EFV_OPTION_FLAG ? sizeof(bool)
                         : field->option.type == EFV_OPTION_REAL ? sizeof(double)
                                                                 : sizeof(size_t);
     return memcmp((const char *)a + offset, (const char *)b + offset, size) != 0;
+}
+
+const char *efv_first_difference(const efv_recipe *a, const efv_recipe *b, unsigned trait) {
+    for (const efv_field *field = table; field < table + EFV_COUNT(table); field++)
+        for (size_t i = 0; i < a->channel_count; i++)
+            if (field->traits & trait && differs(field, a, b, i))
+                return field->option.name;
+    return NULL;
 }
 
 efv_status efv_field_parse(efv_context *context, const char *name, const char *text,

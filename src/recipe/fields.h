@@ -31,5 +31,6 @@ efv_status efv_field_set(efv_context *context, const efv_field *field, const jso
                          efv_recipe *recipe, size_t channel);
 /* NULL if memory runs out. */
 json_t *efv_field_get(const efv_field *field, const efv_recipe *recipe, size_t channel);
-bool efv_field_differs(const efv_field *field, const efv_recipe *a, const efv_recipe *b,
-                       size_t channel);
+
+/* The name of the first setting with this trait in which the recipes differ, or NULL. */
+const char *efv_first_difference(const efv_recipe *a, const efv_recipe *b, unsigned trait);

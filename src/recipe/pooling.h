@@ -2,7 +2,7 @@
  * the statistics of its one cell, and a region's statistics are the sum of its cells'. */
 #pragma once
 
-#include "extractor/grid/describe.h"
+#include "extractor/features.h"
 
 enum { EFV_MAX_REGIONS = 64 };
 

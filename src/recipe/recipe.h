@@ -3,7 +3,8 @@
 
 #include "base/limits.h"
 #include "encoder/encoder.h"
-#include "extractor/grid/describe.h"
+#include "extractor/grid/sampling.h"
+#include "head/head.h"
 #include "io/file/json.h"
 
 /* What "auto" is stored as until it is decided; for a real it is NaN. */
@@ -28,23 +29,14 @@ typedef struct efv_recipe {
     bool images; /* rather than the user's own descriptors */
     size_t channel_count;
     efv_channel_recipe channels[EFV_MAX_CHANNELS];
-    double c;
-    size_t loss, seed;
+    efv_head_settings head;
+    size_t seed;
 } efv_recipe;
 
-/* Every setting at its default, in each of `channel_count` channels. */
-efv_status efv_recipe_init(efv_context *context, size_t channel_count, efv_recipe *recipe);
+static inline bool efv_has_mixture(const efv_channel_recipe *channel) {
+    return channel->encoding.encoder != EFV_ENCODER_HISTOGRAM;
+}
 
-/* Applies an object of settings to every channel, and then those in its "channels" to each. */
-efv_status efv_recipe_apply(efv_context *context, const json_t *settings, efv_recipe *recipe);
-
-/* NULL if memory runs out. Settings that concern images are left out unless the recipe is for them.
- */
-json_t *efv_recipe_to_json(const efv_recipe *recipe);
-
-/* Refuses a difference in any setting that a vocabulary was learned with. */
-efv_status efv_recipe_check_vocabulary(efv_context *context, const efv_recipe *recipe,
-                                       const efv_recipe *learned);
-
-/* The first setting that concerns images alone and is not at its default, or NULL. */
-const char *efv_recipe_image_setting(const efv_recipe *recipe, const efv_recipe *defaults);
+static inline const efv_family *efv_family_of(const efv_channel_recipe *channel) {
+    return efv_family_at(channel->mixture.family);
+}

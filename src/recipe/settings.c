@@ -5,6 +5,7 @@
 
 #include "io/file/text.h"
 #include "recipe/fields.h"
+#include "recipe/json.h"
 #include "recipe/presets.h"
 
 enum { LARGEST_RECIPE_FILE = 1 << 20 };
@@ -115,7 +116,8 @@ efv_status efv_settings_set(efv_context *context, efv_settings *settings, const 
     return json_object_set_new(settings->changes, name, json) ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
 }
 
-/* A preset's K is only a wish: there may be too little data for it, or a vocabulary already. */
+/* A preset's K is only a preference: there may be too little data for it, or a vocabulary already.
+ */
 static void loosen_components(efv_recipe *recipe, const efv_recipe *learned) {
     for (size_t i = 0; i < recipe->channel_count; i++) {
         recipe->channels[i].chosen_components = false;
@@ -124,11 +126,13 @@ static void loosen_components(efv_recipe *recipe, const efv_recipe *learned) {
     }
 }
 
+/* The default recipe is for real-valued families, so another family asks for its own descriptor. */
 static bool asks_for_own_channel(const efv_settings *settings) {
-    if (!efv_settings_changes(settings, "family"))
-        return efv_settings_changes(settings, "descriptor");
-    const char *family = json_string_value(json_object_get(settings->changes, "family"));
-    return efv_settings_changes(settings, "descriptor") || strcmp(family, "gaussian") != 0;
+    const char *family = efv_settings_changes(settings, "family")
+                             ? json_string_value(json_object_get(settings->changes, "family"))
+                             : NULL;
+    return efv_settings_changes(settings, "descriptor") ||
+           (family && !(efv_family_traits(family) & EFV_FAMILY_REAL));
 }
 
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,
@@ -163,8 +167,15 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
     if (settings)
         EFV_TRY(efv_recipe_apply(context, settings->changes, recipe));
     EFV_TRY(efv_recipe_complete(context, material, recipe));
-    return learned ? efv_recipe_check_vocabulary(context, recipe, learned)
-                   : efv_recipe_check_all_used(context, recipe);
+    if (!learned)
+        return efv_recipe_check_all_used(context, recipe);
+    const char *changed = efv_first_difference(recipe, learned, EFV_LEARNED);
+    if (changed)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "the vocabulary was learned with another '%s'; leave that setting out, or "
+                        "fit a new vocabulary",
+                        changed);
+    return EFV_OK;
 }
 
 efv_status efv_recipe_from_json(efv_context *context, const json_t *json, efv_recipe *recipe) {

@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-#include "base/device.h"
 #include "base/parallel.h"
 #include "base/team.h"
+#include "kernel/gpu.h"
 #include "vectors/kernels.h"
 
 enum {
@@ -84,7 +84,7 @@ static efv_status multiply_tile(efv_context *context, size_t index, void *argume
 
 static efv_status multiply_on_device(efv_context *context, const gram_job *job, float *gram) {
     for (size_t b = 0; b < job->blocks; b++)
-        EFV_TRY(context->module->add_gram(
+        EFV_TRY(efv_gpu(context)->add_gram(
             context, slice_values(job, b), slice_scales(job, b), job->subset->count,
             efv_block_length(job->subset->layout, job->first_block + b), gram, job->gram.stride));
     return EFV_OK;

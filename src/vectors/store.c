@@ -6,10 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/spill.h"
 #include "vectors/kernels.h"
 
-#define SPILL_NAME "the temporary file of vectors"
 #define MAGIC UINT64_C(0x3163657676666500) /* also tells the byte order and the record format */
 
 /* The saved file is this, then the records. */
@@ -22,16 +21,13 @@ typedef struct file_head {
 struct efv_store {
     efv_record_layout layout;
     size_t capacity, resident, saved, resumed;
-    char *records, *path;
-    int saved_file, spill_file;
+    efv_spill spill;
+    char *path;
+    int saved_file;
 };
 
 static size_t saved_offset(const efv_store *store, size_t row) {
     return sizeof(file_head) + row * store->layout.size;
-}
-
-static size_t spill_offset(const efv_store *store, size_t row) {
-    return (row - store->resident) * store->layout.size;
 }
 
 /* A file that is absent, or was killed before its first save ended, holds no vectors. */
@@ -52,8 +48,8 @@ static efv_status resume(efv_context *context, efv_store *store) {
     store->saved = store->resumed = EFV_MIN(EFV_MIN(head.count, whole), store->capacity);
     for (size_t row = 0; row < EFV_MIN(store->saved, store->resident); row++) {
         EFV_TRY(efv_check_cancelled(context));
-        EFV_TRY(efv_read_at(context, store->saved_file, store->path, store->records + row * size,
-                            size, saved_offset(store, row)));
+        EFV_TRY(efv_read_at(context, store->saved_file, store->path,
+                            store->spill.memory + row * size, size, saved_offset(store, row)));
     }
     return EFV_OK;
 }
@@ -62,13 +58,12 @@ efv_status efv_store_new(efv_context *context, size_t dimension, size_t capacity
                          const char *path, efv_store **store) {
     EFV_OWNED(efv_store) made = NULL;
     EFV_NEW(context, made, 1);
-    made->saved_file = made->spill_file = -1;
+    made->saved_file = -1;
     made->layout = efv_record_layout_for(dimension);
     made->capacity = capacity;
     made->resident = EFV_MIN(capacity, memory / made->layout.size);
-    EFV_NEW_RAW(context, made->records, made->resident * made->layout.size);
-    if (made->resident < capacity)
-        EFV_TRY(efv_open_spill_file(context, &made->spill_file));
+    EFV_TRY(efv_spill_open(context, "the temporary file of vectors", capacity * made->layout.size,
+                           made->resident * made->layout.size, &made->spill));
     if (path) {
         EFV_ASSIGN(made->path, efv_copy_text(context, path));
         EFV_TRY(resume(context, made));
@@ -82,9 +77,7 @@ void efv_store_free(efv_store *store) {
         return;
     if (store->saved_file >= 0)
         close(store->saved_file);
-    if (store->spill_file >= 0)
-        close(store->spill_file);
-    free(store->records);
+    efv_spill_close(&store->spill);
     free(store->path);
     free(store);
 }
@@ -98,7 +91,7 @@ efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, con
     const size_t size = store->layout.size;
     char *record;
     if (row < store->resident)
-        record = store->records + row * size;
+        record = store->spill.memory + row * size;
     else
         EFV_SCRATCH(context, record, size);
     if (!efv_svm_kernels_for(context->isa)->quantize(&store->layout, vector, record))
@@ -106,22 +99,17 @@ efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, con
                         "training vector %zu holds NaN or infinity; rescale its descriptors", row);
     if (row < store->resident)
         return EFV_OK;
-    return efv_write_at(context, store->spill_file, SPILL_NAME, record, size,
-                        spill_offset(store, row));
+    return efv_spill_write(context, &store->spill, row * size, size, record);
 }
 
 efv_status efv_store_read(efv_context *context, const efv_store *store, size_t row, size_t offset,
                           size_t size, void *buffer, const void **bytes) {
-    if (row < store->resident) {
-        *bytes = store->records + row * store->layout.size + offset;
-        return EFV_OK;
-    }
+    if (row < store->resident || row >= store->saved)
+        return efv_spill_read(context, &store->spill, row * store->layout.size + offset, size,
+                              buffer, bytes);
     *bytes = buffer;
-    if (row < store->saved)
-        return efv_read_at(context, store->saved_file, store->path, buffer, size,
-                           saved_offset(store, row) + offset);
-    return efv_read_at(context, store->spill_file, SPILL_NAME, buffer, size,
-                       spill_offset(store, row) + offset);
+    return efv_read_at(context, store->saved_file, store->path, buffer, size,
+                       saved_offset(store, row) + offset);
 }
 
 efv_status efv_store_read_blocks(efv_context *context, const efv_store *store, size_t row,
@@ -144,8 +132,8 @@ efv_status efv_store_read_blocks(efv_context *context, const efv_store *store, s
 static void release_saved_rows(const efv_store *store) {
 #ifdef FALLOC_FL_PUNCH_HOLE
     if (store->saved > store->resident)
-        fallocate(store->spill_file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
-                  (off_t)spill_offset(store, store->saved));
+        fallocate(store->spill.file, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0,
+                  (off_t)((store->saved - store->resident) * store->layout.size));
 #endif
 }
 

@@ -130,7 +130,7 @@ static void no_room_is_no_error(void **state) {
     EFV_DEVICE_MEMORY(context, memory);
     assert_ok(context, context->module->reserve(context, (size_t)1 << 50, &memory.data));
     assert_null(memory.data);
-    assert_fails(context, efv_context_set(context, "device", "cuda:999"), EFV_ERROR_UNAVAILABLE,
+    assert_fails(context, efv_use_device(context, 1000), EFV_ERROR_UNAVAILABLE,
                  "there is no cuda:999");
     assert_int_equal(context->device, 0);
 }

@@ -33,25 +33,26 @@ efv_sampling sampling_of(const char *name, size_t levels) {
                           .step = efv_descriptor(index)->step};
 }
 
-efv_scene *scene_of(efv_context *context, const efv_array *pixels) {
-    efv_scene *scene = NULL;
-    assert_ok(context, efv_scene_new(context, pixels, pixels->shape[1], pixels->shape[0], NULL,
-                                     NULL, 0, &scene));
-    return scene;
+efv_masked_image *masked_of(efv_context *context, const efv_array *pixels) {
+    efv_masked_image *masked = NULL;
+    assert_ok(context, efv_masked_image_new(context, pixels, pixels->shape[1], pixels->shape[0],
+                                            NULL, NULL, 0, &masked));
+    return masked;
 }
 
-efv_features describe_all(efv_context *context, efv_scene *scene, const efv_sampling *sampling) {
+efv_features describe_all(efv_context *context, efv_masked_image *masked,
+                          const efv_sampling *sampling) {
     efv_features features;
-    assert_ok(context, efv_describe(context, scene, sampling,
+    assert_ok(context, efv_describe(context, masked, sampling,
                                     &(efv_describe_request){.positions = true}, &features));
     return features;
 }
 
-const efv_level *level_of(efv_context *context, efv_scene *scene, const efv_level *parent,
+const efv_level *level_of(efv_context *context, efv_masked_image *masked, const efv_level *parent,
                           size_t width, size_t height, bool colour) {
     const efv_level *level = NULL;
-    assert_ok(context, efv_pyramid_level(context, &scene->pyramid, parent, width, height, 0, colour,
-                                         &level));
+    assert_ok(context, efv_pyramid_level(context, &masked->pyramid, parent, width, height, 0,
+                                         colour, &level));
     return level;
 }
 

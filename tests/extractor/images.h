@@ -1,7 +1,7 @@
 /* Images and calls that the descriptor tests share. All memory is the test's scratch memory. */
 #pragma once
 
-#include "extractor/grid/grid.h"
+#include "extractor/grid/describe.h"
 #include "support.h"
 
 /* Contiguous uint8: waves, an edge, a flat corner, a faint band and noise. */
@@ -11,12 +11,13 @@ efv_array test_image(efv_context *context, size_t width, size_t height, size_t c
 /* A descriptor's defaults, on levels a factor of root 2 apart. */
 efv_sampling sampling_of(const char *name, size_t levels);
 
-efv_scene *scene_of(efv_context *context, const efv_array *pixels);
+efv_masked_image *masked_of(efv_context *context, const efv_array *pixels);
 
 /* Raw descriptors, with their positions. */
-efv_features describe_all(efv_context *context, efv_scene *scene, const efv_sampling *sampling);
+efv_features describe_all(efv_context *context, efv_masked_image *masked,
+                          const efv_sampling *sampling);
 
-const efv_level *level_of(efv_context *context, efv_scene *scene, const efv_level *parent,
+const efv_level *level_of(efv_context *context, efv_masked_image *masked, const efv_level *parent,
                           size_t width, size_t height, bool colour);
 
 void assert_same_rows(const efv_rows *a, const efv_rows *b);

@@ -7,7 +7,7 @@
 enum { WIDTH = 37, HEIGHT = 21, SAMPLES = WIDTH * HEIGHT * 3 };
 
 static const efv_level *first_level(efv_context *context, const efv_array *image, bool colour) {
-    return level_of(context, scene_of(context, image), NULL, image->shape[1], image->shape[0],
+    return level_of(context, masked_of(context, image), NULL, image->shape[1], image->shape[0],
                     colour);
 }
 
@@ -133,8 +133,9 @@ static void composites_over_mid_grey(void **state) {
 }
 
 static efv_status open_scene(efv_context *context, efv_array image) {
-    efv_scene *scene;
-    return efv_scene_new(context, &image, image.shape[1], image.shape[0], NULL, NULL, 0, &scene);
+    efv_masked_image *masked;
+    return efv_masked_image_new(context, &image, image.shape[1], image.shape[0], NULL, NULL, 0,
+                                &masked);
 }
 
 static void refuses_what_is_no_image(void **state) {
@@ -191,11 +192,11 @@ static void resizes_by_the_cubic(void **state) {
             EFV_SCOPE(context);
             const size_t *size = sizes[s], count = size[2] * size[3];
             const efv_array image = test_image(context, size[0], size[1], 3, s);
-            efv_scene *scene = scene_of(context, &image);
-            const efv_level *full = level_of(context, scene, NULL, size[0], size[1], s % 2);
+            efv_masked_image *masked = masked_of(context, &image);
+            const efv_level *full = level_of(context, masked, NULL, size[0], size[1], s % 2);
             for (int streamed = 0; streamed < 2; streamed++) {
                 const efv_level *resized =
-                    level_of(context, scene, streamed ? NULL : full, size[2], size[3], s % 2);
+                    level_of(context, masked, streamed ? NULL : full, size[2], size[3], s % 2);
                 for (size_t probe = 0; probe < 40; probe++) {
                     const size_t i = probe < 2 ? probe * (count - 1) : efv_hash(s, probe) % count;
                     assert_resized(full, resized, probe % 3, i % size[2], i / size[2]);
@@ -219,7 +220,7 @@ static void reduces_24_megapixels_in_little_memory(void **state) {
     for (size_t x = 0; x < sizeof row; x++)
         row[x] = x % 5 < 2 ? 255 : 0;
     const efv_array image = {row, EFV_UINT8, 2, {4000, sizeof row}, {0, 1}, 0};
-    const efv_level *level = level_of(context, scene_of(context, &image), NULL, 547, 365, false);
+    const efv_level *level = level_of(context, masked_of(context, &image), NULL, 547, 365, false);
     for (size_t x = 2; x < 545; x++)
         assert_close(at(level, 0, x, x % 365), 0.4, 0.01);
     assert_true(scratch_bytes(context) < 4 << 20);
@@ -229,13 +230,13 @@ static void channels_share_levels(void **state) {
     efv_context *context = *state;
     const efv_array image = test_image(context, 90, 70, 3, 3);
     const efv_sampling sift = sampling_of("sift", 3), contrast = sampling_of("contrast", 3);
-    const efv_rows alone = describe_all(context, scene_of(context, &image), &contrast).rows;
+    const efv_rows alone = describe_all(context, masked_of(context, &image), &contrast).rows;
 
-    efv_scene *scene = scene_of(context, &image);
-    describe_all(context, scene, &sift);
-    const efv_level *newest = scene->pyramid.levels;
-    const efv_rows shared = describe_all(context, scene, &contrast).rows;
-    assert_ptr_equal(scene->pyramid.levels, newest);
+    efv_masked_image *masked = masked_of(context, &image);
+    describe_all(context, masked, &sift);
+    const efv_level *newest = masked->pyramid.levels;
+    const efv_rows shared = describe_all(context, masked, &contrast).rows;
+    assert_ptr_equal(masked->pyramid.levels, newest);
     assert_same_rows(&alone, &shared);
 }
 

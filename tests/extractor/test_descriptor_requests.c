@@ -6,11 +6,11 @@
 
 enum { WIDTH = 171, HEIGHT = 143 };
 
-static efv_features describe(efv_context *context, efv_scene *scene, const efv_sampling *sampling,
-                             efv_describe_request request) {
+static efv_features describe(efv_context *context, efv_masked_image *masked,
+                             const efv_sampling *sampling, efv_describe_request request) {
     efv_features features;
     request.positions = true;
-    assert_ok(context, efv_describe(context, scene, sampling, &request, &features));
+    assert_ok(context, efv_describe(context, masked, sampling, &request, &features));
     return features;
 }
 
@@ -30,13 +30,13 @@ static size_t cuts_passed(const double *cuts, size_t count, float position) {
 static void orders_rows_by_cell(void **state) {
     efv_context *context = *state;
     const efv_array image = test_image(context, WIDTH, HEIGHT, 3, 1);
-    efv_scene *scene = scene_of(context, &image);
+    efv_masked_image *masked = masked_of(context, &image);
     const efv_cuts cuts = {.y_count = 3, .y = {0.01, 0.34, 0.67}, .x_count = 2, .x = {0.31, 0.5}};
     efv_sampling sampling = sampling_of("sift", 4);
     sampling.position = sampling.mirror = true;
     const efv_features plain =
-        describe(context, scene, &sampling, (efv_describe_request){.unprojected = true});
-    const efv_features cut = describe(context, scene, &sampling,
+        describe(context, masked, &sampling, (efv_describe_request){.unprojected = true});
+    const efv_features cut = describe(context, masked, &sampling,
                                       (efv_describe_request){.unprojected = true, .cuts = &cuts});
     assert_int_equal(cut.rows.dimension, 130);
     assert_int_equal(plain.cell_starts[1], plain.rows.count);
@@ -61,28 +61,28 @@ static const efv_box BOXES[] = {{-20, 9.5f, 99.5f, 80}, {60, 50, 900, HEIGHT}, {
 
 static bool is_lit(size_t x, size_t y) { return (x / 20 + y / 30) % 3 != 0; }
 
-static efv_scene *restricted_scene(efv_context *context, const efv_array *image) {
+static efv_masked_image *restricted_image(efv_context *context, const efv_array *image) {
     int16_t *lights = test_memory(context, (size_t)WIDTH * HEIGHT, sizeof *lights);
     for (size_t i = 0; i < (size_t)WIDTH * HEIGHT; i++)
         lights[i] = is_lit(i % WIDTH, i / WIDTH) ? -1 : 0;
     const efv_array mask = {lights, EFV_INT16, 2, {HEIGHT, WIDTH}, {0}, 0};
-    efv_scene *scene = NULL;
-    assert_ok(context,
-              efv_scene_new(context, image, WIDTH, HEIGHT, &mask, BOXES, EFV_COUNT(BOXES), &scene));
-    return scene;
+    efv_masked_image *masked = NULL;
+    assert_ok(context, efv_masked_image_new(context, image, WIDTH, HEIGHT, &mask, BOXES,
+                                            EFV_COUNT(BOXES), &masked));
+    return masked;
 }
 
 static void keeps_patches_in_boxes_and_mask(void **state) {
     efv_context *context = *state;
     /* As if decoded at a reduced size. */
     const efv_array image = test_image(context, WIDTH / 2, HEIGHT / 2, 3, 2);
-    efv_scene *whole = NULL, *scene = restricted_scene(context, &image);
-    assert_ok(context, efv_scene_new(context, &image, WIDTH, HEIGHT, NULL, NULL, 0, &whole));
+    efv_masked_image *whole = NULL, *masked = restricted_image(context, &image);
+    assert_ok(context, efv_masked_image_new(context, &image, WIDTH, HEIGHT, NULL, NULL, 0, &whole));
     for (size_t d = 0; efv_descriptor(d); d++) {
         efv_sampling sampling = sampling_of(efv_descriptor(d)->name, 2);
         sampling.level_factor = 0.5;
         const efv_features all = describe_all(context, whole, &sampling);
-        const efv_features kept = describe_all(context, scene, &sampling);
+        const efv_features kept = describe_all(context, masked, &sampling);
         size_t next = 0, counted = 0;
         for (size_t i = 0; i < all.rows.count; i++) {
             const efv_patch *p = &all.patches[i];
@@ -99,7 +99,7 @@ static void keeps_patches_in_boxes_and_mask(void **state) {
         }
         assert_true(next > 0 && next < all.rows.count / 2);
         assert_int_equal(kept.rows.count, next);
-        assert_ok(context, efv_count_patches(context, scene, &sampling, &counted));
+        assert_ok(context, efv_count_patches(context, masked, &sampling, &counted));
         assert_int_equal(counted, next);
     }
 }
@@ -108,35 +108,36 @@ static void refuses_bad_masks_and_boxes(void **state) {
     efv_context *context = *state;
     const efv_array image = test_image(context, 40, 30, 1, 3);
     const efv_array mask = test_image(context, 30, 40, 1, 3);
-    efv_scene *scene = NULL;
-    assert_fails(context, efv_scene_new(context, &image, 40, 30, &mask, NULL, 0, &scene),
+    efv_masked_image *masked = NULL;
+    assert_fails(context, efv_masked_image_new(context, &image, 40, 30, &mask, NULL, 0, &masked),
                  EFV_ERROR_INPUT, "mask is 30 x 40");
-    assert_fails(context,
-                 efv_scene_new(context, &image, 40, 30, NULL, &(efv_box){30, 0, 10, 9}, 1, &scene),
-                 EFV_ERROR_INPUT, "left, top, right, bottom");
+    assert_fails(
+        context,
+        efv_masked_image_new(context, &image, 40, 30, NULL, &(efv_box){30, 0, 10, 9}, 1, &masked),
+        EFV_ERROR_INPUT, "left, top, right, bottom");
 
-    assert_ok(context, efv_scene_new(context, &image, 40, 30, NULL, BOXES, 0, &scene));
+    assert_ok(context, efv_masked_image_new(context, &image, 40, 30, NULL, BOXES, 0, &masked));
     const efv_sampling sampling = sampling_of("lbp", 2);
-    assert_int_equal(describe_all(context, scene, &sampling).rows.count, 0);
+    assert_int_equal(describe_all(context, masked, &sampling).rows.count, 0);
 }
 
 static void samples_are_rows_of_the_whole(void **state) {
     efv_context *context = *state;
     const efv_array image = test_image(context, WIDTH, HEIGHT, 3, 4);
     const efv_cuts cuts = {.y_count = 1, .y = {0.4}, .x_count = 1, .x = {0.6}};
-    efv_scene *scenes[] = {scene_of(context, &image), restricted_scene(context, &image)};
+    efv_masked_image *images[] = {masked_of(context, &image), restricted_image(context, &image)};
     for (size_t d = 0; efv_descriptor(d); d++)
         FOR_EACH_ISA(context) {
             const size_t variant = d + context->isa;
-            efv_scene *scene = scenes[variant % 2];
+            efv_masked_image *masked = images[variant % 2];
             efv_sampling sampling = sampling_of(efv_descriptor(d)->name, 3);
             sampling.mirror = variant % 3 == 0;
             efv_describe_request request = {.cuts = &cuts, .sample_key = d};
-            const efv_features all = describe(context, scene, &sampling, request);
+            const efv_features all = describe(context, masked, &sampling, request);
             const size_t total = all.rows.count, sizes[] = {1, 7, total / 9, total - 1, total + 5};
             for (size_t s = 0; s < EFV_COUNT(sizes); s++) {
                 request.sample = sizes[s];
-                const efv_features some = describe(context, scene, &sampling, request);
+                const efv_features some = describe(context, masked, &sampling, request);
                 assert_int_equal(some.rows.count, EFV_MIN(sizes[s], total));
                 for (size_t i = 0; i < some.rows.count; i++) {
                     const size_t pick = efv_stratified(d, i, some.rows.count, total);
@@ -147,12 +148,12 @@ static void samples_are_rows_of_the_whole(void **state) {
         }
 }
 
-static void assert_projects(efv_context *context, efv_scene *scene, const char *name) {
+static void assert_projects(efv_context *context, efv_masked_image *masked, const char *name) {
     enum { OUTPUTS = 13 };
     efv_sampling sampling = sampling_of(name, 2);
     const bool signs = efv_descriptor(sampling.descriptor)->binarised;
     sampling.position = !signs && strcmp(name, "brief") != 0;
-    const efv_features raw = describe_all(context, scene, &sampling);
+    const efv_features raw = describe_all(context, masked, &sampling);
     const size_t inputs = raw.rows.dimension;
     double *centre = test_memory(context, (OUTPUTS + 1) * inputs, sizeof *centre);
     const double *matrix = centre + inputs;
@@ -163,7 +164,7 @@ static void assert_projects(efv_context *context, efv_scene *scene, const char *
     assert_ok(context, efv_projection_new(context, inputs, OUTPUTS, centre, matrix, &projection));
 
     const efv_rows rows =
-        describe(context, scene, &sampling, (efv_describe_request){.projection = projection}).rows;
+        describe(context, masked, &sampling, (efv_describe_request){.projection = projection}).rows;
     assert_int_equal(rows.count, raw.rows.count);
     assert_int_equal(rows.dimension, OUTPUTS + 2 * sampling.position);
     assert_int_equal(rows.type, signs ? EFV_ROWS_BITS : EFV_ROWS_FLOAT);
@@ -186,12 +187,12 @@ static void assert_projects(efv_context *context, efv_scene *scene, const char *
 static void projects_and_binarises(void **state) {
     efv_context *context = *state;
     const efv_array image = test_image(context, WIDTH, HEIGHT, 3, 5);
-    efv_scene *scene = scene_of(context, &image);
+    efv_masked_image *masked = masked_of(context, &image);
     FOR_EACH_ISA(context) {
-        assert_projects(context, scene, "sift");
-        assert_projects(context, scene, "sift-bin");
-        assert_projects(context, scene, "colour");
-        assert_projects(context, scene, "brief");
+        assert_projects(context, masked, "sift");
+        assert_projects(context, masked, "sift-bin");
+        assert_projects(context, masked, "colour");
+        assert_projects(context, masked, "brief");
     }
 }
 
@@ -205,7 +206,7 @@ static void threads_change_no_bit(void **state) {
         efv_rows rows[2];
         for (size_t i = 0; i < 2; i++) {
             context->threads = 1 + 4 * i;
-            rows[i] = describe_all(context, scene_of(context, &image), &sampling).rows;
+            rows[i] = describe_all(context, masked_of(context, &image), &sampling).rows;
         }
         assert_same_rows(&rows[0], &rows[1]);
     }
@@ -219,7 +220,7 @@ static void takes_images_of_any_shape(void **state) {
         for (size_t d = 0; efv_descriptor(d); d++) {
             EFV_SCOPE(context);
             const efv_sampling sampling = sampling_of(efv_descriptor(d)->name, 5);
-            const efv_rows rows = describe_all(context, scene_of(context, &image), &sampling).rows;
+            const efv_rows rows = describe_all(context, masked_of(context, &image), &sampling).rows;
             if (sampling.patch == 24 || s == 0)
                 assert_int_equal(rows.count, sizes[s][2]);
             double sum = 0;
@@ -269,7 +270,7 @@ static void refuses_what_it_cannot_follow(void **state) {
     const efv_array huge = {&black, EFV_UINT8, 3, {9000, 9000, 1}, {0, 0, 1}, 0};
     const efv_sampling sampling = sampling_of("sift", 1);
     size_t count;
-    assert_fails(context, efv_count_patches(context, scene_of(context, &huge), &sampling, &count),
+    assert_fails(context, efv_count_patches(context, masked_of(context, &huge), &sampling, &count),
                  EFV_ERROR_INPUT, "max-pixels");
 }
 

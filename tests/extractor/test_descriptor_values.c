@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "extractor/grid/descriptor/brief_pattern.h"
-#include "extractor/grid/method.h"
+#include "extractor/grid/descriptor/method.h"
 #include "images.h"
 #include "plain.h"
 
@@ -46,8 +46,8 @@ static void assert_row(const efv_rows *rows, size_t index, const double *expecte
 static void compare(efv_context *context, const efv_array *image, const efv_sampling *sampling,
                     double tolerance) {
     EFV_SCOPE(context);
-    efv_scene *scene = scene_of(context, image);
-    const efv_features features = describe_all(context, scene, sampling);
+    efv_masked_image *masked = masked_of(context, image);
+    const efv_features features = describe_all(context, masked, sampling);
     const bool colour = efv_method_of(context->isa, sampling->descriptor)->colour;
     const size_t patch = sampling->patch, step = sampling->step;
     const efv_level *level = NULL;
@@ -58,7 +58,7 @@ static void compare(efv_context *context, const efv_array *image, const efv_samp
         const size_t height = (size_t)lround((double)image->shape[0] * scale);
         if (width < patch || height < patch)
             break;
-        level = level_of(context, scene, level, width, height, colour);
+        level = level_of(context, masked, level, width, height, colour);
         const size_t columns = (width - patch) / step + 1, rows = (height - patch) / step + 1;
         const size_t count = columns * rows,
                      corners[] = {0, columns - 1, count - columns, count - 1};
@@ -129,10 +129,10 @@ static void mirrors_like_the_image(void **state) {
             flipped.data = (const uint8_t *)image.data + 3 * (width - 1);
             flipped.strides[1] = -3;
             const efv_rows expected =
-                describe_all(context, scene_of(context, &flipped), &sampling).rows;
+                describe_all(context, masked_of(context, &flipped), &sampling).rows;
 
             sampling.mirror = true;
-            const efv_features both = describe_all(context, scene_of(context, &image), &sampling);
+            const efv_features both = describe_all(context, masked_of(context, &image), &sampling);
             assert_int_equal(both.rows.count, 2 * expected.count);
             const size_t strip = 19 * 16;
             for (size_t i = 0; i < expected.count; i++) {
@@ -182,7 +182,7 @@ static void covariances_are_definite(void **state) {
         FOR_EACH_ISA(context) {
             EFV_SCOPE(context);
             const efv_sampling sampling = sampling_of("covariance", 3);
-            const efv_rows rows = describe_all(context, scene_of(context, &image), &sampling).rows;
+            const efv_rows rows = describe_all(context, masked_of(context, &image), &sampling).rows;
             assert_int_equal(rows.side, 9);
             for (size_t i = 0; i < rows.count; i++)
                 assert_definite(&rows, i);
@@ -215,12 +215,12 @@ static void flat_images_stay_flat(void **state) {
             EFV_SCOPE(context);
             const size_t side = c % 2 ? 23 : 301;
             const efv_array image = {colours[c], EFV_FLOAT32, 3, {side, side, 3}, {0, 0, 4}, 0};
-            efv_scene *scene = scene_of(context, &image);
+            efv_masked_image *masked = masked_of(context, &image);
             for (size_t d = 0; d < EFV_COUNT(TRIALS); d++) {
                 efv_sampling sampling = sampling_of(TRIALS[d].name, 3);
                 sampling.min_pixels = sampling.max_pixels = 4000;
                 sampling.max_zoom = 4;
-                const efv_rows rows = describe_all(context, scene, &sampling).rows;
+                const efv_rows rows = describe_all(context, masked, &sampling).rows;
                 assert_featureless(TRIALS[d].name, &rows);
             }
         }

@@ -224,7 +224,7 @@ static void an_empty_first_batch_does_not_hide_matrices(void **state) {
     efv_model *batched;
     assert_ok(context, efv_fit_batches(context, settings, read_batch, sets, &batched));
     efv_model *listed = fit_model(context, settings, sets);
-    assert_true(efv_has_family(listed->recipe.channels, "wishart"));
+    assert_true(strcmp(efv_family_of(listed->recipe.channels)->name, "wishart") == 0);
     assert_same_model(context, listed, batched);
     efv_model_free(listed);
     efv_model_free(batched);
@@ -245,7 +245,7 @@ static void a_recipe_for_images_can_be_imported_into(void **state) {
     assert_ok(context, efv_model_to_bytes(context, imported, &bytes, &size));
     assert_ok(context, efv_model_from_bytes(context, bytes, size, &loaded));
     assert_true(loaded->recipe.images);
-    assert_int_equal(loaded->channels[0].input_side, 9);
+    assert_int_equal(loaded->channels[0].feed->side, 9);
     efv_free(bytes);
     efv_settings_free(settings);
     efv_model_free(loaded);
@@ -263,8 +263,8 @@ static void booleans_get_the_bernoulli_family(void **state) {
                         .array = {.data = bits, .type = EFV_BOOL, .rank = 2, .shape = {3, 3}}};
     efv_model *plain = fit_model(context, NULL, sets);
     efv_model *projected = fit_model(context, SETTINGS(context, "pca", "2"), sets);
-    assert_true(efv_has_family(plain->recipe.channels, "bernoulli"));
-    assert_true(efv_has_family(projected->recipe.channels, "gaussian"));
+    assert_true(strcmp(efv_family_of(plain->recipe.channels)->name, "bernoulli") == 0);
+    assert_true(strcmp(efv_family_of(projected->recipe.channels)->name, "gaussian") == 0);
     efv_model_free(plain);
     efv_model_free(projected);
 }

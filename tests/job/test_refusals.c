@@ -60,12 +60,6 @@ static void settings_that_cannot_be_followed_fail_early(void **state) {
                      cases[i].words);
         efv_settings_free(settings);
     }
-
-    efv_settings *settings = SETTINGS(context, "pca", "16");
-    efv_result *result;
-    assert_fails(context, efv_extract(context, settings, NULL, 0, images, &result), EFV_ERROR_USAGE,
-                 "has to be fitted first");
-    efv_settings_free(settings);
 }
 
 static void slips_in_calls_are_survived(void **state) {

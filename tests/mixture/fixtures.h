@@ -6,11 +6,12 @@
 
 #include "base/array.h"
 #include "encoder/encoder.h"
+#include "family/family.h"
 #include "support.h"
 
 enum { GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON, DIRICHLET, WISHART };
 
-#define FOR_EACH_FAMILY(family) for (size_t family = 0; efv_family_name(family); (family)++)
+#define FOR_EACH_FAMILY(family) for (size_t family = 0; efv_family_at(family); (family)++)
 #define FOR_EACH_ISA(context)                                                                      \
     for (int isa = 0; isa <= (int)efv_best_isa() && ((context)->isa = (efv_isa)isa, true); isa++)
 

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/parallel.h"
-#include "extractor/grid/method.h"
 #include "extractor/grid/order.h"
 
 enum {
@@ -16,7 +15,7 @@ enum {
 };
 
 typedef struct description {
-    const efv_scene *scene;
+    const efv_masked_image *image;
     const efv_sampling *sampling;
     const efv_method *method;
     const efv_projection *projection;
@@ -97,7 +96,7 @@ static efv_status advance(writer *w, size_t row, size_t column, size_t count) {
     const description *job = w->job;
     if (job->patches || job->appends_position) {
         const efv_grid *grid = w->grid;
-        const double width = (double)job->scene->width, height = (double)job->scene->height;
+        const double width = (double)job->image->width, height = (double)job->image->height;
         const double y = efv_axis_centre(&grid->y, row);
         const double side =
             (double)grid->x.patch * sqrt(width * height / (double)(grid->x.size * grid->y.size));
@@ -190,7 +189,7 @@ static efv_status write_block(writer *w, const efv_patch_block *block) {
 
 /* Whether the pixels that `count` patches would sweep one by one are fewer than the strip's. */
 static bool pays_apart(const efv_strip *strip, size_t count) {
-    const size_t patch = strip->sampling->patch, step = strip->sampling->step;
+    const size_t patch = strip->patch, step = strip->step;
     const size_t lone_side = patch + patch / 4 + 12; /* with the measured overheads */
     return count * lone_side * lone_side <
            strip->planes->width * ((strip->rows - 1) * EFV_MIN(step, patch) + patch);
@@ -220,7 +219,9 @@ static efv_status describe_strip(efv_context *context, size_t index, void *argum
                 .job = job,
                 .grid = grid,
                 .strip = {.planes = job->levels[place->level]->planes,
-                          .sampling = job->sampling,
+                          .patch = job->sampling->patch,
+                          .step = job->sampling->step,
+                          .root = job->sampling->root,
                           .left = grid->x.offset,
                           .top = grid->y.offset + place->rows.first * grid->y.step,
                           .columns = grid->x.count,
@@ -240,11 +241,11 @@ static efv_status describe_strip(efv_context *context, size_t index, void *argum
     return EFV_OK;
 }
 
-efv_status efv_describe(efv_context *context, efv_scene *scene, const efv_sampling *sampling,
+efv_status efv_describe(efv_context *context, efv_masked_image *image, const efv_sampling *sampling,
                         const efv_describe_request *request, efv_features *features) {
-    description job = {.scene = scene, .sampling = sampling, .projection = request->projection};
+    description job = {.image = image, .sampling = sampling, .projection = request->projection};
     const efv_patch_order *order = &job.order;
-    EFV_TRY(efv_scene_grids(context, scene, sampling, &job.order.grids));
+    EFV_TRY(efv_lay_grids(context, image, sampling, &job.order.grids));
     EFV_TRY(efv_order_patches(context, sampling, request, &job.order));
     job.method = efv_method_of(context->isa, sampling->descriptor);
     job.raw = efv_raw_shape(sampling);
@@ -254,7 +255,7 @@ efv_status efv_describe(efv_context *context, efv_scene *scene, const efv_sampli
 
     for (size_t i = 0; i < order->grids.count; i++) {
         const efv_grid *grid = &order->grids.level[i];
-        EFV_TRY(efv_pyramid_level(context, &scene->pyramid, i ? job.levels[i - 1] : NULL,
+        EFV_TRY(efv_pyramid_level(context, &image->pyramid, i ? job.levels[i - 1] : NULL,
                                   grid->x.size, grid->y.size, i ? sampling->level_blur : 0,
                                   job.method->colour, &job.levels[i]));
     }

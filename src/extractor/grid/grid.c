@@ -5,31 +5,6 @@
 
 #include "base/limits.h"
 
-efv_status efv_scene_new(efv_context *context, const efv_array *pixels, size_t width, size_t height,
-                         const efv_array *mask, const efv_box *boxes, size_t box_count,
-                         efv_scene **scene) {
-    efv_scene *made;
-    EFV_SCRATCH(context, made, 1);
-    *made = (efv_scene){.width = width, .height = height, .boxes = boxes, .box_count = box_count};
-    EFV_TRY(efv_pixels_view(context, pixels, "image", &made->pyramid.pixels));
-    if (mask) {
-        EFV_TRY(efv_pixels_view(context, mask, "mask", &made->mask));
-        if (mask->shape[0] != height || mask->shape[1] != width)
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "the mask is %zu x %zu pixels but the image is %zu x %zu; give a mask "
-                            "of the image's size",
-                            mask->shape[1], mask->shape[0], width, height);
-    }
-    for (size_t i = 0; boxes && i < box_count; i++)
-        if (!(boxes[i].left <= boxes[i].right && boxes[i].top <= boxes[i].bottom))
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "box %zu is (%g, %g, %g, %g); give it as left, top, right, bottom", i,
-                            boxes[i].left, boxes[i].top, boxes[i].right, boxes[i].bottom);
-    EFV_TRY(efv_pixels_measure(context, &made->pyramid.pixels));
-    *scene = made;
-    return EFV_OK;
-}
-
 static efv_axis lay_axis(size_t size, const efv_sampling *sampling) {
     const size_t room = size - sampling->patch;
     return (efv_axis){.size = size,
@@ -51,11 +26,11 @@ static efv_index_range patches_within(const efv_axis *axis, double low, double h
                              (size_t)fmin(fmax(end, 0), count)};
 }
 
-static void keep_boxes(const efv_scene *scene, const efv_grid *grid, bool *kept) {
-    for (const efv_box *box = scene->boxes; box < scene->boxes + scene->box_count; box++) {
-        const efv_index_range rows = patches_within(&grid->y, box->top, box->bottom, scene->height);
+static void keep_boxes(const efv_masked_image *image, const efv_grid *grid, bool *kept) {
+    for (const efv_box *box = image->boxes; box < image->boxes + image->box_count; box++) {
+        const efv_index_range rows = patches_within(&grid->y, box->top, box->bottom, image->height);
         const efv_index_range columns =
-            patches_within(&grid->x, box->left, box->right, scene->width);
+            patches_within(&grid->x, box->left, box->right, image->width);
         for (size_t row = rows.first; row < rows.end && columns.first < columns.end; row++)
             memset(kept + row * grid->x.count + columns.first, true, columns.end - columns.first);
     }
@@ -66,11 +41,11 @@ static size_t centre_pixel(const efv_axis *axis, size_t i, size_t extent) {
     return (2 * (axis->offset + i * axis->step) + axis->patch) * extent / (2 * axis->size);
 }
 
-static efv_status apply_mask(efv_context *context, const efv_scene *scene, const efv_grid *grid,
-                             bool *kept) {
+static efv_status apply_mask(efv_context *context, const efv_masked_image *image,
+                             const efv_grid *grid, bool *kept) {
     EFV_SCOPE(context);
-    const efv_pixels *mask = &scene->mask;
-    const size_t width = scene->width;
+    const efv_pixels *mask = &image->mask;
+    const size_t width = image->width;
     float *samples;
     size_t *xs;
     EFV_SCRATCH(context, samples, mask->array.shape[2] * width);
@@ -80,7 +55,7 @@ static efv_status apply_mask(efv_context *context, const efv_scene *scene, const
     for (size_t row = 0; row < grid->y.count; row++, kept += grid->x.count) {
         EFV_TRY(efv_check_cancelled(context));
         for (size_t channel = 0; channel < mask->array.shape[2]; channel++)
-            efv_pixels_read(mask, centre_pixel(&grid->y, row, scene->height), channel,
+            efv_pixels_read(mask, centre_pixel(&grid->y, row, image->height), channel,
                             samples + channel * width);
         for (size_t column = 0; column < grid->x.count; column++) {
             const float *pixel = samples + xs[column];
@@ -93,35 +68,36 @@ static efv_status apply_mask(efv_context *context, const efv_scene *scene, const
     return EFV_OK;
 }
 
-static efv_status restrict_grid(efv_context *context, const efv_scene *scene, efv_grid *grid) {
+static efv_status restrict_grid(efv_context *context, const efv_masked_image *image,
+                                efv_grid *grid) {
     bool *kept;
     EFV_SCRATCH(context, kept, grid->x.count * grid->y.count);
-    memset(kept, !scene->boxes, grid->x.count * grid->y.count);
+    memset(kept, !image->boxes, grid->x.count * grid->y.count);
     grid->kept = kept;
-    if (scene->boxes)
-        keep_boxes(scene, grid, kept);
-    return scene->mask.array.data ? apply_mask(context, scene, grid, kept) : EFV_OK;
+    if (image->boxes)
+        keep_boxes(image, grid, kept);
+    return image->mask.array.data ? apply_mask(context, image, grid, kept) : EFV_OK;
 }
 
-efv_status efv_scene_grids(efv_context *context, const efv_scene *scene,
-                           const efv_sampling *sampling, efv_grids *grids) {
+efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
+                         const efv_sampling *sampling, efv_grids *grids) {
     EFV_TRY(efv_sampling_check(context, sampling));
-    double scale = efv_working_scale(sampling, scene->width, scene->height);
-    const double pixels = (double)scene->width * (double)scene->height * scale * scale;
+    double scale = efv_working_scale(sampling, image->width, image->height);
+    const double pixels = (double)image->width * (double)image->height * scale * scale;
     if (pixels > EFV_MAX_WORKING_PIXELS + 0.5)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the image would be described at %.0f pixels; set max-pixels to at most %d",
                         pixels, EFV_MAX_WORKING_PIXELS);
 
     for (grids->count = 0; grids->count < sampling->levels; grids->count++) {
-        const size_t width = (size_t)round((double)scene->width * scale);
-        const size_t height = (size_t)round((double)scene->height * scale);
+        const size_t width = (size_t)round((double)image->width * scale);
+        const size_t height = (size_t)round((double)image->height * scale);
         if (width < sampling->patch || height < sampling->patch)
             break;
         efv_grid *grid = &grids->level[grids->count];
         *grid = (efv_grid){.x = lay_axis(width, sampling), .y = lay_axis(height, sampling)};
-        if (scene->boxes || scene->mask.array.data)
-            EFV_TRY(restrict_grid(context, scene, grid));
+        if (image->boxes || image->mask.array.data)
+            EFV_TRY(restrict_grid(context, image, grid));
         scale *= sampling->level_factor;
     }
     return EFV_OK;
@@ -139,11 +115,11 @@ size_t efv_grid_count(const efv_grid *grid, efv_index_range rows, efv_index_rang
     return count;
 }
 
-efv_status efv_count_patches(efv_context *context, const efv_scene *scene,
+efv_status efv_count_patches(efv_context *context, const efv_masked_image *image,
                              const efv_sampling *sampling, size_t *count) {
     EFV_SCOPE(context);
     efv_grids grids;
-    EFV_TRY(efv_scene_grids(context, scene, sampling, &grids));
+    EFV_TRY(efv_lay_grids(context, image, sampling, &grids));
     *count = 0;
     for (const efv_grid *grid = grids.level; grid < grids.level + grids.count; grid++)
         *count +=

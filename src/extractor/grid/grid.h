@@ -1,16 +1,8 @@
 /* Where an image's patches are, and which of them count. */
 #pragma once
 
-#include "extractor/grid/describe.h"
-#include "extractor/image/pyramid.h"
-
-struct efv_scene {
-    efv_pyramid pyramid;
-    size_t width, height;
-    efv_pixels mask; /* with no data if there is none */
-    const efv_box *boxes;
-    size_t box_count;
-};
+#include "extractor/grid/sampling.h"
+#include "extractor/image/masked.h"
 
 /* One direction of a level's grid, which is centred so that mirroring keeps it. */
 typedef struct efv_axis {
@@ -36,11 +28,15 @@ typedef struct efv_grids {
 } efv_grids;
 
 /* Checks the sampling and lays out its grids, in scratch memory of the caller's scope. */
-efv_status efv_scene_grids(efv_context *context, const efv_scene *scene,
-                           const efv_sampling *sampling, efv_grids *grids);
+efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
+                         const efv_sampling *sampling, efv_grids *grids);
 
 typedef struct efv_index_range {
     size_t first, end;
 } efv_index_range;
 
 size_t efv_grid_count(const efv_grid *grid, efv_index_range rows, efv_index_range columns);
+
+/* How many rows an unsampled request gives, mirrored ones included, without describing them. */
+efv_status efv_count_patches(efv_context *context, const efv_masked_image *image,
+                             const efv_sampling *sampling, size_t *count);

@@ -35,16 +35,6 @@ typedef struct training {
 
 static size_t less(size_t memory, size_t used) { return memory - EFV_MIN(memory, used); }
 
-static efv_status agree_on_memory(efv_context *context, size_t *memory) {
-    size_t *memories;
-    EFV_SCRATCH_ZEROED(context, memories, context->team.size);
-    memories[context->team.rank] = *memory;
-    EFV_TRY(efv_team_gather(context, memories, context->team.size * sizeof *memories));
-    for (size_t rank = 0; rank < context->team.size; rank++)
-        *memory = EFV_MIN(*memory, memories[rank]);
-    return EFV_OK;
-}
-
 static bool gram_pays(const training *t) {
     const size_t limit = EFV_MIN(GRAM_VECTORS_PER_CLASS * t->problems.classes,
                                  GRAM_VECTORS_PER_ENTRY * t->all.layout->dimension);
@@ -194,7 +184,7 @@ efv_status efv_svm_train(efv_context *context, const efv_svm_settings *settings,
     if (labels->count == 0 || labels->class_count == 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "there is nothing to train the classifier on");
     training t = {.weights = weights, .biases = biases};
-    EFV_TRY(agree_on_memory(context, &memory));
+    EFV_TRY(efv_team_least(context, &memory));
     EFV_TRY(efv_subset_all(context, store, labels, &t.all));
     EFV_TRY(check_request(context, settings->c, &t.all, memory));
     t.memory = memory - efv_subset_memory(&t.all);

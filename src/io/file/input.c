@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/file.h"
+#include "base/spill.h"
 
 enum { READ_STEP = 1 << 24 };
 

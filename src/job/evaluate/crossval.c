@@ -13,7 +13,7 @@
 enum { DEFAULT_FOLDS = 5, MOST_FOLDS_UNASKED = 20 };
 
 typedef struct validation {
-    efv_training training;
+    const efv_training *training;
     efv_labels labels; /* of the corpus's members, as are the next two */
     uint32_t *folds;
     float *scores;
@@ -34,7 +34,7 @@ static efv_status split(efv_context *context, validation *v) {
             "cannot make %zu folds from %zu %s: there must be at least 2, and none empty",
             v->fold_count, parts, labels->groups ? "groups" : "inputs");
     EFV_SCRATCH(context, v->folds, labels->count);
-    return efv_make_folds(context, labels, v->fold_count, v->training.recipe.seed, v->folds);
+    return efv_make_folds(context, labels, v->fold_count, v->training->recipe.seed, v->folds);
 }
 
 /* That of its group if it has just one, and otherwise its number. */
@@ -49,8 +49,8 @@ static json_t *fold_name(const efv_labels *held_out, size_t fold) {
 static efv_status run_fold(efv_context *context, validation *v, size_t fold, double *metric,
                            json_t *results) {
     EFV_SCOPE(context);
-    const efv_corpus *corpus = &v->training.corpus;
-    efv_training training = v->training;
+    const efv_corpus *corpus = &v->training->corpus;
+    efv_training training = *v->training;
     size_t *kept, *testing, held_out = 0;
     EFV_SCRATCH(context, kept, corpus->count);
     EFV_SCRATCH(context, testing, corpus->count);
@@ -64,7 +64,7 @@ static efv_status run_fold(efv_context *context, validation *v, size_t fold, dou
     EFV_TRY(efv_training_run(context, &training, false, &model));
     efv_scores scores;
     EFV_TRY(efv_score_all(context, model, corpus->inputs, testing, held_out, &scores));
-    const size_t classes = model->class_count;
+    const size_t classes = efv_model_class_count(model);
     for (size_t i = 0, row = 0; i < corpus->count; i++)
         if (v->folds[i] == fold)
             memcpy(v->scores + i * classes, scores.values + row++ * classes,
@@ -73,9 +73,12 @@ static efv_status run_fold(efv_context *context, validation *v, size_t fold, dou
     efv_labels labels;
     EFV_TRY(efv_labels_select(context, &training.labels, testing, held_out, &labels));
     EFV_TRY(efv_headline_metric(context, &labels, scores.values, metric));
-    json_t *result =
-        json_pack("{so sI sf so}", "name", fold_name(&labels, fold), "count", (json_int_t)held_out,
-                  "c", model->c, efv_headline_name(&labels), efv_json_number(*metric));
+    EFV_JSON head = json_object();
+    if (!efv_head_describe(model->head, head))
+        return EFV_OUT_OF_MEMORY(context);
+    json_t *result = json_pack("{so sI sO so}", "name", fold_name(&labels, fold), "count",
+                               (json_int_t)held_out, "c", json_object_get(head, "c"),
+                               efv_headline_name(&labels), efv_json_number(*metric));
     return json_array_append_new(results, result) ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
 }
 
@@ -83,11 +86,12 @@ static efv_status crossval(efv_context *context, const efv_settings *settings,
                            const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
                            json_t **summary) {
     EFV_SCOPE(context);
-    validation v = {.fold_count = folds};
-    const efv_corpus *corpus = &v.training.corpus;
-    EFV_TRY(efv_training_prepare(context, settings, vocabulary, dataset, &v.training));
+    EFV_TRAINING training = {0};
+    validation v = {.training = &training, .fold_count = folds};
+    const efv_corpus *corpus = &training.corpus;
+    EFV_TRY(efv_training_prepare(context, settings, vocabulary, dataset, &training));
     EFV_TRY(
-        efv_labels_select(context, &v.training.labels, corpus->members, corpus->count, &v.labels));
+        efv_labels_select(context, &training.labels, corpus->members, corpus->count, &v.labels));
     EFV_TRY(split(context, &v));
     EFV_TRY(efv_scores_reserve(context, corpus->count, v.labels.class_count, &v.scores));
 

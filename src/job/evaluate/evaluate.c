@@ -5,6 +5,7 @@
 #include "io/dataset/dataset.h"
 #include "job/evaluate/scores.h"
 #include "job/evaluate/summary.h"
+#include "job/run.h"
 
 /* Renumbers a data set's classes as the model's. */
 static efv_status adopt_classes(efv_context *context, const efv_model *model, efv_labels *labels) {
@@ -14,22 +15,22 @@ static efv_status adopt_classes(efv_context *context, const efv_model *model, ef
     EFV_SCRATCH(context, items, labels->starts[labels->count]);
     /* Both lists are normally sorted, so each search goes on from where the last one ended. */
     for (size_t i = 0, place = 0; i < labels->class_count; i++) {
-        for (size_t tried = 1; strcmp(model->class_names[place], labels->class_names[i]) != 0;
+        for (size_t tried = 1; strcmp(model->head->class_names[place], labels->class_names[i]) != 0;
              tried++) {
-            if (tried == model->class_count)
+            if (tried == model->head->class_count)
                 return EFV_FAIL(context, EFV_ERROR_INPUT,
                                 "the data has a class '%s' that the model was not trained on",
                                 labels->class_names[i]);
-            place = (place + 1) % model->class_count;
+            place = (place + 1) % model->head->class_count;
         }
         renumbered[i] = (uint32_t)place;
     }
     for (size_t i = 0; i < labels->starts[labels->count]; i++)
         items[i] = (efv_label){renumbered[labels->items[i].class_index], labels->items[i].ignored};
     labels->items = items;
-    labels->class_count = model->class_count;
-    labels->class_names = (const char *const *)model->class_names;
-    labels->multilabel |= model->multilabel;
+    labels->class_count = model->head->class_count;
+    labels->class_names = (const char *const *)model->head->class_names;
+    labels->multilabel |= model->head->multilabel;
     return EFV_OK;
 }
 
@@ -37,11 +38,12 @@ static efv_status evaluate(efv_context *context, const efv_model *model, const e
                            json_t **summary) {
     EFV_SCOPE(context);
     efv_labels all, labels;
-    EFV_TRY(efv_need_classifier(context, model));
+    EFV_TRY(efv_need_head(context, model));
     EFV_TRY(efv_dataset_labels(context, dataset, &all));
     EFV_TRY(adopt_classes(context, model, &all));
     const efv_input *inputs = efv_dataset_inputs(dataset);
     efv_scores scores;
+    EFV_TRY(efv_check_same_inputs(context, inputs, all.count));
     EFV_TRY(efv_score_all(context, model, inputs, NULL, all.count, &scores));
     EFV_TRY(efv_labels_select(context, &all, scores.inputs, scores.count, &labels));
     return efv_summarise(context, &labels, scores.values, inputs, scores.inputs, summary);

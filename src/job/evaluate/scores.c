@@ -2,15 +2,8 @@
 
 #include <string.h>
 
-#include "job/apply/encode.h"
-#include "job/stream.h"
-
-typedef struct scoring {
-    const efv_model *model;
-    const efv_input *inputs;
-    const size_t *listed;
-    efv_scores *scores;
-} scoring;
+#include "job/run.h"
+#include "job/vectors.h"
 
 efv_status efv_scores_reserve(efv_context *context, size_t count, size_t classes, float **values) {
     const size_t bytes = efv_product(count, classes * sizeof **values);
@@ -22,36 +15,26 @@ efv_status efv_scores_reserve(efv_context *context, size_t count, size_t classes
     return EFV_OK;
 }
 
-static efv_status score_one(efv_context *worker, size_t index, void *row, void *argument) {
-    const scoring *s = argument;
-    const size_t input = s->listed ? s->listed[index] : index;
-    return efv_score_input(worker, s->model, &s->inputs[input], input, row);
-}
-
-static efv_status keep_row(efv_context *context, size_t index, const void *row, efv_status status,
-                           void *argument) {
-    const scoring *s = argument;
-    if (status != EFV_OK) /* listed inputs have been read before, so none should fail now */
-        return s->listed ? status : efv_skip_or_fail(context, status);
-    efv_scores *scores = s->scores;
-    const size_t classes = s->model->class_count;
+static efv_status keep_row(efv_context *context, size_t item, const void *row, void *argument) {
+    (void)context;
+    const efv_encoding_job *job = argument;
+    efv_scores *scores = job->user;
+    const size_t classes = efv_model_class_count(job->model);
     memcpy(scores->values + scores->count * classes, row, classes * sizeof(float));
-    scores->inputs[scores->count++] = s->listed ? s->listed[index] : index;
+    scores->inputs[scores->count++] = job->members ? job->members[item] : item;
     return EFV_OK;
 }
 
 efv_status efv_score_all(efv_context *context, const efv_model *model, const efv_input *inputs,
                          const size_t *listed, size_t count, efv_scores *scores) {
     *scores = (efv_scores){0};
-    EFV_TRY(efv_scores_reserve(context, count, model->class_count, &scores->values));
+    EFV_TRY(efv_scores_reserve(context, count, efv_model_class_count(model), &scores->values));
     EFV_SCRATCH(context, scores->inputs, count);
-    const efv_stream stream = {.stage = "classifying",
-                               .count = count,
-                               .result_size = model->class_count * sizeof(float),
-                               .produce = score_one,
-                               .consume = keep_row,
-                               .job = &(scoring){model, inputs, listed, scores}};
-    EFV_TRY(efv_stream_run(context, &stream));
+    /* Listed inputs have been read before, so none should fail now. */
+    const efv_map map = {
+        .count = count, .consume = keep_row, .recover = listed ? NULL : efv_skip_or_fail};
+    EFV_TRY(efv_map_vectors(context,
+                            &(efv_encoding_job){model, inputs, listed, true, .user = scores}, map));
     if (!scores->count)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
     return EFV_OK;

@@ -80,20 +80,23 @@ static efv_status hash_model(efv_context *context, efv_model *model, uint64_t *h
 }
 
 /* The folder is made only when the first checkpoint is due, which is too late to find this out. */
-static efv_status check_writable(efv_context *context) {
+static efv_status check_writable(efv_context *context, const char *folder) {
     char path[EFV_PATH_SIZE];
-    memcpy(path, context->checkpoint, sizeof path);
+    memcpy(path, folder, sizeof path);
     if (access(path, W_OK) == 0 || (errno == ENOENT && access(dirname(path), W_OK) == 0))
         return EFV_OK;
-    return EFV_FAIL_SYSTEM(context, "write to the checkpoint folder", context->checkpoint);
+    return EFV_FAIL_SYSTEM(context, "write to the checkpoint folder", folder);
 }
 
 efv_status efv_checkpoint_begin(efv_context *context, const efv_corpus *corpus, efv_model *model,
                                 efv_checkpoint *checkpoint) {
-    *checkpoint = (efv_checkpoint){.enabled = context->checkpoint[0], .last_saved = efv_now()};
-    if (!checkpoint->enabled)
+    const efv_job_options *options = efv_job_options_of(context);
+    size_t enabled = options->checkpoint[0] != 0;
+    EFV_TRY(efv_team_least(context, &enabled));
+    *checkpoint = (efv_checkpoint){.enabled = enabled, .options = options, .last_saved = efv_now()};
+    if (!enabled)
         return EFV_OK;
-    EFV_TRY(check_writable(context));
+    EFV_TRY(check_writable(context, options->checkpoint));
     uint64_t hash = hash_bytes(0, EFV_VERSION, strlen(EFV_VERSION));
     EFV_TRY(hash_model(context, model, &hash));
     for (size_t i = 0; i < corpus->count; i++) {
@@ -105,9 +108,9 @@ efv_status efv_checkpoint_begin(efv_context *context, const efv_corpus *corpus, 
                             "a checkpoint needs its inputs in files or host memory, not on a GPU");
         EFV_TRY(hash_input(context, &input, &hash));
     }
-    context->checkpoint_job = hash;
+    checkpoint->fingerprint = hash;
     snprintf(checkpoint->vocabulary_path, sizeof checkpoint->vocabulary_path,
-             "%s/" JOB_PREFIX "vocabulary", context->checkpoint, hash);
+             "%s/" JOB_PREFIX "vocabulary", checkpoint->options->checkpoint, hash);
     return EFV_OK;
 }
 
@@ -118,8 +121,8 @@ efv_status efv_checkpoint_name_vectors(efv_context *context, efv_checkpoint *che
     uint64_t vocabulary = 0;
     EFV_TRY(hash_model(context, model, &vocabulary));
     snprintf(checkpoint->vectors_path, sizeof checkpoint->vectors_path,
-             "%s/" JOB_PREFIX "vectors-%016" PRIx64 "-%u-of-%u", context->checkpoint,
-             context->checkpoint_job, vocabulary, (unsigned)context->team.rank,
+             "%s/" JOB_PREFIX "vectors-%016" PRIx64 "-%u-of-%u", checkpoint->options->checkpoint,
+             checkpoint->fingerprint, vocabulary, (unsigned)context->team.rank,
              (unsigned)context->team.size);
     return EFV_OK;
 }
@@ -135,19 +138,20 @@ efv_status efv_checkpoint_restore(efv_context *context, const efv_checkpoint *ch
         return EFV_OK;
     EFV_OWNED(efv_archive) archive = NULL;
     EFV_TRY_IN(context, efv_archive_read(context, checkpoint->vocabulary_path, true, &archive),
-               "cannot resume, so remove %s", context->checkpoint);
-    efv_notice(context, "resuming from %s", context->checkpoint);
+               "cannot resume, so remove %s", checkpoint->options->checkpoint);
+    efv_notice(context, "resuming from %s", checkpoint->options->checkpoint);
     return efv_model_restore_vocabulary(context, archive, model);
 }
 
-bool efv_checkpoint_is_due(const efv_context *context, const efv_checkpoint *checkpoint) {
+bool efv_checkpoint_is_due(const efv_checkpoint *checkpoint) {
     return checkpoint->enabled &&
-           efv_now() - checkpoint->last_saved >= context->checkpoint_interval;
+           efv_now() - checkpoint->last_saved >= checkpoint->options->checkpoint_interval;
 }
 
 efv_status efv_checkpoint_save(efv_context *context, efv_checkpoint *checkpoint, efv_model *model) {
-    if (mkdir(context->checkpoint, 0700) != 0 && errno != EEXIST)
-        return EFV_FAIL_SYSTEM(context, "create the checkpoint folder", context->checkpoint);
+    if (mkdir(checkpoint->options->checkpoint, 0700) != 0 && errno != EEXIST)
+        return EFV_FAIL_SYSTEM(context, "create the checkpoint folder",
+                               checkpoint->options->checkpoint);
     if (context->team.rank == 0 && !checkpoint->vocabulary_saved) {
         EFV_TRY(efv_model_list_arrays(context, model));
         EFV_TRY(efv_model_save(context, model, checkpoint->vocabulary_path));
@@ -157,21 +161,13 @@ efv_status efv_checkpoint_save(efv_context *context, efv_checkpoint *checkpoint,
     return EFV_OK;
 }
 
-efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint) {
-    if (!checkpoint->enabled)
-        return EFV_OK;
-    double all_have_finished = 0;
-    EFV_TRY(efv_team_sum(context, &all_have_finished, 1));
-    if (!context->keep_checkpoint)
-        efv_checkpoint_remove(context, false);
-    return EFV_OK;
-}
-
-void efv_checkpoint_remove(const efv_context *context, bool of_any_job) {
+/* Removes the job's files and, from the model's own folder, those that earlier jobs left. */
+static void remove_files(const efv_checkpoint *checkpoint) {
+    const efv_job_options *options = checkpoint->options;
     char prefix[64] = PREFIX;
-    if (!of_any_job)
-        snprintf(prefix, sizeof prefix, JOB_PREFIX, context->checkpoint_job);
-    DIR *folder = context->team.rank == 0 ? opendir(context->checkpoint) : NULL;
+    if (options->checkpoint_chosen)
+        snprintf(prefix, sizeof prefix, JOB_PREFIX, checkpoint->fingerprint);
+    DIR *folder = opendir(options->checkpoint);
     if (!folder)
         return;
     bool removed = false;
@@ -180,5 +176,18 @@ void efv_checkpoint_remove(const efv_context *context, bool of_any_job) {
             removed |= unlinkat(dirfd(folder), entry->d_name, 0) == 0;
     closedir(folder);
     if (removed)
-        rmdir(context->checkpoint);
+        rmdir(options->checkpoint);
+}
+
+efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint,
+                              const efv_model *model) {
+    double all_have_finished = 0;
+    EFV_TRY(efv_team_sum(context, &all_have_finished, 1));
+    if (context->team.rank != 0)
+        return EFV_OK;
+    if (checkpoint->options->output[0])
+        EFV_TRY(efv_model_save(context, model, checkpoint->options->output));
+    if (checkpoint->enabled)
+        remove_files(checkpoint);
+    return EFV_OK;
 }

@@ -3,9 +3,12 @@
 #pragma once
 
 #include "job/learn/corpus.h"
+#include "job/run.h"
 
 typedef struct efv_checkpoint {
     bool enabled, vocabulary_saved; /* in its final form */
+    const efv_job_options *options;
+    uint64_t fingerprint;
     double last_saved;
     char vocabulary_path[EFV_PATH_SIZE + 96], vectors_path[EFV_PATH_SIZE + 96];
 } efv_checkpoint;
@@ -23,14 +26,12 @@ efv_status efv_checkpoint_restore(efv_context *context, const efv_checkpoint *ch
 efv_status efv_checkpoint_name_vectors(efv_context *context, efv_checkpoint *checkpoint,
                                        efv_model *model);
 
-bool efv_checkpoint_is_due(const efv_context *context, const efv_checkpoint *checkpoint);
+bool efv_checkpoint_is_due(const efv_checkpoint *checkpoint);
 
 /* Makes the folder, and saves the vocabulary as it stands. */
 efv_status efv_checkpoint_save(efv_context *context, efv_checkpoint *checkpoint, efv_model *model);
 
-/* For a job that has succeeded. */
-efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint);
-
-/* Removes the files of the context's last job or, from a folder that no running job shares, those
- * of any; and the folder if that empties it. */
-void efv_checkpoint_remove(const efv_context *context, bool of_any_job);
+/* For a job that has succeeded: saves the model if the run has a place for it, and only then
+ * removes the checkpoint. */
+efv_status efv_checkpoint_end(efv_context *context, const efv_checkpoint *checkpoint,
+                              const efv_model *model);

@@ -1,24 +1,8 @@
 #include "job/learn/corpus.h"
 
-#include <string.h>
-
-#include "extractor/file/convert.h"
-#include "job/batches.h"
-#include "job/stream.h"
-
-typedef struct finding {
-    size_t rows, dimension, side;
-    efv_row_type type;
-    efv_columns columns;
-    bool seekable;
-} finding;
-
-typedef struct survey {
-    const efv_model *model;
-    efv_corpus *corpus;
-    size_t *members, member_capacity;
-    size_t *rows, row_capacity;
-} survey;
+#include "base/map.h"
+#include "job/run.h"
+#include "recipe/settings.h"
 
 efv_status efv_corpus_input(efv_context *context, const efv_corpus *corpus, size_t index,
                             efv_input *input) {
@@ -32,13 +16,21 @@ efv_status efv_corpus_input(efv_context *context, const efv_corpus *corpus, size
     return EFV_OK;
 }
 
-efv_status efv_corpus_open(efv_context *context, const efv_corpus *corpus, const efv_recipe *recipe,
-                           size_t input, efv_input *room, efv_source *source) {
-    EFV_TRY(efv_corpus_input(context, corpus, input, room));
-    if (corpus->read &&
-        (!room->array.rank || room->array.shape[0] != corpus->rows[input * recipe->channel_count]))
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "batch %zu changed between two readings", input);
-    return efv_source_open(context, recipe, room, input, source);
+efv_status efv_corpus_open(efv_context *context, const efv_corpus *corpus, const efv_model *model,
+                           size_t member, efv_input *room, efv_source *source) {
+    const size_t index = corpus->members[member], rows = efv_corpus_rows(corpus, member, 0);
+    EFV_TRY(efv_corpus_input(context, corpus, index, room));
+    if (corpus->read && (!room->array.rank || room->array.shape[0] != rows))
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "batch %zu changed between two readings", index);
+    EFV_TRY(efv_model_open_input(context, model, room, index, source));
+    efv_contents contents;
+    EFV_TRY(efv_source_count(context, source, model->feeds, &contents));
+    return contents.rows.count == rows ? EFV_OK : efv_corpus_changed(context, source);
+}
+
+efv_status efv_corpus_changed(efv_context *context, const efv_source *source) {
+    return efv_source_blame(context, source,
+                            EFV_FAIL(context, EFV_ERROR_INPUT, "it changed while it was in use"));
 }
 
 /* By the first input that can tell. The survey reports those that cannot be opened. */
@@ -57,14 +49,17 @@ static efv_status find_material(efv_context *context, const efv_corpus *corpus,
         }
         EFV_SCOPE(context);
         EFV_SOURCE(source);
-        const efv_recipe for_descriptors = {.images = false};
-        const efv_status status = efv_source_open(context, &for_descriptors, &input, i, &source);
+        const efv_feed feed = {.extractor = &efv_file_extractor};
+        efv_contents found = {0};
+        const efv_status status = efv_source_open(context, &feed, 1, &input, i, &source);
         if (status == EFV_ERROR_MEMORY)
             return status;
-        if (status == EFV_OK && source.array.shape[0]) {
-            *material = source.array.rank == 3          ? EFV_MATRICES
-                        : source.array.type == EFV_BOOL ? EFV_BOOLEANS
-                                                        : EFV_VECTORS;
+        if (status == EFV_OK)
+            EFV_TRY(efv_source_count(context, &source, &feed, &found));
+        if (found.rows.count) {
+            *material = found.rows.side  ? EFV_MATRICES
+                        : found.booleans ? EFV_BOOLEANS
+                                         : EFV_VECTORS;
             return EFV_OK;
         }
     }
@@ -76,6 +71,7 @@ efv_status efv_corpus_recipe(efv_context *context, const efv_corpus *corpus,
                              efv_recipe *recipe) {
     if (!corpus->read && !corpus->input_count)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "there are no inputs");
+    EFV_TRY(efv_check_same_inputs(context, corpus->inputs, corpus->input_count));
     if (vocabulary)
         return efv_settings_resolve(context, settings,
                                     vocabulary->recipe.images ? EFV_IMAGES : EFV_VECTORS,
@@ -85,67 +81,34 @@ efv_status efv_corpus_recipe(efv_context *context, const efv_corpus *corpus,
     return efv_settings_resolve(context, settings, material, NULL, recipe);
 }
 
-typedef struct set_check {
-    const efv_source *source;
-    const efv_channel *channel;
-} set_check;
+typedef struct survey {
+    const efv_model *model;
+    efv_corpus *corpus;
+    bool ended; /* the caller's batches have run out */
+} survey;
 
-static efv_status check_rows(efv_context *worker, size_t first, size_t count, double *unused,
-                             void *argument) {
-    (void)unused;
-    const set_check *check = argument;
-    return efv_source_check_rows(worker, check->source, check->channel, first, count);
-}
-
-static efv_status examine_channel(efv_context *context, const efv_source *source,
-                                  const efv_channel *channel, finding *found) {
-    efv_rows shape;
-    if (source->scene) {
-        shape = efv_raw_shape(&channel->recipe->sampling);
-        EFV_TRY(efv_source_blame(
-            context, source,
-            efv_count_patches(context, source->scene, &channel->recipe->sampling, &shape.count)));
-    } else {
-        const bool packed = source->array.shape[0] && efv_source_is_packed(source, channel);
-        EFV_TRY(efv_source_blame(context, source,
-                                 efv_array_row_shape(context, &source->array, packed, &shape)));
-        double none;
-        efv_rows in_place;
-        EFV_TRY(efv_source_in_place(context, source, channel, false, &in_place));
-        if (!in_place.device)
-            EFV_TRY(efv_sum_batches(context, shape.count, shape.dimension, check_rows,
-                                    &(set_check){source, channel}, 0, &none));
+static efv_status examine(efv_context *worker, size_t index, void *result, void *argument) {
+    survey *s = argument;
+    efv_contents *found = result;
+    efv_input input;
+    EFV_TRY(efv_corpus_input(worker, s->corpus, index, &input));
+    if (s->corpus->read && !input.array.rank) {
+        s->ended = true;
+        return EFV_ERROR_CANCELLED;
     }
-    *found =
-        (finding){shape.count,
-                  shape.dimension,
-                  shape.side,
-                  shape.type,
-                  efv_descriptor_file_columns(source->file),
-                  !source->scene && (!source->file || efv_descriptor_file_streams(source->file))};
-    return EFV_OK;
-}
-
-static efv_status examine(efv_context *context, const efv_model *model, const efv_input *input,
-                          size_t index, finding *findings) {
-    EFV_SCOPE(context);
     EFV_SOURCE(source);
-    EFV_TRY(efv_source_open(context, &model->recipe, input, index, &source));
-    for (size_t i = 0; i < model->recipe.channel_count; i++)
-        EFV_TRY(examine_channel(context, &source, &model->channels[i], &findings[i]));
+    EFV_TRY(efv_model_open_input(worker, s->model, &input, index, &source));
+    for (size_t i = 0; i < s->corpus->channel_count; i++) {
+        EFV_TRY(efv_source_count(worker, &source, &s->model->feeds[i], &found[i]));
+        if (!source.image)
+            EFV_TRY(efv_channel_check_set(worker, &source, &s->model->channels[i]));
+    }
     return EFV_OK;
 }
 
-static efv_status examine_listed(efv_context *worker, size_t index, void *findings,
-                                 void *argument) {
-    const survey *s = argument;
-    return examine(worker, s->model, &s->corpus->inputs[index], index, findings);
-}
-
-static efv_status merge_shape(efv_context *context, const finding *found, efv_rows *shape) {
+static efv_status merge_shape(efv_context *context, const efv_rows *found, efv_rows *shape) {
     if (!shape->dimension)
-        *shape =
-            (efv_rows){.type = found->type, .dimension = found->dimension, .side = found->side};
+        *shape = efv_rows_slice(found, 0, 0);
     if (found->dimension != shape->dimension || found->side != shape->side)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the descriptors have %zu dimensions%s, but those before them have %zu",
@@ -155,79 +118,59 @@ static efv_status merge_shape(efv_context *context, const finding *found, efv_ro
     return EFV_OK;
 }
 
-static efv_status record(efv_context *context, size_t index, const void *result, efv_status status,
-                         void *argument) {
-    survey *s = argument;
-    efv_corpus *corpus = s->corpus;
-    const finding *findings = result;
-    const size_t channels = s->model->recipe.channel_count;
-    EFV_RESERVE(context, s->rows, s->row_capacity, (index + 1) * channels);
-    if (status != EFV_OK)
-        return corpus->input_count > 1 ? efv_skip_or_fail(context, status) : status;
+static efv_status record(efv_context *context, size_t index, const void *result, void *argument) {
+    efv_corpus *corpus = ((survey *)argument)->corpus;
+    const efv_contents *found = result;
+    const size_t channels = corpus->channel_count;
     const efv_source named = {.input = corpus->read ? &(efv_input){0} : &corpus->inputs[index],
                               .index = index};
+    EFV_RESERVE(context, corpus->rows, corpus->row_capacity, (index + 1) * channels);
     for (size_t i = 0; i < channels; i++) {
-        s->rows[index * channels + i] = findings[i].rows;
-        corpus->seekable &= findings[i].seekable;
-        if (findings[i].rows)
+        corpus->rows[index * channels + i] = found[i].rows.count;
+        corpus->seekable &= found[i].seekable;
+        if (found[i].rows.count)
             EFV_TRY(efv_source_blame(context, &named,
-                                     merge_shape(context, &findings[i], &corpus->shapes[i])));
+                                     merge_shape(context, &found[i].rows, &corpus->shapes[i])));
     }
     if (!corpus->columns.names)
-        corpus->columns = findings->columns;
+        corpus->columns = found->columns;
     EFV_TRY(efv_source_blame(
         context, &named,
-        efv_check_columns(context, findings->columns, corpus->columns, "the files before it")));
-    EFV_RESERVE(context, s->members, s->member_capacity, corpus->count + 1);
-    s->members[corpus->count++] = index;
+        efv_check_columns(context, found->columns, corpus->columns, "the files before it")));
+    EFV_RESERVE(context, corpus->members, corpus->member_capacity, corpus->count + 1);
+    corpus->members[corpus->count++] = index;
     return EFV_OK;
-}
-
-static efv_status survey_batches(efv_context *context, survey *s) {
-    for (efv_corpus *corpus = s->corpus;; corpus->input_count++) {
-        efv_input input;
-        finding findings[EFV_MAX_CHANNELS] = {0};
-        EFV_TRY(efv_corpus_input(context, corpus, corpus->input_count, &input));
-        if (!input.array.rank)
-            return EFV_OK;
-        EFV_TRY(examine(context, s->model, &input, corpus->input_count, findings));
-        EFV_TRY(record(context, corpus->input_count, findings, EFV_OK, s));
-    }
-}
-
-static efv_status keep_in_scratch(efv_context *context, const size_t *values, size_t count,
-                                  const size_t **kept) {
-    size_t *copy;
-    EFV_SCRATCH(context, copy, count);
-    *kept = values ? memcpy(copy, values, count * sizeof *copy) : copy;
-    return EFV_OK;
-}
-
-static void release_survey(survey *s) {
-    free(s->members);
-    free(s->rows);
 }
 
 efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *corpus) {
-    EFV_CLEANUP(release_survey) survey s = {.model = model, .corpus = corpus};
-    const size_t channels = model->recipe.channel_count;
-    const efv_stream stream = {"checking inputs",
-                               corpus->input_count,
-                               channels * sizeof(finding),
-                               examine_listed,
-                               record,
-                               &s};
+    survey s = {model, corpus, false};
+    corpus->channel_count = model->recipe.channel_count;
     corpus->seekable = !corpus->read;
-    EFV_TRY(corpus->read ? survey_batches(context, &s) : efv_stream_run(context, &stream));
-    if (!corpus->count)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
-    EFV_TRY(keep_in_scratch(context, s.members, corpus->count, &corpus->members));
-    return keep_in_scratch(context, s.rows, corpus->input_count * channels, &corpus->rows);
+    /* The number of batches is found by reading until there are no more. */
+    const efv_map map = {.stage = corpus->read ? NULL : "checking inputs",
+                         .count = corpus->read ? INT32_MAX : corpus->input_count,
+                         .worker_bytes = corpus->read ? SIZE_MAX : EFV_WORKER_BYTES,
+                         .result_size = corpus->channel_count * sizeof(efv_contents),
+                         .produce = examine,
+                         .consume = record,
+                         .recover = corpus->recover           ? corpus->recover
+                                    : corpus->input_count > 1 ? efv_skip_or_fail
+                                                              : NULL,
+                         .job = &s};
+    const efv_status status = efv_map_run(context, &map);
+    EFV_TRY(s.ended ? EFV_OK : status);
+    return corpus->count ? EFV_OK
+                         : EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
 }
 
-size_t efv_corpus_total_rows(const efv_corpus *corpus, const efv_recipe *recipe, size_t channel) {
+void efv_corpus_clear(efv_corpus *corpus) {
+    free(corpus->members);
+    free(corpus->rows);
+}
+
+size_t efv_corpus_total_rows(const efv_corpus *corpus, size_t channel) {
     size_t total = 0;
     for (size_t i = 0; i < corpus->count; i++)
-        total += efv_corpus_rows(corpus, recipe, i, channel);
+        total += efv_corpus_rows(corpus, i, channel);
     return total;
 }

@@ -1,42 +1,51 @@
-/* The inputs of a learning job, each read once to see that it can be, and how many rows it gives.
- */
+/* The inputs of a learning job. A survey reads each once, to find bad files before any long work
+ * and to count the rows that it gives. */
 #pragma once
 
-#include "extractor/source.h"
+#include "model/model.h"
 
 typedef struct efv_corpus {
-    const efv_input *inputs; /* or else, only to be read in order by the calling thread: */
-    efv_batch_reader *read;
-    void *user;
+    const efv_input *inputs;
     size_t input_count;
+    efv_batch_reader *read; /* in place of those; only the calling thread may use it, in order */
+    void *user;
+    /* What to do with a bad input, as in efv_map; by default, efv_skip_or_fail. */
+    efv_status (*recover)(efv_context *context, size_t item, efv_status status, void *job);
 
-    /* Set by efv_survey. A job may narrow the members further, as a fold does. */
-    size_t count;
-    const size_t *members;             /* rising indices of the inputs in use */
-    const size_t *rows;                /* by input, then by channel */
-    efv_rows shapes[EFV_MAX_CHANNELS]; /* of raw rows */
+    /* Set by efv_survey. A job may narrow the members of a copy, as a fold does. */
+    size_t count, member_capacity;
+    size_t *members; /* rising indices of the inputs in use */
+    size_t channel_count, row_capacity;
+    size_t *rows;                      /* by input, then by channel */
+    efv_rows shapes[EFV_MAX_CHANNELS]; /* of rows before PCA */
     efv_columns columns;               /* of the first table with a header */
     bool seekable;                     /* any rows can be read again at little cost */
 } efv_corpus;
+
+/* `EFV_CORPUS corpus = {...};` releases what its survey found when it goes out of scope. */
+void efv_corpus_clear(efv_corpus *corpus);
+#define EFV_CORPUS EFV_CLEANUP(efv_corpus_clear) efv_corpus
 
 /* The recipe that `settings` give for these inputs, reusing `vocabulary` if there is one. */
 efv_status efv_corpus_recipe(efv_context *context, const efv_corpus *corpus,
                              const efv_settings *settings, const efv_model *vocabulary,
                              efv_recipe *recipe);
 
-/* Uses scratch memory of the caller's scope. The model need only have its recipe. */
+/* The model need not have learned anything yet. */
 efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *corpus);
 
 efv_status efv_corpus_input(efv_context *context, const efv_corpus *corpus, size_t index,
                             efv_input *input);
 
-/* `room` holds a batch's input for as long as the source is open. */
-efv_status efv_corpus_open(efv_context *context, const efv_corpus *corpus, const efv_recipe *recipe,
-                           size_t input, efv_input *room, efv_source *source);
+/* Opens a member, unless it has changed since the survey. `room` must outlive the source. */
+efv_status efv_corpus_open(efv_context *context, const efv_corpus *corpus, const efv_model *model,
+                           size_t member, efv_input *room, efv_source *source);
 
-static inline size_t efv_corpus_rows(const efv_corpus *corpus, const efv_recipe *recipe,
-                                     size_t member, size_t channel) {
-    return corpus->rows[corpus->members[member] * recipe->channel_count + channel];
+/* The failure of an input that is no longer what the survey found. */
+efv_status efv_corpus_changed(efv_context *context, const efv_source *source);
+
+static inline size_t efv_corpus_rows(const efv_corpus *corpus, size_t member, size_t channel) {
+    return corpus->rows[corpus->members[member] * corpus->channel_count + channel];
 }
 
-size_t efv_corpus_total_rows(const efv_corpus *corpus, const efv_recipe *recipe, size_t channel);
+size_t efv_corpus_total_rows(const efv_corpus *corpus, size_t channel);

@@ -1,31 +1,19 @@
 /* Choosing a sample's rows, and filling it in one pass over the corpus. */
-#include "base/file.h"
-#include "base/parallel.h"
+#include "base/map.h"
 #include "base/random.h"
+#include "base/sum.h"
 #include "base/team.h"
 #include "extractor/file/convert.h"
-#include "job/batches.h"
 #include "job/learn/sample.h"
-#include "job/stream.h"
+#include "job/run.h"
 
 /* An image gives at most about one in this many of its patches, which overlap. */
 enum { THINNING = 3 };
 
-typedef struct drawing {
-    const efv_corpus *corpus;
-    const efv_model *model;
-    efv_samples *samples;
-    size_t rank, ranks, share;
-} drawing;
-
-static bool is_kept(const efv_channel_sample *sample) {
-    return sample->memory || sample->file >= 0;
-}
-
 /* Which members are drawn from. Channels that need the same number of them get the same ones. */
 static void choose_members(efv_channel_sample *sample, size_t wanted, size_t inputs, uint64_t key) {
     const efv_corpus *corpus = sample->corpus;
-    const size_t total = efv_corpus_total_rows(corpus, &sample->model->recipe, sample->channel);
+    const size_t total = efv_corpus_total_rows(corpus, sample->channel);
     size_t *starts = sample->starts;
     for (size_t chosen = sample->model->recipe.images ? inputs : corpus->count;; chosen *= 2) {
         chosen = EFV_MIN(chosen, corpus->count);
@@ -34,7 +22,7 @@ static void choose_members(efv_channel_sample *sample, size_t wanted, size_t inp
             const bool drawn =
                 next < chosen && efv_stratified(key, next, chosen, corpus->count) == i;
             next += drawn;
-            starts[i + 1] = starts[i] + (drawn ? efv_sample_member_rows(sample, i) : 0);
+            starts[i + 1] = starts[i] + (drawn ? efv_corpus_rows(corpus, i, sample->channel) : 0);
         }
         if (starts[corpus->count] == total || starts[corpus->count] / THINNING >= wanted)
             return;
@@ -46,8 +34,6 @@ static efv_status plan(efv_context *context, efv_channel_sample *sample, size_t 
     const efv_corpus *corpus = sample->corpus;
     const efv_channel *channel = &sample->model->channels[sample->channel];
     const size_t share = sample->share = efv_team_share(context, corpus->count);
-    sample->rank = context->team.rank;
-    sample->ranks = context->team.size;
     EFV_NEW(context, sample->starts, corpus->count + 1);
     EFV_NEW(context, sample->local_starts, share + 1);
     if (!wanted)
@@ -64,9 +50,9 @@ static efv_status plan(efv_context *context, efv_channel_sample *sample, size_t 
     }
 
     efv_rows shape = corpus->shapes[sample->channel];
-    if (channel->projection || (sample->model->recipe.images && !channel->recipe->pca))
-        shape = efv_channel_shape(sample->model, channel);
-    if (channel->projection || !channel->recipe->pca) {
+    if (channel->feed->pca.projection || efv_feed_takes_images(channel->feed))
+        shape = efv_feed_shape(channel->feed);
+    if (channel->feed->pca.projection || !channel->recipe->pca) {
         const efv_rows none = efv_rows_slice(&shape, 0, 0);
         EFV_TRY(efv_validate_rows(context, channel->recipe->mixture.family, &none, 0, &shape));
     }
@@ -86,85 +72,72 @@ static efv_status find_room(efv_context *context, efv_channel_sample *sample, si
     const efv_corpus *corpus = sample->corpus;
     const size_t bytes = efv_product(sample->shape.count, sample->shape.stride);
     const bool can_reread =
-        corpus->seekable &&
-        sample->total == efv_corpus_total_rows(corpus, &sample->model->recipe, sample->channel);
+        corpus->seekable && sample->total == efv_corpus_total_rows(corpus, sample->channel);
     if (!bytes || (can_reread && bytes > *budget))
         return EFV_OK;
     if (can_reread && all_in_memory(corpus) &&
-        !sample->model->channels[sample->channel].projection && !sample->shape.side &&
+        !sample->model->channels[sample->channel].feed->pca.projection && !sample->shape.side &&
         sample->shape.type == corpus->shapes[sample->channel].type)
         return EFV_OK; /* the caller's arrays serve as they are */
-    if (bytes > *budget)
-        return efv_open_spill_file(context, &sample->file);
-    *budget -= bytes;
-    EFV_NEW_RAW(context, sample->memory, bytes);
-    return EFV_OK;
+    const size_t resident = bytes <= *budget ? bytes : 0;
+    *budget -= resident;
+    return efv_spill_open(context, "the temporary file of sampled descriptors", bytes, resident,
+                          &sample->kept);
 }
 
-static efv_status draw_from_set(efv_context *context, const efv_channel_sample *sample,
-                                const efv_source *source, uint64_t key, size_t first,
-                                size_t count) {
-    const efv_channel *channel = &sample->model->channels[sample->channel];
-    const size_t total = source->array.shape[0], batch = efv_batch_rows(channel->input_dimension);
-    for (size_t taken = 0; taken < count;) {
-        EFV_SCOPE(context);
-        EFV_TRY(efv_check_cancelled(context));
-        const size_t start = efv_stratified(key, taken, count, total), before = taken;
-        efv_rows rows;
-        char *picked;
-        EFV_TRY(
-            efv_source_rows(context, source, channel, start, EFV_MIN(batch, total - start), &rows));
-        EFV_SCRATCH(context, picked, rows.count * sample->shape.stride);
-        for (size_t row;
-             taken < count && (row = efv_stratified(key, taken, count, total) - start) < rows.count;
-             taken++) {
-            const efv_rows one = efv_rows_slice(&rows, row, 1);
-            efv_rows_copy(&one, sample->shape.type,
-                          picked + (taken - before) * sample->shape.stride);
-        }
-        rows = efv_rows_packed(picked, sample->shape.type, taken - before, rows.dimension);
-        EFV_TRY(efv_sample_write(context, sample, first + before, &rows));
-    }
-    return EFV_OK;
+static efv_status keep_rows(efv_context *context, const efv_channel_sample *sample, size_t first,
+                            const efv_rows *rows) {
+    const size_t stride = sample->shape.stride;
+    const bool spilled = !sample->kept.resident;
+    char *packed = sample->kept.memory + (spilled ? 0 : first * stride);
+    if (spilled)
+        EFV_SCRATCH(context, packed, rows->count * stride);
+    efv_rows_copy(rows, sample->shape.type, packed);
+    return spilled ? efv_spill_write(context, &sample->kept, first * stride, rows->count * stride,
+                                     packed)
+                   : EFV_OK;
 }
 
-static efv_status draw_from_member(efv_context *worker, size_t local, void *argument) {
-    EFV_SCOPE(worker);
-    const drawing *d = argument;
-    const size_t member = local * d->ranks + d->rank, input = d->corpus->members[member];
+static efv_status draw_rows(efv_context *context, const efv_channel_sample *sample,
+                            const efv_source *source, efv_describe_request request, size_t first) {
+    efv_features features;
+    EFV_TRY(efv_channel_describe(context, source, &sample->model->channels[sample->channel],
+                                 request, &features));
+    if (features.rows.count == request.count)
+        return keep_rows(context, sample, first + request.first, &features.rows);
+    return efv_corpus_changed(context, source);
+}
+
+static efv_status draw_from_member(efv_context *worker, size_t member, void *no_result,
+                                   void *argument) {
+    (void)no_result;
+    const efv_channel_sample *samples = ((efv_samples *)argument)->channels;
+    const efv_corpus *corpus = samples->corpus;
+    const size_t place = efv_team_place(worker, member);
     efv_input room;
     EFV_SOURCE(source);
-    if (d->corpus->read) /* it cannot skip one */
-        EFV_TRY(efv_corpus_open(worker, d->corpus, &d->model->recipe, input, &room, &source));
-    for (size_t i = 0; i < d->model->recipe.channel_count; i++) {
-        const efv_channel_sample *sample = &d->samples->channels[i];
-        const size_t first = sample->local_starts[local];
-        const size_t count = sample->local_starts[local + 1] - first;
-        if (!count || !is_kept(sample))
+    if (corpus->read) /* it cannot skip a batch */
+        EFV_TRY(efv_corpus_open(worker, corpus, samples->model, member, &room, &source));
+    for (const efv_channel_sample *s = samples; s < samples + corpus->channel_count; s++) {
+        const size_t first = s->local_starts[place], count = s->local_starts[place + 1] - first;
+        if (!count || !s->kept.size)
             continue;
         if (!source.input)
-            EFV_TRY(efv_corpus_open(worker, d->corpus, &d->model->recipe, input, &room, &source));
-        const uint64_t key = efv_hash(sample->key, member);
-        if (!source.scene) {
-            if (source.array.shape[0] != efv_sample_member_rows(sample, member))
-                return efv_source_changed(worker, &source);
-            EFV_TRY(draw_from_set(worker, sample, &source, key, first, count));
+            EFV_TRY(efv_corpus_open(worker, corpus, s->model, member, &room, &source));
+        efv_describe_request request = {
+            .sample = count, .sample_key = efv_hash(s->key, member), .count = count};
+        if (source.image) {
+            EFV_TRY(draw_rows(worker, s, &source, request, first));
             continue;
         }
-        efv_describe_request request = efv_channel_request(&d->model->channels[i]);
-        request.sample = count;
-        request.sample_key = key;
-        efv_features features;
-        EFV_TRY(efv_source_features(worker, &source, &d->model->channels[i], &request, &features));
-        if (features.rows.count != count)
-            return efv_source_changed(worker, &source);
-        EFV_TRY(efv_sample_write(worker, sample, first, &features.rows));
+        const size_t batch = efv_batch_rows(s->model->feeds[s->channel].dimension);
+        for (; request.first < count; request.first += batch) {
+            EFV_SCOPE(worker);
+            EFV_TRY(efv_check_cancelled(worker));
+            request.count = EFV_MIN(batch, count - request.first);
+            EFV_TRY(draw_rows(worker, s, &source, request, first));
+        }
     }
-    return EFV_OK;
-}
-
-static efv_status report_progress(efv_context *context, size_t local, void *argument) {
-    efv_progress(context, "sampling descriptors", local + 1, ((const drawing *)argument)->share);
     return EFV_OK;
 }
 
@@ -173,27 +146,19 @@ efv_status efv_samples_draw(efv_context *context, const efv_corpus *corpus, cons
                             efv_samples **samples) {
     EFV_OWNED(efv_samples) made = NULL;
     EFV_NEW(context, made, 1);
-    for (size_t i = 0; i < EFV_MAX_CHANNELS; i++)
-        made->channels[i] = (efv_channel_sample){
-            .corpus = corpus, .model = model, .channel = i, .key = efv_hash(key, i), .file = -1};
+    efv_map map = {.stage = "sampling descriptors",
+                   .worker_bytes = corpus->read ? SIZE_MAX : EFV_WORKER_BYTES,
+                   .produce = draw_from_member,
+                   .job = made};
     size_t budget = efv_memory_share(context);
-    bool any_kept = false;
-    for (size_t i = 0; i < model->recipe.channel_count; i++) {
-        EFV_TRY(plan(context, &made->channels[i], wanted[i], inputs, key));
-        EFV_TRY(find_room(context, &made->channels[i], &budget));
-        any_kept |= is_kept(&made->channels[i]);
+    for (size_t i = 0; i < corpus->channel_count; i++) {
+        efv_channel_sample *sample = &made->channels[i];
+        *sample = (efv_channel_sample){corpus, model, i, .key = efv_hash(key, i)};
+        EFV_TRY(plan(context, sample, wanted[i], inputs, key));
+        EFV_TRY(find_room(context, sample, &budget));
+        map.count = sample->kept.size ? corpus->count : map.count;
     }
-
-    drawing d = {corpus,
-                 model,
-                 made,
-                 context->team.rank,
-                 context->team.size,
-                 efv_team_share(context, corpus->count)};
-    EFV_LIMIT_THREADS(context, corpus->read ? SIZE_MAX : EFV_WORKER_BYTES);
-    if (any_kept)
-        EFV_TRY(efv_parallel_ordered(context, d.share, EFV_MAX(d.share, 1), draw_from_member,
-                                     report_progress, &d));
+    EFV_TRY(efv_map_run(context, &map));
     efv_scratch_trim(context);
     *samples = EFV_TAKE(made);
     return EFV_OK;

@@ -1,17 +1,18 @@
 /* The public calls that learn a vocabulary alone. */
 #include "base/team.h"
 #include "job/learn/vocabulary.h"
+#include "recipe/settings.h"
 
 static bool is_lone_array(const efv_corpus *corpus, const efv_recipe *recipe) {
     size_t filled = 0;
     for (size_t i = 0; i < corpus->count; i++)
-        filled += efv_corpus_rows(corpus, recipe, i, 0) > 0;
+        filled += efv_corpus_rows(corpus, i, 0) > 0;
     return !recipe->images && filled == 1;
 }
 
-static efv_status fit(efv_context *context, const efv_settings *settings, efv_corpus corpus,
+static efv_status fit(efv_context *context, const efv_settings *settings, efv_corpus inputs,
                       efv_model **model) {
-    EFV_SCOPE(context);
+    EFV_CORPUS corpus = inputs;
     efv_recipe recipe;
     efv_checkpoint checkpoint;
     EFV_TRY(efv_corpus_recipe(context, &corpus, settings, NULL, &recipe));
@@ -24,7 +25,7 @@ static efv_status fit(efv_context *context, const efv_settings *settings, efv_co
             (*model)->recipe.channels[i].encoding.cardinality = false;
     EFV_TRY(efv_checkpoint_begin(context, &corpus, *model, &checkpoint));
     EFV_TRY(efv_learn_vocabulary(context, &corpus, &checkpoint, *model));
-    return efv_checkpoint_end(context, &checkpoint);
+    return efv_checkpoint_end(context, &checkpoint, *model);
 }
 
 static efv_status fit_as_team(efv_context *context, const efv_settings *settings, efv_corpus corpus,

@@ -1,6 +1,7 @@
 #include "job/learn/resident.h"
 
-#include "job/batches.h"
+#include "base/sum.h"
+#include "base/team.h"
 
 typedef struct upload {
     const efv_channel_sample *sample;
@@ -8,9 +9,9 @@ typedef struct upload {
     size_t first;
 } upload;
 
-static efv_status upload_batch(efv_context *worker, size_t first, size_t count, double *unused,
-                               void *argument) {
-    (void)unused;
+static efv_status upload_batch(efv_context *worker, size_t first, size_t count, double *no_sums,
+                               const void *argument) {
+    (void)no_sums;
     const upload *job = argument;
     efv_rows rows;
     first += job->first;
@@ -19,9 +20,8 @@ static efv_status upload_batch(efv_context *worker, size_t first, size_t count, 
 }
 
 static efv_status upload_rows(efv_context *context, upload job, size_t count) {
-    double none;
-    return efv_sum_batches(context, count, job.sample->shape.dimension, upload_batch, &job, 0,
-                           &none);
+    return efv_sum_batches(context, count, job.sample->shape.dimension, upload_batch, &job, NULL,
+                           0);
 }
 
 /* A member's rows, if they are all in the sample and can be used where they lie on the GPU. */
@@ -31,14 +31,15 @@ static efv_status find_in_place(efv_context *context, const efv_channel_sample *
     *rows = (efv_rows){0};
     if (corpus->read)
         return EFV_OK;
-    const size_t index = corpus->members[local * sample->ranks + sample->rank];
-    const efv_source source = {
-        .input = &corpus->inputs[index], .index = index, .array = corpus->inputs[index].array};
-    if (source.input->kind != EFV_INPUT_DESCRIPTORS ||
-        source.array.shape[0] != sample->local_starts[local + 1] - sample->local_starts[local])
+    const size_t member = efv_team_item(context, local), *start = &sample->local_starts[local];
+    if (!corpus->inputs[corpus->members[member]].array.device ||
+        efv_corpus_rows(corpus, member, sample->channel) != start[1] - start[0])
         return EFV_OK;
-    EFV_TRY(efv_source_in_place(context, &source, &sample->model->channels[sample->channel], false,
-                                rows));
+    efv_input room;
+    EFV_SOURCE(source);
+    EFV_TRY(efv_corpus_open(context, corpus, sample->model, member, &room, &source));
+    EFV_TRY(efv_channel_rows_in_place(context, &source, &sample->model->channels[sample->channel],
+                                      false, rows));
     if (rows->type != sample->shape.type)
         rows->device = 0;
     return EFV_OK;

@@ -1,15 +1,10 @@
 #include "job/learn/sample.h"
 
-#include <unistd.h>
-
 #include "base/device.h"
-#include "base/file.h"
 #include "base/random.h"
+#include "base/sum.h"
 #include "base/team.h"
 #include "extractor/file/convert.h"
-#include "job/batches.h"
-
-static const char SPILL_NAME[] = "the temporary file of sampled descriptors";
 
 /* The last index whose start is not above `value`. */
 static size_t locate(const size_t *starts, size_t count, size_t value) {
@@ -23,45 +18,30 @@ static size_t locate(const size_t *starts, size_t count, size_t value) {
 
 void efv_samples_free(efv_samples *samples) {
     for (size_t i = 0; samples && i < EFV_MAX_CHANNELS; i++) {
-        const efv_channel_sample *sample = &samples->channels[i];
+        efv_channel_sample *sample = &samples->channels[i];
         free(sample->starts);
         free(sample->local_starts);
-        free(sample->memory);
-        if (sample->file >= 0)
-            close(sample->file);
+        efv_spill_close(&sample->kept);
     }
     free(samples);
-}
-
-efv_status efv_sample_write(efv_context *context, const efv_channel_sample *sample, size_t first,
-                            const efv_rows *rows) {
-    EFV_SCOPE(context);
-    const size_t stride = sample->shape.stride;
-    if (sample->memory) {
-        efv_rows_copy(rows, sample->shape.type, sample->memory + first * stride);
-        return EFV_OK;
-    }
-    char *packed;
-    EFV_SCRATCH(context, packed, rows->count * stride);
-    efv_rows_copy(rows, sample->shape.type, packed);
-    return efv_write_at(context, sample->file, SPILL_NAME, packed, rows->count * stride,
-                        first * stride);
 }
 
 /* As many of the rows as lie in the first one's input. */
 static efv_status reread(efv_context *context, const efv_channel_sample *sample, size_t first,
                          size_t count, efv_rows *rows) {
-    const size_t local = locate(sample->local_starts, sample->share, first);
-    const size_t member = local * sample->ranks + sample->rank;
+    const size_t place = locate(sample->local_starts, sample->share, first);
+    const size_t *start = &sample->local_starts[place];
+    const efv_describe_request request = {.first = first - start[0],
+                                          .count = EFV_MIN(count, start[1] - first)};
     efv_input room;
+    efv_features features;
     EFV_SOURCE(source);
-    EFV_TRY(efv_corpus_open(context, sample->corpus, &sample->model->recipe,
-                            sample->corpus->members[member], &room, &source));
-    if (source.array.shape[0] != efv_sample_member_rows(sample, member))
-        return efv_source_changed(context, &source);
-    return efv_source_rows(context, &source, &sample->model->channels[sample->channel],
-                           first - sample->local_starts[local],
-                           EFV_MIN(count, sample->local_starts[local + 1] - first), rows);
+    EFV_TRY(efv_corpus_open(context, sample->corpus, sample->model, efv_team_item(context, place),
+                            &room, &source));
+    EFV_TRY(efv_channel_describe(context, &source, &sample->model->channels[sample->channel],
+                                 request, &features));
+    *rows = features.rows;
+    return EFV_OK;
 }
 
 efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sample, size_t first,
@@ -69,13 +49,11 @@ efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sampl
     const size_t stride = sample->shape.stride;
     *rows = sample->shape;
     rows->count = count;
-    if (sample->memory) {
-        rows->data = sample->memory + first * stride;
-        return EFV_OK;
-    }
-    efv_rows part = {0};
-    if (sample->file < 0)
-        EFV_TRY(reread(context, sample, first, count, &part));
+    if (sample->kept.size)
+        return efv_spill_read(context, &sample->kept, first * stride, count * stride, NULL,
+                              &rows->data);
+    efv_rows part;
+    EFV_TRY(reread(context, sample, first, count, &part));
     if (part.count == count && part.type == rows->type) {
         *rows = part;
         return EFV_OK;
@@ -83,8 +61,6 @@ efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sampl
     char *room;
     EFV_SCRATCH(context, room, count * stride);
     rows->data = room;
-    if (sample->file >= 0)
-        return efv_read_at(context, sample->file, SPILL_NAME, room, count * stride, first * stride);
     efv_rows_copy(&part, rows->type, room);
     for (size_t done = part.count; done < count; done += part.count) {
         EFV_SCOPE(context);
@@ -123,7 +99,7 @@ efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sam
     *subset = sample->shape;
     subset->data = room;
     subset->count = count;
-    if (resident && resident->device && sample->ranks == 1)
+    if (resident && resident->device && context->team.size == 1)
         return fetch_subset(context, sample, resident, count, room);
     for (size_t i = 0; i < count;) {
         EFV_SCOPE(context);
@@ -132,10 +108,10 @@ efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sam
         for (size_t batch_first = 0; i < count; i++) {
             const size_t row = subset_row(sample, i, count);
             const size_t member = locate(sample->starts, sample->corpus->count, row);
-            if (member % sample->ranks != sample->rank)
+            if (!efv_team_holds(context, member))
                 continue;
-            const size_t local =
-                sample->local_starts[member / sample->ranks] + row - sample->starts[member];
+            const size_t local = sample->local_starts[efv_team_place(context, member)] + row -
+                                 sample->starts[member];
             if (!batch.count) {
                 const size_t most = efv_batch_rows(sample->shape.dimension);
                 batch_first = local;

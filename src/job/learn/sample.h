@@ -3,6 +3,7 @@
  * again from where they came, as the memory allowed dictates. The rows are the same either way. */
 #pragma once
 
+#include "base/spill.h"
 #include "job/learn/corpus.h"
 
 typedef struct efv_channel_sample {
@@ -10,13 +11,12 @@ typedef struct efv_channel_sample {
     const efv_model *model;
     size_t channel;
     uint64_t key;
-    size_t rank, ranks, share; /* a worker's context does not know its team */
-    efv_rows shape;            /* its count is this rank's */
-    size_t total;              /* of the whole team */
-    size_t *starts;            /* of each member's rows among the team's, and then the total */
-    size_t *local_starts;      /* the same for this rank's members and rows */
-    char *memory;
-    int file; /* or -1 */
+    size_t share;         /* how many members this rank holds */
+    efv_rows shape;       /* its count is this rank's */
+    size_t total;         /* of the whole team */
+    size_t *starts;       /* of each member's rows among the team's, and then the total */
+    size_t *local_starts; /* the same for this rank's members and rows */
+    efv_spill kept;       /* empty if the rows are read again */
 } efv_channel_sample;
 
 typedef struct efv_samples {
@@ -31,15 +31,6 @@ efv_status efv_samples_draw(efv_context *context, const efv_corpus *corpus, cons
                             efv_samples **samples);
 void efv_samples_free(efv_samples *samples);
 EFV_DEFINE_OWNED(efv_samples)
-
-/* How many rows a member of the corpus has to draw from. */
-static inline size_t efv_sample_member_rows(const efv_channel_sample *sample, size_t member) {
-    return efv_corpus_rows(sample->corpus, &sample->model->recipe, member, sample->channel);
-}
-
-/* Fills some of this rank's rows, of a sample that is in memory or spilled. */
-efv_status efv_sample_write(efv_context *context, const efv_channel_sample *sample, size_t first,
-                            const efv_rows *rows);
 
 /* Some of this rank's rows: a view, or in scratch memory of the caller's scope. */
 efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sample, size_t first,

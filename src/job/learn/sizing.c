@@ -9,7 +9,7 @@ enum {
 };
 
 void efv_learn_theta(const efv_corpus *corpus, efv_model *model, size_t channel) {
-    const size_t rows = efv_corpus_total_rows(corpus, &model->recipe, channel);
+    const size_t rows = efv_corpus_total_rows(corpus, channel);
     model->channels[channel].theta = (double)rows / (double)corpus->count;
 }
 
@@ -28,12 +28,12 @@ static efv_status choose_components(efv_context *context, efv_channel_recipe *re
         for (*components = MOST_COMPONENTS;
              *components > FEWEST_COMPONENTS && *components * dimension > MOST_MEANS;)
             *components /= 2;
-    const size_t wished = *components;
+    const size_t preferred = *components;
     while (*components > 1 && *components * ROWS_PER_COMPONENT > rows)
         *components /= 2;
-    if (*components < wished)
-        efv_notice(context, "lowering K from %zu to %zu, as there are only %zu descriptors", wished,
-                   *components, rows);
+    if (*components < preferred)
+        efv_notice(context, "lowering K from %zu to %zu, as there are only %zu descriptors",
+                   preferred, *components, rows);
     return EFV_OK;
 }
 
@@ -66,14 +66,14 @@ static efv_status check_length(efv_context *context, const efv_model *model) {
         const size_t encoder = recipe->encoding.encoder;
         if (!efv_has_mixture(recipe))
             continue;
-        size_t width = recipe->pca ? recipe->pca : model->channels[i].input_dimension;
+        size_t width = recipe->pca ? recipe->pca : model->channels[i].feed->dimension;
         if (recipe->mixture.components * width > EFV_MAX_VECTOR / 2)
             return EFV_FAIL(context, EFV_ERROR_USAGE,
                             "K times the dimension is %zu, over the limit of %d",
                             recipe->mixture.components * width, EFV_MAX_VECTOR / 2);
         if (encoder == EFV_ENCODER_BOW)
             width = 1;
-        else if (encoder == EFV_ENCODER_FISHER && efv_has_family(recipe, "gaussian"))
+        else if (encoder == EFV_ENCODER_FISHER && efv_family_of(recipe)->lift == EFV_LIFT_QUADRATIC)
             width *= 2;
         efv_pooling pooling;
         EFV_TRY(efv_pooling_parse(context, recipe->pooling, &pooling));
@@ -86,18 +86,18 @@ static efv_status size_channel(efv_context *context, const efv_corpus *corpus, e
                                size_t index) {
     efv_channel *channel = &model->channels[index];
     efv_channel_recipe *recipe = &model->recipe.channels[index];
-    channel->rows_seen = efv_corpus_total_rows(corpus, &model->recipe, index);
+    channel->rows_seen = efv_corpus_total_rows(corpus, index);
     if (!channel->rows_seen)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s",
                         model->recipe.images
                             ? "no patch fits in any image or mask; raise max-zoom or lower patch"
                             : "the inputs hold no descriptors");
-    channel->input_dimension = corpus->shapes[index].dimension;
-    channel->input_side = corpus->shapes[index].side;
-    channel->columns = corpus->columns;
+    channel->feed->dimension = corpus->shapes[index].dimension;
+    channel->feed->side = corpus->shapes[index].side;
+    channel->feed->columns = corpus->columns;
     efv_learn_theta(corpus, model, index);
 
-    const size_t dimension = channel->input_dimension;
+    const size_t dimension = channel->feed->dimension;
     if (recipe->pca > dimension || (recipe->pca && dimension > EFV_MAX_PCA_DIMENSION))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "PCA cannot take %zu dimensions to %zu; it reduces, from at most %d",

@@ -10,10 +10,6 @@ efv_status efv_size_vocabulary(efv_context *context, const efv_corpus *corpus, e
 /* Sets theta of eq. 6 to the mean size of the corpus's sets. */
 void efv_learn_theta(const efv_corpus *corpus, efv_model *model, size_t channel);
 
-static inline bool efv_has_mixture(const efv_channel_recipe *recipe) {
-    return recipe->encoding.encoder != EFV_ENCODER_HISTOGRAM;
-}
-
 static inline size_t efv_rows_wanted(const efv_channel_recipe *recipe) {
     return recipe->samples ? recipe->samples : SIZE_MAX;
 }

@@ -1,21 +1,13 @@
 #include "job/learn/train.h"
 
-#include "base/parallel.h"
 #include "base/team.h"
-#include "head/classifier/svm.h"
 #include "io/dataset/dataset.h"
-#include "job/apply/encode.h"
 #include "job/learn/sizing.h"
 #include "job/learn/vocabulary.h"
-#include "job/stream.h"
+#include "job/run.h"
+#include "job/vectors.h"
 
-typedef struct encoding_job {
-    const efv_corpus *corpus;
-    efv_model *model;
-    efv_store *store;
-    efv_checkpoint *checkpoint;
-    size_t rank, ranks, resumed, share;
-} encoding_job;
+void efv_training_clear(efv_training *training) { efv_corpus_clear(&training->corpus); }
 
 static efv_status new_model(efv_context *context, const efv_training *training, efv_model **model) {
     if (training->vocabulary)
@@ -80,58 +72,42 @@ static efv_status adopt_vocabulary(efv_context *context, const efv_training *tra
     return efv_model_complete(context, model);
 }
 
-static efv_status encode_member(efv_context *worker, size_t task, void *argument) {
-    const encoding_job *job = argument;
-    const size_t row = job->resumed + task;
-    const size_t input = job->corpus->members[row * job->ranks + job->rank];
-    float *vector;
-    EFV_SCRATCH(worker, vector, job->model->dimension);
-    EFV_TRY(efv_encode_input(worker, job->model, &job->corpus->inputs[input], input, vector));
-    return efv_store_put(worker, job->store, row, vector);
+typedef struct saving {
+    efv_checkpoint *checkpoint;
+    efv_model *model;
+} saving;
+
+static efv_status save_if_due(efv_context *context, size_t member, const void *no_result,
+                              void *argument) {
+    (void)no_result;
+    const efv_encoding_job *job = argument;
+    const saving *s = job->user;
+    if (!efv_checkpoint_is_due(s->checkpoint))
+        return EFV_OK;
+    EFV_TRY(efv_checkpoint_save(context, s->checkpoint, s->model));
+    return efv_store_save(context, job->store, efv_team_place(context, member) + 1);
 }
 
-static efv_status note_encoded(efv_context *context, size_t task, void *argument) {
-    const encoding_job *job = argument;
-    const size_t done = job->resumed + task + 1;
-    if (efv_checkpoint_is_due(context, job->checkpoint)) {
-        EFV_TRY(efv_checkpoint_save(context, job->checkpoint, job->model));
-        EFV_TRY(efv_store_save(context, job->store, done));
-    }
-    efv_progress(context, "encoding", done, job->share);
-    return EFV_OK;
-}
-
-static efv_status encode_members(efv_context *context, encoding_job *job) {
-    EFV_LIMIT_THREADS(context, EFV_WORKER_BYTES + job->model->dimension * sizeof(float));
-    job->resumed = efv_store_resumed(job->store);
-    const size_t count = job->share - job->resumed;
-    return efv_parallel_ordered(context, count, EFV_MAX(count, 1), encode_member, note_encoded,
-                                job);
-}
-
-static efv_status learn_classifier(efv_context *context, const efv_training *training,
-                                   efv_checkpoint *checkpoint, efv_model *model) {
+static efv_status learn_head(efv_context *context, const efv_training *training,
+                             efv_checkpoint *checkpoint, efv_model *model) {
     EFV_SCOPE(context);
     const efv_corpus *corpus = &training->corpus;
     const size_t memory = efv_memory_share(context);
-    const size_t share = efv_team_share(context, corpus->count);
     EFV_OWNED(efv_store) store = NULL;
     EFV_TRY(efv_checkpoint_name_vectors(context, checkpoint, model));
-    EFV_TRY(efv_store_new(context, model->dimension, share, memory,
+    EFV_TRY(efv_store_new(context, model->dimension, efv_team_share(context, corpus->count), memory,
                           checkpoint->enabled ? checkpoint->vectors_path : NULL, &store));
-    EFV_TRY(
-        encode_members(context, &(encoding_job){corpus, model, store, checkpoint,
-                                                context->team.rank, context->team.size, 0, share}));
+    efv_encoding_job job = {model, corpus->inputs, corpus->members, .store = store,
+                            .user = &(saving){checkpoint, model}};
+    const efv_map map = {
+        .count = corpus->count, .resumed = efv_store_resumed(store), .consume = save_if_due};
+    EFV_TRY(efv_map_vectors(context, &job, map));
     efv_scratch_trim(context);
 
     efv_labels labels;
     EFV_TRY(efv_labels_select(context, &training->labels, corpus->members, corpus->count, &labels));
-    EFV_TRY(efv_model_add_classes(context, model, labels.class_names, labels.class_count,
-                                  labels.multilabel));
-    const efv_svm_settings svm = {
-        .c = model->recipe.c, .seed = model->recipe.seed, .loss = model->recipe.loss};
-    EFV_TRY(efv_svm_train(context, &svm, store, &labels, memory, model->weights, model->biases,
-                          &model->c));
+    const efv_head_data data = {store, &labels, memory, model->recipe.seed};
+    EFV_TRY(efv_head_learn(context, &model->recipe.head, &data, &model->head));
     efv_scratch_trim(context);
     return efv_model_complete(context, model);
 }
@@ -145,15 +121,15 @@ efv_status efv_training_run(efv_context *context, const efv_training *training, 
     EFV_TRY(training->vocabulary
                 ? adopt_vocabulary(context, training, *model)
                 : efv_learn_vocabulary(context, &training->corpus, &checkpoint, *model));
-    EFV_TRY(learn_classifier(context, training, &checkpoint, *model));
-    return efv_checkpoint_end(context, &checkpoint);
+    EFV_TRY(learn_head(context, training, &checkpoint, *model));
+    return checkpoints ? efv_checkpoint_end(context, &checkpoint, *model) : EFV_OK;
 }
 
 efv_status efv_train(efv_context *context, const efv_settings *settings,
                      const efv_model *vocabulary, const efv_dataset *dataset, efv_model **model) {
     EFV_SCOPE(context);
     EFV_OWNED(efv_model) made = NULL;
-    efv_training training;
+    EFV_TRAINING training = {0};
     efv_status status = efv_training_prepare(context, settings, vocabulary, dataset, &training);
     if (status == EFV_OK)
         status = efv_training_run(context, &training, true, &made);

@@ -1,4 +1,4 @@
-/* Learning a classifier, with the vocabulary under it. */
+/* Learning a head, with the vocabulary under it. */
 #pragma once
 
 #include "io/dataset/labels.h"
@@ -11,6 +11,10 @@ typedef struct efv_training {
     efv_corpus corpus;
     efv_labels labels; /* of all inputs, readable or not */
 } efv_training;
+
+/* `EFV_TRAINING training = {0};` is released when it goes out of scope. */
+void efv_training_clear(efv_training *training);
+#define EFV_TRAINING EFV_CLEANUP(efv_training_clear) efv_training
 
 /* Uses scratch memory of the caller's scope. */
 efv_status efv_training_prepare(efv_context *context, const efv_settings *settings,

@@ -3,6 +3,9 @@
 
 #include "job/learn/checkpoint.h"
 
-/* Fills and seals a new model. */
+/* The first stage of what follows, for a model that has been sized. */
+efv_status efv_learn_projections(efv_context *context, const efv_corpus *corpus, efv_model *model);
+
+/* Fills and completes a new model. */
 efv_status efv_learn_vocabulary(efv_context *context, const efv_corpus *corpus,
                                 efv_checkpoint *checkpoint, efv_model *model);

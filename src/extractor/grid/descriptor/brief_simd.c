@@ -36,7 +36,7 @@ static efv_status prepare(efv_context *context, const efv_strip *strip, const vo
     EFV_SCRATCH(context, made, 1);
     EFV_TRY(deal_strip(context, strip, smooth, &made->pixels));
     efv_brief_pair pairs[EFV_BRIEF_BITS];
-    efv_brief_pattern(strip->sampling->patch, pairs);
+    efv_brief_pattern(strip->patch, pairs);
     for (size_t i = 0; i < EFV_BRIEF_BITS; i++)
         for (size_t end = 0; end < 2; end++)
             made->offsets[i][end] = pixel_offset(&made->pixels, pairs[i].x[end], pairs[i].y[end]);
@@ -76,7 +76,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_brief) = {
-    .info = {.name = "brief", .family = "bernoulli", .patch = 24, .step = 6},
+    .info = {.name = "brief", .family = &efv_bernoulli, .patch = 24, .step = 6},
     .type = EFV_ROWS_BITS,
     .dimension = EFV_BRIEF_BITS,
     .min_patch = 8,

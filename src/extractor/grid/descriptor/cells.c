@@ -20,7 +20,7 @@ static efv_status find_cells(efv_context *context, size_t offset, size_t patches
 }
 
 efv_status efv_cells_new(efv_context *context, const efv_strip *strip, efv_cells **cells) {
-    const size_t size = strip->sampling->patch / EFV_CELLS, step = strip->sampling->step;
+    const size_t size = strip->patch / EFV_CELLS, step = strip->step;
     EFV_SCRATCH_ZEROED(context, *cells, 1);
     (*cells)->size = size;
     EFV_TRY(find_cells(context, strip->left, strip->columns, step, size, &(*cells)->x));

@@ -1,7 +1,7 @@
 /* Patches of 4 x 4 cells. Neighbouring patches share cells, and each is computed once. */
 #pragma once
 
-#include "extractor/grid/method.h"
+#include "extractor/grid/descriptor/method.h"
 
 enum { EFV_CELLS = 4 }; /* along each side of a patch */
 

@@ -37,7 +37,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_colour_histogram) = {
-    .info = {.name = "colour-histogram", .family = "dirichlet", .patch = 24, .step = 6},
+    .info = {.name = "colour-histogram", .family = &efv_dirichlet, .patch = 24, .step = 6},
     .type = EFV_ROWS_FLOAT,
     .dimension = EFV_CELLS * EFV_CELLS * CHANNELS,
     .colour = true,

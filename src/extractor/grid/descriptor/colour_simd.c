@@ -46,7 +46,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_colour) = {
-    .info = {.name = "colour", .family = "gaussian", .patch = 24, .step = 6, .pca = 64},
+    .info = {.name = "colour", .family = &efv_gaussian, .patch = 24, .step = 6, .pca = 64},
     .type = EFV_ROWS_FLOAT,
     .dimension = EFV_CELLS * EFV_CELLS * CHANNELS,
     .colour = true,

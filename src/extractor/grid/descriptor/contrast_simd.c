@@ -20,7 +20,7 @@ static void take_logarithms(const efv_plane *grey, ptrdiff_t y, float *spare, fl
 }
 
 static efv_status prepare(efv_context *context, const efv_strip *strip, const void **shared) {
-    const size_t patch = strip->sampling->patch;
+    const size_t patch = strip->patch;
     logarithms *made;
     EFV_SCRATCH(context, made, 1);
     EFV_TRY(deal_strip(context, strip, take_logarithms, &made->pixels));
@@ -34,7 +34,7 @@ static efv_status prepare(efv_context *context, const efv_strip *strip, const vo
 static void write_rows(const efv_strip *strip, const void *shared, size_t row, size_t column,
                        size_t count, void *to) {
     const logarithms *logs = shared;
-    const size_t dimension = strip->sampling->patch * strip->sampling->patch;
+    const size_t dimension = strip->patch * strip->patch;
     for (size_t done = 0; done < count; done += LANES) {
         const float *first = first_pixel(&logs->pixels, row, column + done);
         /* Taking one pixel away first makes a flat patch exactly zero. */
@@ -78,7 +78,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_contrast) = {
-    .info = {.name = "contrast", .family = "gaussian", .patch = 5, .step = 3},
+    .info = {.name = "contrast", .family = &efv_gaussian, .patch = 5, .step = 3},
     .type = EFV_ROWS_FLOAT,
     .min_patch = 2,
     .max_patch = MAX_PATCH,

@@ -144,7 +144,7 @@ static efv_status sweep_across(efv_context *context, const sweep *s, float *to) 
         for (size_t i = 0; i < EFV_CELLS; i++)
             groups[i] = s->bars + (cells[i] & s->cell_mask) * OF_AREA;
         merge(groups, EFV_CELLS, OF_AREA, WITH_X, (float)size, area);
-        spell_out(area, s->strip->sampling->patch, entries);
+        spell_out(area, s->strip->patch, entries);
         store_lanes_as_rows(entries, DIMENSION, s->rows, to + column * DIMENSION,
                             count * DIMENSION);
     }
@@ -201,7 +201,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_covariance) = {
-    .info = {.name = "covariance", .family = "wishart", .patch = 24, .step = 6, .degrees = 1},
+    .info = {.name = "covariance", .family = &efv_wishart, .patch = 24, .step = 6, .degrees = 1},
     .type = EFV_ROWS_FLOAT,
     .dimension = DIMENSION,
     .side = SIDE,

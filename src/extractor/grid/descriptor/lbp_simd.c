@@ -34,7 +34,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_lbp) = {
-    .info = {.name = "lbp", .family = "bernoulli", .patch = CIRCLE_PATCH, .step = 1},
+    .info = {.name = "lbp", .family = &efv_bernoulli, .patch = CIRCLE_PATCH, .step = 1},
     .type = EFV_ROWS_BITS,
     .dimension = NEIGHBOURS,
     CIRCLE_PATCHES,

@@ -23,7 +23,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_lhs) = {
-    .info = {.name = "lhs", .family = "gaussian", .patch = CIRCLE_PATCH, .step = 1},
+    .info = {.name = "lhs", .family = &efv_gaussian, .patch = CIRCLE_PATCH, .step = 1},
     .type = EFV_ROWS_FLOAT,
     .dimension = NEIGHBOURS,
     CIRCLE_PATCHES,

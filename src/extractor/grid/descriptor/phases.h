@@ -2,8 +2,8 @@
  * the step, so that one load gives the same pixel of LANES neighbouring patches. */
 #pragma once
 
+#include "extractor/grid/descriptor/method.h"
 #include "extractor/grid/descriptor/squares.h"
-#include "extractor/grid/method.h"
 
 typedef struct phases {
     const float *values;
@@ -35,7 +35,7 @@ SIMD_INLINE void deal_row(const float *restrict from, size_t step, size_t count,
 SIMD_INLINE efv_status deal_strip(efv_context *context, const efv_strip *strip, row_filter *filter,
                                   phases *dealt) {
     const efv_plane *grey = strip->planes;
-    const size_t patch = strip->sampling->patch, step = strip->sampling->step;
+    const size_t patch = strip->patch, step = strip->step;
     if (step == 1 && !filter) {
         *dealt = (phases){efv_plane_row(grey, (ptrdiff_t)strip->top) + strip->left, 1, 0,
                           grey->stride, grey->stride};

@@ -133,7 +133,7 @@ static void write_rows(const efv_strip *strip, const void *shared, size_t row, s
     for (size_t done = 0; done < count; done += LANES) {
         const size_t group = EFV_MIN(LANES, count - done);
         float *at = (float *)to + done * DIMENSION;
-        if (strip->sampling->root)
+        if (strip->root)
             write_group(&cells, rows, column + done, group, true, at);
         else
             write_group(&cells, rows, column + done, group, false, at);
@@ -156,14 +156,17 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
     .type = EFV_ROWS_FLOAT, .dimension = DIMENSION, EFV_CELL_PATCHES, .prepare = prepare,          \
     .write = write_rows, .mirror = mirror
 
-const efv_method EFV_ISA_SYMBOL(efv_sift) = {
-    .info =
-        {.name = "sift", .family = "gaussian", .patch = 24, .step = 6, .pca = 64, .rooted = true},
-    SIFT};
+const efv_method EFV_ISA_SYMBOL(efv_sift) = {.info = {.name = "sift",
+                                                      .family = &efv_gaussian,
+                                                      .patch = 24,
+                                                      .step = 6,
+                                                      .pca = 64,
+                                                      .rooted = true},
+                                             SIFT};
 
 /* The signs of SIFT-PCA (section 6.2). */
 const efv_method EFV_ISA_SYMBOL(efv_sift_bin) = {.info = {.name = "sift-bin",
-                                                          .family = "bernoulli",
+                                                          .family = &efv_bernoulli,
                                                           .patch = 24,
                                                           .step = 6,
                                                           .pca = 64,

@@ -1,4 +1,4 @@
-#include "recipe/recipe.h"
+#include "recipe/json.h"
 
 #include <string.h>
 
@@ -88,28 +88,4 @@ json_t *efv_recipe_to_json(const efv_recipe *recipe) {
         if (json_array_append_new(channels, settings_to_json(recipe, 0, i)) != 0)
             return NULL;
     return json_object_set(object, "channels", channels) == 0 ? EFV_TAKE(object) : NULL;
-}
-
-static const char *first_difference(const efv_recipe *a, const efv_recipe *b, unsigned trait) {
-    const efv_field *field;
-    for (size_t index = 0; (field = efv_field_at(index)); index++)
-        for (size_t i = 0; i < a->channel_count; i++)
-            if (field->traits & trait && efv_field_differs(field, a, b, i))
-                return field->option.name;
-    return NULL;
-}
-
-efv_status efv_recipe_check_vocabulary(efv_context *context, const efv_recipe *recipe,
-                                       const efv_recipe *learned) {
-    const char *name = first_difference(recipe, learned, EFV_LEARNED);
-    if (!name)
-        return EFV_OK;
-    return EFV_FAIL(context, EFV_ERROR_USAGE,
-                    "the vocabulary was learned with another '%s'; leave that setting out, or fit "
-                    "a new vocabulary",
-                    name);
-}
-
-const char *efv_recipe_image_setting(const efv_recipe *recipe, const efv_recipe *defaults) {
-    return first_difference(recipe, defaults, EFV_FOR_IMAGES);
 }

@@ -1,16 +1,27 @@
 /* What a descriptor must provide. Each is one constant record in a *_simd.c file of its own, and
- * one line in methods.c. */
+ * one line in sampling.c. */
 #pragma once
 
-#include "extractor/grid/describe.h"
 #include "extractor/image/plane.h"
+#include "family/family.h"
+
+typedef struct efv_descriptor_info {
+    const char *name;
+    const efv_family *family; /* its natural one */
+    size_t patch, step;       /* defaults */
+    size_t pca;               /* default; 0 for none */
+    bool rooted;              /* it follows the sampling's `root` */
+    bool binarised;           /* the projection, which it needs, is reduced to its signs */
+    double degrees;           /* of freedom of a covariance, per pixel of the patch; else 0 */
+} efv_descriptor_info;
 
 enum { EFV_MAX_PATCH = 256 };
 
 /* Some whole rows of one level's grid of patches. All patches lie inside the planes. */
 typedef struct efv_strip {
     const efv_plane *planes;
-    const efv_sampling *sampling;
+    size_t patch, step;
+    bool root;        /* RootSIFT */
     size_t left, top; /* the first patch's corner */
     size_t columns, rows;
 } efv_strip;
@@ -33,6 +44,3 @@ typedef struct efv_method {
     /* Turns packed rows into those of the mirrored patches. */
     void (*mirror)(size_t patch, const void *from, size_t count, void *to);
 } efv_method;
-
-/* NULL past the end. */
-const efv_method *efv_method_of(efv_isa isa, size_t descriptor);

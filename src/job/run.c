@@ -1,14 +1,32 @@
-/* The options that belong to a run rather than to a model. */
+#include "job/run.h"
+
 #include <ctype.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #include "base/device.h"
 #include "base/limits.h"
 #include "base/machine.h"
 #include "base/number.h"
+#include "base/random.h"
+#include "base/team.h"
+
+static const efv_job_options defaults = {.checkpoint_interval = 60};
+
+const efv_job_options *efv_job_options_of(const efv_context *context) {
+    return context->job_options ? context->job_options : &defaults;
+}
+
+static efv_status own_job_options(efv_context *context) {
+    if (!context->job_options) {
+        EFV_NEW_RAW(context, context->job_options, 1);
+        *context->job_options = defaults;
+    }
+    return EFV_OK;
+}
 
 static bool is_auto(const char *value) { return strcmp(value, "auto") == 0; }
 
@@ -72,25 +90,33 @@ static efv_status set_device(efv_context *context, const char *value) {
 static efv_status set_skip_unreadable(efv_context *context, const char *value) {
     if (strcmp(value, "true") != 0 && strcmp(value, "false") != 0)
         return refuse(context, value, "true or false");
-    context->skip_unreadable = value[0] == 't';
+    context->job_options->skip_unreadable = value[0] == 't';
+    return EFV_OK;
+}
+
+static efv_status use_checkpoint_folder(efv_context *context, const char *path,
+                                        const char *ending) {
+    char *folder = context->job_options->checkpoint;
+    size_t length = strlen(path);
+    if (length >= EFV_PATH_SIZE - 64)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the path is too long");
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    snprintf(folder, EFV_PATH_SIZE, "%.*s%s", (int)length, path, length ? ending : "");
+    context->spill_prefix = length ? folder : NULL;
     return EFV_OK;
 }
 
 static efv_status set_checkpoint(efv_context *context, const char *value) {
-    size_t length = strlen(value);
-    if (length >= sizeof context->checkpoint - 64)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the path is too long");
-    while (length > 1 && value[length - 1] == '/')
-        length--;
-    snprintf(context->checkpoint, sizeof context->checkpoint, "%.*s", (int)length, value);
-    return EFV_OK;
+    context->job_options->checkpoint_chosen = true;
+    return use_checkpoint_folder(context, value, "");
 }
 
 static efv_status set_checkpoint_interval(efv_context *context, const char *value) {
     double seconds;
     if (!efv_parse_number(value, &seconds) || !(seconds >= 0))
         return refuse(context, value, "a number of seconds");
-    context->checkpoint_interval = seconds;
+    context->job_options->checkpoint_interval = seconds;
     return EFV_OK;
 }
 
@@ -123,10 +149,57 @@ const efv_option *efv_run_option(size_t index) {
 }
 
 efv_status efv_context_set(efv_context *context, const char *name, const char *value) {
+    EFV_TRY(own_job_options(context));
     for (size_t i = 0; i < EFV_COUNT(run_options); i++)
         if (strcmp(name, run_options[i].option.name) == 0) {
             EFV_TRY_IN(context, run_options[i].set(context, value), "%s", name);
             return EFV_OK;
         }
     return EFV_FAIL(context, EFV_ERROR_USAGE, "there is no run option '%s'", name);
+}
+
+efv_status efv_context_save_to(efv_context *context, const char *path) {
+    EFV_TRY(own_job_options(context));
+    efv_job_options *options = context->job_options;
+    path = path ? path : "";
+    if (snprintf(options->output, EFV_PATH_SIZE, "%s", path) >= EFV_PATH_SIZE)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the path is too long");
+    /* Beside a device or pipe is no place for a checkpoint, even if it leads to a file. */
+    struct stat link, file;
+    const bool streamed = lstat(path, &link) == 0 && stat(path, &file) == 0 &&
+                          (!S_ISREG(file.st_mode) || link.st_dev != file.st_dev);
+    return options->checkpoint_chosen
+               ? EFV_OK
+               : use_checkpoint_folder(context, streamed ? "" : path, ".resume");
+}
+
+efv_status efv_skip_or_fail(efv_context *context, size_t item, efv_status status, void *job) {
+    (void)item, (void)job;
+    if (!efv_job_options_of(context)->skip_unreadable) {
+        efv_extend_message(context,
+                           "if few inputs are like this, skip-unreadable goes on without them");
+        return status;
+    }
+    efv_notice(context, "skipping %s", context->message);
+    return EFV_OK;
+}
+
+efv_status efv_check_same_inputs(efv_context *context, const efv_input *inputs, size_t count) {
+    uint64_t hash = count;
+    for (size_t i = 0; context->team.size > 1 && i < count; i++)
+        for (const char *byte = inputs[i].path; byte && *byte; byte++)
+            hash = efv_hash(hash, (unsigned char)*byte);
+    /* A bit that is set both in some hash and in some complement differs between two ranks. */
+    uint64_t bits[2] = {hash, ~hash};
+    EFV_TRY(efv_team_gather(context, bits, sizeof bits));
+    if (bits[0] & bits[1])
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the processes see different inputs; put them on a file system that all "
+                        "machines share");
+    return EFV_OK;
+}
+
+size_t efv_memory_share(efv_context *context) {
+    const size_t budget = efv_memory_budget(context);
+    return (budget - EFV_MIN(budget / 2, 2 * (size_t)EFV_WORKER_BYTES)) / 3;
 }

@@ -1,7 +1,7 @@
 /* The list of descriptors, and what follows from a sampling alone. */
-#include <math.h>
+#include "extractor/grid/sampling.h"
 
-#include "extractor/grid/method.h"
+#include <math.h>
 
 EFV_ISA_DECLARE(efv_method, efv_sift);
 EFV_ISA_DECLARE(efv_method, efv_sift_bin);

@@ -1,0 +1,39 @@
+/* The one loop over inputs. It shares the items among the threads and the ranks of a team, groups
+ * them for a GPU, and hands on their results, notices and failures in the items' order. */
+#pragma once
+
+#include "base/memory.h"
+
+enum { EFV_MAX_GROUP = 16 };
+
+typedef struct efv_map {
+    const char *stage;   /* for progress reports; NULL for none */
+    size_t count;        /* of the whole team's items */
+    size_t worker_bytes; /* the memory that a thread needs; SIZE_MAX to use only the caller's */
+
+    /* With a `result_size`, every rank receives every item's result. Without one, a rank hears only
+     * of its own items, and may pass over the first `resumed` of them. */
+    size_t result_size, resumed;
+    void *table; /* room for all results, or NULL if each need last only until it is consumed */
+
+    /* Runs on some thread of the rank that holds the item. */
+    efv_status (*produce)(efv_context *worker, size_t item, void *result, void *job);
+    /* One item cannot keep a GPU busy, so there this takes up to `group` at once. If it fails for
+     * bad input, `produce` takes the items one by one. May be NULL. */
+    efv_status (*produce_group)(efv_context *worker, size_t count, const size_t *items,
+                                void *const *results, void *job);
+    size_t group;
+
+    /* These run on the calling thread, and either may be NULL. `recover` gets an item whose input
+     * is bad or unreadable, with the reason in the context's message; without it, the map fails. */
+    efv_status (*consume)(efv_context *context, size_t item, const void *result, void *job);
+    efv_status (*recover)(efv_context *context, size_t item, efv_status status, void *job);
+    void *job;
+} efv_map;
+
+efv_status efv_map_run(efv_context *context, const efv_map *map);
+
+/* Whether a failure concerns one input rather than the whole job. */
+static inline bool efv_is_input_failure(efv_status status) {
+    return status == EFV_ERROR_INPUT || status == EFV_ERROR_SYSTEM;
+}

@@ -1,0 +1,39 @@
+/* How an image is sampled: its working size, its pyramid, the grid and the descriptor. */
+#pragma once
+
+#include "extractor/features.h"
+#include "extractor/grid/descriptor/method.h"
+
+enum { EFV_MAX_LEVELS = 64, EFV_MAX_STEP = 65536 };
+
+typedef struct efv_sampling {
+    size_t descriptor;
+    /* An image is reduced to max_pixels, or enlarged to min_pixels but by at most max_zoom. */
+    size_t min_pixels, max_pixels;
+    double max_zoom;
+    size_t levels;
+    double level_factor; /* each level's side over that of the one before */
+    double level_blur;   /* if not 0, levels are made by a Gaussian of this deviation */
+    size_t patch, step;  /* in pixels of a level */
+    bool root;           /* RootSIFT */
+    bool position;       /* append x and y, from -1/2 to 1/2, after the projection */
+    bool mirror;         /* describe the mirror image too, in the same set */
+} efv_sampling;
+
+/* NULL past the end. */
+const efv_descriptor_info *efv_descriptor(size_t index);
+
+const efv_method *efv_method_of(efv_isa isa, size_t descriptor);
+
+/* Refuses settings that the descriptor cannot follow, with EFV_ERROR_USAGE. */
+efv_status efv_sampling_check(efv_context *context, const efv_sampling *sampling);
+
+/* The factor by which an image of this size is scaled before it is described. */
+double efv_working_scale(const efv_sampling *sampling, size_t width, size_t height);
+
+/* The type, dimension and side of the rows that a request gives. */
+efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_request *request);
+
+static inline efv_rows efv_raw_shape(const efv_sampling *sampling) {
+    return efv_described_shape(sampling, &(efv_describe_request){0});
+}

@@ -1,0 +1,108 @@
+/* The classifier as a head: one linear SVM for each class. */
+#include <string.h>
+
+#include "base/array.h"
+#include "head/classifier/svm.h"
+#include "head/head.h"
+
+typedef struct classifier {
+    efv_head head;
+    double c;
+} classifier;
+
+static void release(efv_head *head) {
+    for (size_t i = 0; i < head->class_count; i++)
+        free(head->class_names[i]);
+    free(head->class_names);
+    free(head->weights);
+    free(head->biases);
+    free(head);
+}
+
+static efv_status make_room(efv_context *context, const char *const *names, size_t classes,
+                            bool multilabel, size_t dimension, efv_head **made) {
+    efv_head *head;
+    EFV_ASSIGN(head, efv_allocate(context, sizeof(classifier), true));
+    *made = head;
+    *head = (efv_head){.kind = &efv_classifier, .dimension = dimension, .multilabel = multilabel};
+    EFV_NEW(context, head->class_names, classes);
+    for (; head->class_count < classes; head->class_count++)
+        EFV_ASSIGN(head->class_names[head->class_count],
+                   efv_copy_text(context, names[head->class_count]));
+    EFV_NEW_RAW(context, head->weights, efv_product(classes, dimension));
+    EFV_NEW_RAW(context, head->biases, classes);
+    head->arrays[0] = (efv_named_array){
+        "classifier/weights", {head->weights, EFV_FLOAT32, 2, .shape = {classes, dimension}}};
+    head->arrays[1] =
+        (efv_named_array){"classifier/biases", {head->biases, EFV_FLOAT32, 1, .shape = {classes}}};
+    return EFV_OK;
+}
+
+static efv_status learn(efv_context *context, const efv_head_settings *settings,
+                        const efv_head_data *data, efv_head **head) {
+    const efv_labels *labels = data->labels;
+    EFV_TRY(make_room(context, labels->class_names, labels->class_count, labels->multilabel,
+                      efv_store_layout(data->store)->dimension, head));
+    const efv_svm_settings svm = {settings->c, data->seed, settings->loss};
+    return efv_svm_train(context, &svm, data->store, labels, data->memory, (*head)->weights,
+                         (*head)->biases, &((classifier *)*head)->c);
+}
+
+static void apply(const efv_head *head, efv_isa isa, const float *vector, float *scores) {
+    efv_linear_scores(isa, head->weights, head->class_count, head->dimension, vector, scores);
+    for (size_t i = 0; i < head->class_count; i++)
+        scores[i] += head->biases[i];
+}
+
+static size_t decide(const efv_head *head, const float *scores) {
+    size_t positive = 0;
+    for (size_t i = 0; head->multilabel && i < head->class_count; i++)
+        positive += scores[i] > 0;
+    return EFV_MAX(positive, 1);
+}
+
+static bool describe(const efv_head *head, json_t *header) {
+    return json_object_set_new(header, "c", efv_json_number(((const classifier *)head)->c)) == 0;
+}
+
+/* Whether it has `rows` x `columns` finite floats in C order. */
+static bool holds_floats(const efv_array *array, size_t rows, size_t columns) {
+    if (!array || array->type != EFV_FLOAT32 || array->shape[0] != rows ||
+        efv_array_count(array) != efv_product(rows, columns) || !efv_array_is_contiguous(array))
+        return false;
+    const float *values = array->data;
+    bool finite = true;
+    for (size_t i = 0; i < rows * columns; i++)
+        finite &= isfinite(values[i]) != 0;
+    return finite;
+}
+
+static efv_status restore(efv_context *context, const json_t *header, const efv_archive *archive,
+                          size_t dimension, efv_head **head) {
+    EFV_SCOPE(context);
+    const json_t *classes = json_object_get(header, "classes");
+    const size_t count = json_array_size(classes);
+    if (!count)
+        return EFV_OK;
+    const efv_array *weights =
+        efv_find_array(archive->arrays, archive->count, "classifier/weights");
+    const efv_array *biases = efv_find_array(archive->arrays, archive->count, "classifier/biases");
+    if (!holds_floats(weights, count, dimension) || !holds_floats(biases, count, 1))
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the model's classifier does not match its classes and vocabulary");
+    const char **names;
+    EFV_SCRATCH(context, names, count);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = json_string_value(json_array_get(classes, i));
+        if (!names[i])
+            return EFV_FAIL(context, EFV_ERROR_INPUT, "the model's class names are not all text");
+    }
+    EFV_TRY(make_room(context, names, count, json_is_true(json_object_get(header, "multilabel")),
+                      dimension, head));
+    memcpy((*head)->weights, weights->data, count * dimension * sizeof(float));
+    memcpy((*head)->biases, biases->data, count * sizeof(float));
+    ((classifier *)*head)->c = json_number_value(json_object_get(header, "c"));
+    return EFV_OK;
+}
+
+const efv_head_kind efv_classifier = {learn, apply, decide, describe, restore, release};

@@ -1,0 +1,53 @@
+/* A head turns a vector into an answer. Each kind is one constant record, listed in heads.c. A
+ * model holds one head, and knows nothing of it but what stands here. */
+#pragma once
+
+#include "io/array/archive.h"
+#include "io/dataset/labels.h"
+#include "io/file/json.h"
+#include "vectors/store.h"
+
+/* The part of a recipe that concerns heads. */
+typedef struct efv_head_settings {
+    double c; /* NaN to choose it */
+    size_t loss;
+} efv_head_settings;
+
+/* What a head learns from. Each rank holds its own share of the vectors, and all the labels. */
+typedef struct efv_head_data {
+    const efv_store *store;
+    const efv_labels *labels;
+    size_t memory; /* that it may take beside the store */
+    uint64_t seed;
+} efv_head_data;
+
+enum { EFV_MAX_HEAD_ARRAYS = 8 };
+
+/* A kind puts this first in a record of its own. Threads share it. */
+typedef struct efv_head {
+    const struct efv_head_kind *kind;
+    size_t dimension, class_count; /* the lengths of a vector and of its scores */
+    char **class_names;
+    bool multilabel;
+    /* Set if the scores are weights (classes x dimension) times the vector, plus biases. Look-up
+     * tables and explanations need that. */
+    float *weights, *biases;
+    efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */
+} efv_head;
+
+typedef struct efv_head_kind {
+    /* A collective step. Here and in `restore`, the caller frees the head even after a failure. */
+    efv_status (*learn)(efv_context *context, const efv_head_settings *settings,
+                        const efv_head_data *data, efv_head **head);
+    void (*apply)(const efv_head *head, efv_isa isa, const float *vector, float *scores);
+    /* How many of the best-scoring classes are its answer. */
+    size_t (*decide)(const efv_head *head, const float *scores);
+    /* Adds its own keys to a model's header. False if memory runs out. */
+    bool (*describe)(const efv_head *head, json_t *header);
+    /* Reads what it stored. Leaves `head` NULL if the file holds no head of this kind. */
+    efv_status (*restore)(efv_context *context, const json_t *header, const efv_archive *archive,
+                          size_t dimension, efv_head **head);
+    void (*free)(efv_head *head);
+} efv_head_kind;
+
+extern const efv_head_kind efv_classifier;

@@ -1,0 +1,17 @@
+/* The list of heads, and the calls that go to the right one. */
+#pragma once
+
+#include "head/head.h"
+
+/* On failure the caller still frees the head. */
+efv_status efv_head_learn(efv_context *context, const efv_head_settings *settings,
+                          const efv_head_data *data, efv_head **head);
+efv_status efv_head_restore(efv_context *context, const json_t *header, const efv_archive *archive,
+                            size_t dimension, efv_head **head);
+
+/* Both take NULL, which is the head of a vocabulary. The first is false if memory runs out. */
+bool efv_head_describe(const efv_head *head, json_t *header);
+void efv_head_free(efv_head *head);
+
+/* As efv_rank. */
+size_t efv_head_rank(const efv_head *head, const float *scores, size_t *ranking);

@@ -1,0 +1,14 @@
+/* From one input to its vector or its scores. `index` names an input that has no path. */
+#pragma once
+
+#include "model/model.h"
+
+efv_status efv_encode_input(efv_context *context, const efv_model *model, const efv_input *input,
+                            size_t index, float *vector);
+efv_status efv_score_input(efv_context *context, const efv_model *model, const efv_input *input,
+                           size_t index, float *scores);
+
+/* Encodes up to EFV_MAX_GROUP stored sets with one call to the GPU for each channel. A set that
+ * needs more care, such as an empty or very large one, fails as bad input does. */
+efv_status efv_encode_group(efv_context *context, const efv_model *model, size_t count,
+                            const efv_input *const *inputs, float *const *vectors);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "inputs.h"
+#include "io/array/npy.h"
 #include "io/dataset/dataset.h"
 #include "io/file/output.h"
 #include "outputs.h"

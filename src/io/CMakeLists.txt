@@ -1,5 +1,6 @@
 pkg_check_modules(io_libraries REQUIRED IMPORTED_TARGET GLOBAL
-                  libjpeg libpng libtiff-4 libwebp libwebpdemux libexif libdeflate libzip expat jansson)
+                  libjpeg libpng libtiff-4 libwebp libwebpdemux libexif libdeflate libzip expat jansson
+                  libutf8proc)
 
 find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
 

@@ -8,6 +8,8 @@ static efv_status read_all(efv_context *context, const char *path) {
     EFV_OWNED(efv_descriptor_file) file = NULL;
     EFV_TRY(efv_descriptor_file_open(context, path, &file));
     const size_t count = efv_descriptor_file_shape(file).shape[0];
+    if (!efv_descriptor_file_shape(file).shape[1]) /* refused when the rows are converted */
+        return EFV_OK;
     for (size_t first = 0; first <= EFV_MIN(count, 1U); first++) {
         efv_array rows;
         double *values;

@@ -36,7 +36,7 @@ static void an_archive_gives_back_what_was_packed(void **state) {
     assert_int_equal(efv_array_count(&archive->arrays[2].array), 0);
 }
 
-static void any_cut_or_change_breaks_the_seal(void **state) {
+static void any_cut_or_change_breaks_the_checksum(void **state) {
     efv_context *context = *state;
     EFV_FREED void *packed = NULL;
     size_t size;
@@ -209,7 +209,7 @@ static void written_pictures_read_back_and_jpeg_is_reduced(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {FOLDER_TEST(an_archive_gives_back_what_was_packed),
-                                       CONTEXT_TEST(any_cut_or_change_breaks_the_seal),
+                                       CONTEXT_TEST(any_cut_or_change_breaks_the_checksum),
                                        FOLDER_TEST(rows_are_read_by_ranges),
                                        FOLDER_TEST(an_output_keeps_links_and_permissions),
                                        FOLDER_TEST(an_open_file_is_added_to),

@@ -333,7 +333,6 @@ def test_other_binary_files():
         (ROWS[0], "reshape(1, -1)"),
         (noise(2, 3, 4), "reshape(-1, 4)"),
         (noise(2, 3, 3, 3), "4 axes"),
-        (noise(1, 70000), "70000 dimensions"),
         (ROWS + 1j, "complex"),
         (np.array([None]), "Python objects"),
     ],
@@ -343,6 +342,12 @@ def test_refused_arrays(array, words):
     np.savez("a.npz", array)
     assert words in refusal("a.npy")
     assert words in refusal("a.npz")
+
+
+def test_too_many_dimensions():
+    np.save("a.npy", noise(1, 70000))
+    with pytest.raises(ValueError, match=r"a\.npy: .* not 70000"):
+        efv.Mixture().fit("a.npy")
 
 
 def table(head="", line="{}\n", between=",", point="."):

@@ -10,12 +10,11 @@
 #include "io/file/output.h"
 #include "io/file/path.h"
 
-static const char JSON_NAME[] = "efv.json", SEAL[] = "efv crc32 00000000";
+static const char JSON_NAME[] = "efv.json", CHECKSUM_COMMENT[] = "efv crc32 00000000";
 
 enum {
-    SEAL_SIZE = sizeof SEAL - 1,
+    COMMENT_SIZE = sizeof CHECKSUM_COMMENT - 1,
     DIGITS = 8,
-    MOST_MEMBERS = 65535,
     READ_STEP = 1 << 24,
     /* Noon on 15 January 2000, which libzip's round trip through local time keeps in any zone. */
     DOS_TIME = 12 << 11,
@@ -25,20 +24,11 @@ enum {
 typedef struct open_zip {
     zip_source_t *source;
     zip_t *zip;
-    zip_file_t *member;
     zip_error_t error;
 } open_zip;
 
-static void close_member(open_zip *z) {
-    if (z->member)
-        zip_fclose(z->member);
-    z->member = NULL;
-}
-
 static void close_zip(open_zip *z) {
-    close_member(z);
-    if (z->zip)
-        zip_discard(z->zip);
+    zip_discard(z->zip);
     zip_source_free(z->source);
     zip_error_fini(&z->error);
 }
@@ -69,18 +59,19 @@ static void format_checksum(const void *bytes, size_t size, char digits[DIGITS +
 
 void efv_archive_update_checksum(void *bytes, size_t size) {
     char digits[DIGITS + 1];
-    if (size < SEAL_SIZE)
+    if (size < COMMENT_SIZE)
         return;
     format_checksum(bytes, size, digits);
     memcpy((char *)bytes + size - DIGITS, digits, DIGITS);
 }
 
-static efv_status check_seal(efv_context *context, const char *bytes, size_t size) {
+static efv_status verify_checksum(efv_context *context, const char *bytes, size_t size) {
     if (!size)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the file is empty");
     if (memcmp(bytes, "PK\3\4", EFV_MIN(size, 4U)) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "this is not a model file that efv wrote");
-    if (size < SEAL_SIZE || memcmp(bytes + size - SEAL_SIZE, SEAL, SEAL_SIZE - DIGITS) != 0)
+    if (size < COMMENT_SIZE ||
+        memcmp(bytes + size - COMMENT_SIZE, CHECKSUM_COMMENT, COMMENT_SIZE - DIGITS) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the checksum at its end is missing: the file is truncated or altered, or "
                         "is not a model file that efv wrote");
@@ -107,8 +98,9 @@ static efv_status add_member(efv_context *context, zip_t *zip, const char *name,
     return EFV_OK;
 }
 
-static efv_status add_array(efv_context *context, zip_t *zip, const efv_named_array *named,
-                            char *header) {
+static efv_status add_array(efv_context *context, zip_t *zip, const efv_named_array *named) {
+    char *header;
+    EFV_SCRATCH(context, header, EFV_NPY_HEADER_SIZE);
     const efv_array *array = &named->array;
     const size_t size = efv_product(efv_array_count(array), efv_type_size(array->type));
     zip_buffer_fragment_t parts[] = {{(zip_uint8_t *)header, EFV_NPY_HEADER_SIZE},
@@ -139,11 +131,7 @@ static efv_status copy_source(efv_context *context, zip_source_t *source, void *
 
 efv_status efv_archive_pack(efv_context *context, const char *json, const efv_named_array *arrays,
                             size_t count, void **bytes, size_t *size) {
-    if (!json && !count)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "an archive needs at least one array");
     EFV_SCOPE(context);
-    char *headers;
-    EFV_SCRATCH(context, headers, efv_product(count, EFV_NPY_HEADER_SIZE));
     OPEN_ZIP z = {0};
     EFV_TRY(start_zip(context, &z, NULL, 0, ZIP_TRUNCATE));
     if (json) {
@@ -151,8 +139,9 @@ efv_status efv_archive_pack(efv_context *context, const char *json, const efv_na
         EFV_TRY(add_member(context, z.zip, JSON_NAME, &text, 1));
     }
     for (size_t i = 0; i < count; i++)
-        EFV_TRY(add_array(context, z.zip, &arrays[i], headers + i * EFV_NPY_HEADER_SIZE));
-    if ((json && zip_set_archive_comment(z.zip, SEAL, SEAL_SIZE) != 0) || zip_close(z.zip) != 0)
+        EFV_TRY(add_array(context, z.zip, &arrays[i]));
+    if ((json && zip_set_archive_comment(z.zip, CHECKSUM_COMMENT, COMMENT_SIZE) != 0) ||
+        zip_close(z.zip) != 0)
         return zip_failure(context, zip_get_error(z.zip));
     z.zip = NULL;
     EFV_TRY(copy_source(context, z.source, bytes, size));
@@ -171,97 +160,60 @@ efv_status efv_archive_write(efv_context *context, const char *path, const char 
 
 /* Reading -------------------------------------------------------------------------------------- */
 
-typedef struct unpacking {
-    open_zip *z;
-    efv_archive *archive;
-    size_t room; /* bytes that the members still to come may take */
-    bool sealed;
-} unpacking;
+static void close_member(zip_file_t **member) {
+    if (*member)
+        zip_fclose(*member);
+}
 
-static efv_status read_bytes(efv_context *context, zip_file_t *member, char *to, size_t size) {
-    for (size_t done = 0; done < size;) {
+/* Gives the bytes with a NUL after them, for free(), and subtracts their number from `room`. */
+static efv_status read_member(efv_context *context, zip_t *zip, size_t index, size_t *room,
+                              char **bytes, size_t *size) {
+    zip_stat_t status;
+    EFV_CLEANUP(close_member) zip_file_t *member = zip_fopen_index(zip, index, 0);
+    if (!member || zip_stat_index(zip, index, 0, &status) != 0)
+        return zip_failure(context, zip_get_error(zip));
+    if (status.size > *room)
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "its %zu bytes are more than the file can hold or the memory allowed; save "
+                        "large sets as .npy, which is read in parts",
+                        (size_t)status.size);
+    *room -= *size = status.size;
+    EFV_NEW(context, *bytes, *size + 1);
+    /* libzip compares a member's own checksum once it is read past its end. */
+    for (size_t done = 0;;) {
         EFV_TRY(efv_check_cancelled(context));
-        const zip_int64_t got = zip_fread(member, to + done, EFV_MIN(size - done, 0U + READ_STEP));
-        if (got <= 0)
+        const zip_int64_t got =
+            zip_fread(member, *bytes + done, EFV_MIN(*size + 1 - done, 0U + READ_STEP));
+        if (got == 0 && done == *size)
+            return EFV_OK;
+        if (got <= 0 || (done += (size_t)got) > *size)
             return zip_failure(context, zip_file_get_error(member));
-        done += (size_t)got;
     }
-    return EFV_OK;
 }
 
-/* libzip compares a member's checksum when it is read past its end. */
-static efv_status check_end(efv_context *context, zip_file_t *member) {
-    char extra;
-    return zip_fread(member, &extra, 1) == 0 ? EFV_OK
-                                             : zip_failure(context, zip_file_get_error(member));
-}
-
-static efv_status take_room(efv_context *context, unpacking *u, size_t size) {
-    if (size > u->room)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "its %zu bytes are more than %s", size,
-                        u->sealed ? "the file holds"
-                                  : "the file can hold or the memory allowed; save large sets as "
-                                    ".npy, which is read in parts");
-    u->room -= size;
-    return EFV_OK;
-}
-
-static efv_status read_json(efv_context *context, unpacking *u, size_t size) {
-    EFV_TRY(take_room(context, u, size));
-    EFV_NEW(context, u->archive->json, size + 1);
-    EFV_TRY(read_bytes(context, u->z->member, u->archive->json, size));
-    return check_end(context, u->z->member);
-}
-
-static efv_status read_array(efv_context *context, unpacking *u, const char *name, size_t size) {
-    char start[EFV_NPY_HEADER_LIMIT];
-    const size_t started = EFV_MIN(size, sizeof start);
+static efv_status add_read_array(efv_context *context, zip_t *zip, size_t index, size_t *room,
+                                 efv_archive *archive) {
+    EFV_FREED char *bytes = NULL;
+    size_t size;
     efv_npy npy;
-    EFV_TRY(read_bytes(context, u->z->member, start, started));
-    EFV_TRY(efv_npy_parse(context, start, size, &npy));
-    if (npy.offset > started)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "the .npy header is too long");
-    EFV_TRY(take_room(context, u, size));
-
-    EFV_FREED char *data = NULL;
-    const size_t known = started - npy.offset;
-    EFV_NEW_RAW(context, data, npy.size);
-    memcpy(data, start + npy.offset, known);
-    EFV_TRY(read_bytes(context, u->z->member, data + known, npy.size - known));
-    EFV_TRY(check_end(context, u->z->member));
-    const efv_array view = efv_npy_view(&npy, data, npy.array.shape[0]);
+    EFV_TRY(read_member(context, zip, index, room, &bytes, &size));
+    EFV_TRY(efv_npy_parse(context, bytes, size, &npy));
+    const efv_array view =
+        efv_npy_view(&npy, memmove(bytes, bytes + npy.offset, npy.size), npy.array.shape[0]);
     if (npy.fortran_order) {
-        EFV_FREED char *columns = EFV_TAKE(data);
-        EFV_NEW_RAW(context, data, npy.size);
-        efv_array_gather(&view, data);
+        EFV_FREED char *columns = EFV_TAKE(bytes);
+        EFV_NEW_RAW(context, bytes, npy.size);
+        efv_array_gather(&view, bytes);
     }
-    char *stem;
-    EFV_ASSIGN(stem, efv_copy_text(context, name));
-    stem[strlen(stem) - strlen(".npy")] = 0;
-    npy.array.data = EFV_TAKE(data);
-    u->archive->arrays[u->archive->count++] = (efv_named_array){stem, npy.array};
+    char *name;
+    EFV_ASSIGN(name, efv_copy_text(context, zip_get_name(zip, index, 0)));
+    name[strlen(name) - strlen(".npy")] = 0;
+    npy.array.data = EFV_TAKE(bytes);
+    archive->arrays[archive->count++] = (efv_named_array){name, npy.array};
     return EFV_OK;
 }
 
 static bool is_array(const char *name) { return name && strcmp(efv_path_ending(name), "npy") == 0; }
-
-static efv_status read_member(efv_context *context, unpacking *u, size_t index) {
-    zip_stat_t member;
-    if (zip_stat_index(u->z->zip, index, 0, &member) != 0)
-        return zip_failure(context, zip_get_error(u->z->zip));
-    const bool is_json = u->sealed && !u->archive->json && strcmp(member.name, JSON_NAME) == 0;
-    if (!is_json && !is_array(member.name))
-        return EFV_OK;
-    close_member(u->z);
-    u->z->member = zip_fopen_index(u->z->zip, index, 0);
-    if (!u->z->member)
-        return zip_failure(context, zip_get_error(u->z->zip));
-    EFV_TRY_IN(context,
-               is_json ? read_json(context, u, member.size)
-                       : read_array(context, u, member.name, member.size),
-               "%s", member.name);
-    return EFV_OK;
-}
 
 static efv_status choose_member(efv_context *context, zip_t *zip, size_t count,
                                 const char *const *names, size_t *chosen) {
@@ -289,19 +241,16 @@ static efv_status choose_member(efv_context *context, zip_t *zip, size_t count,
 }
 
 /* With `names`, reads one array only. */
-static efv_status unpack(efv_context *context, const void *bytes, size_t size, bool sealed,
+static efv_status unpack(efv_context *context, const void *bytes, size_t size, bool checksummed,
                          const char *const *names, efv_archive **archive) {
-    if (sealed)
-        EFV_TRY(check_seal(context, bytes, size));
+    if (checksummed)
+        EFV_TRY(verify_checksum(context, bytes, size));
     else if (size < 2 || memcmp(bytes, "PK", 2) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "this is not an .npz file, as numpy.savez writes");
     OPEN_ZIP z = {0};
     EFV_TRY(start_zip(context, &z, bytes, size, ZIP_RDONLY));
     size_t first = 0, count = (size_t)zip_get_num_entries(z.zip, 0);
-    if (count > MOST_MEMBERS)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "the archive has more than %d members",
-                        MOST_MEMBERS);
     if (names) {
         EFV_TRY(choose_member(context, z.zip, count, names, &first));
         count = 1;
@@ -309,53 +258,52 @@ static efv_status unpack(efv_context *context, const void *bytes, size_t size, b
     EFV_OWNED(efv_archive) made = NULL;
     EFV_NEW(context, made, 1);
     EFV_NEW(context, made->arrays, count);
-    unpacking u = {&z, made, size, sealed};
-    if (!sealed)
-        u.room = EFV_MIN(efv_product(size, EFV_MOST_INFLATION), efv_whole_input_limit(context));
-    for (size_t i = first; i < first + count; i++) {
-        const efv_status status = read_member(context, &u, i);
-        if (status == EFV_ERROR_UNAVAILABLE && (sealed || names))
-            return EFV_ERROR_INPUT;
-        if (status != EFV_ERROR_UNAVAILABLE)
-            EFV_TRY(status);
-    }
-    if (sealed && !made->json)
+    size_t room = size, json_size;
+    const zip_int64_t json = zip_name_locate(z.zip, JSON_NAME, 0);
+    if (!checksummed)
+        room = EFV_MIN(efv_product(size, EFV_MOST_INFLATION), efv_whole_input_limit(context));
+    else if (json < 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s is missing from the archive", JSON_NAME);
+    else
+        EFV_TRY(read_member(context, z.zip, (size_t)json, &room, &made->json, &json_size));
+    for (size_t i = first; i < first + count; i++) {
+        const char *name = zip_get_name(z.zip, i, 0);
+        const efv_status status =
+            is_array(name) ? add_read_array(context, z.zip, i, &room, made) : EFV_OK;
+        /* A user's .npz may also hold arrays that we have no use for, such as text. */
+        if (status != EFV_ERROR_UNAVAILABLE || checksummed || names)
+            EFV_TRY_IN(context, status == EFV_ERROR_UNAVAILABLE ? EFV_ERROR_INPUT : status, "%s",
+                       name);
+    }
     *archive = EFV_TAKE(made);
     return EFV_OK;
 }
 
-efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t size, bool sealed,
-                              efv_archive **archive) {
-    return unpack(context, bytes, size, sealed, NULL, archive);
+efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t size,
+                              bool checksummed, efv_archive **archive) {
+    return unpack(context, bytes, size, checksummed, NULL, archive);
 }
 
-static efv_status read_archive(efv_context *context, const char *path, bool sealed,
+static efv_status read_archive(efv_context *context, const char *path, bool checksummed,
                                const char *const *names, efv_archive **archive) {
     EFV_FILE stream = {0};
     EFV_TRY(efv_file_open(context, path, &stream));
-    /* Of a file that is no zip, which may be huge, the start is enough to say so. */
+    /* A file that is no zip may be huge, and its first bytes are enough to refuse it. */
     char start[2] = "";
     size_t size = fread(start, 1, sizeof start, stream.file);
     EFV_FREED char *bytes = NULL;
-    if (memcmp(start, "PK", sizeof start) == 0) {
-        size = stream.size;
-        if (!sealed && size > efv_whole_input_limit(context))
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "%s: the file is larger than the memory allowed; save large sets as "
-                            ".npy, which is read in parts",
-                            path);
-        EFV_NEW_RAW(context, bytes, size);
-        EFV_TRY(efv_file_read_at(context, &stream, path, bytes, size, 0));
-    }
-    EFV_TRY_IN(context, unpack(context, bytes ? bytes : start, size, sealed, names, archive), "%s",
-               path);
+    const size_t limit = checksummed ? SIZE_MAX : efv_whole_input_limit(context);
+    rewind(stream.file);
+    if (memcmp(start, "PK", sizeof start) == 0)
+        EFV_TRY(efv_read_rest(context, stream.file, path, limit, &bytes, &size));
+    EFV_TRY_IN(context, unpack(context, bytes ? bytes : start, size, checksummed, names, archive),
+               "%s", path);
     return EFV_OK;
 }
 
-efv_status efv_archive_read(efv_context *context, const char *path, bool sealed,
+efv_status efv_archive_read(efv_context *context, const char *path, bool checksummed,
                             efv_archive **archive) {
-    return read_archive(context, path, sealed, NULL, archive);
+    return read_archive(context, path, checksummed, NULL, archive);
 }
 
 efv_status efv_archive_read_one(efv_context *context, const char *path, const char *const *names,

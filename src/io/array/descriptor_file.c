@@ -10,44 +10,27 @@
 #include "io/file/path.h"
 #include "io/file/text.h"
 
-typedef efv_status row_reader(efv_context *context, const efv_descriptor_file *file, size_t first,
-                              size_t count, efv_array *rows);
-
 struct efv_descriptor_file {
     char *path;
     efv_array array; /* with data if the file is held whole */
-    row_reader *read;
-    efv_file stream;
+    efv_file stream; /* otherwise */
     efv_npy npy;
     efv_archive *archive;
     double *numbers;
     efv_columns columns;
 };
 
-static size_t row_length(const efv_array *array) {
-    return array->shape[1] * (array->rank == 3 ? array->shape[2] : 1);
-}
-
 static size_t row_size(const efv_array *array) {
-    return row_length(array) * efv_type_size(array->type);
-}
-
-static efv_status read_held(efv_context *context, const efv_descriptor_file *file, size_t first,
-                            size_t count, efv_array *rows) {
-    (void)context;
-    *rows = file->array;
-    rows->data = (const char *)rows->data + first * row_size(rows);
-    rows->shape[0] = count;
-    return EFV_OK;
+    return array->shape[1] * (array->rank == 3 ? array->shape[2] : 1) * efv_type_size(array->type);
 }
 
 static efv_status read_npy(efv_context *context, const efv_descriptor_file *file, size_t first,
                            size_t count, efv_array *rows) {
     const efv_array *whole = &file->array;
-    /* In Fortran order each column is a run of its own. */
+    /* In Fortran order the rows are not adjacent, so each column is read by itself. */
     const bool by_column = file->npy.fortran_order && count < whole->shape[0];
-    const size_t runs = by_column ? row_length(whole) : 1;
     const size_t unit = by_column ? efv_type_size(whole->type) : row_size(whole);
+    const size_t runs = by_column ? row_size(whole) / unit : 1;
     char *data;
     EFV_SCRATCH(context, data, count * row_size(whole));
     for (size_t run = 0; run < runs; run++)
@@ -66,7 +49,6 @@ static efv_status open_npy(efv_context *context, efv_descriptor_file *file) {
     if (efv_npy_parse(context, start, file->stream.size, &file->npy) != EFV_OK)
         return efv_prefix_message(context, "%s", file->path), EFV_ERROR_INPUT;
     file->array = file->npy.array;
-    file->read = read_npy;
     return EFV_OK;
 }
 
@@ -79,8 +61,8 @@ static efv_status open_npz(efv_context *context, efv_descriptor_file *file) {
 
 /* In .fvecs and .bvecs, each row follows its length as an int32. */
 static efv_status read_vecs(efv_context *context, const efv_descriptor_file *file, size_t first,
-                            size_t count, efv_array *rows) {
-    const size_t size = row_size(&file->array), stride = sizeof(int32_t) + size;
+                            efv_array *rows) {
+    const size_t count = rows->shape[0], size = row_size(rows), stride = sizeof(int32_t) + size;
     char *data;
     EFV_SCRATCH(context, data, count * stride);
     EFV_TRY(
@@ -94,16 +76,13 @@ static efv_status read_vecs(efv_context *context, const efv_descriptor_file *fil
                             first + i, length, file->array.shape[1]);
         memmove(data + i * size, data + i * stride + sizeof length, size);
     }
-    *rows = file->array;
     rows->data = data;
-    rows->shape[0] = count;
     return EFV_OK;
 }
 
 static efv_status open_vecs(efv_context *context, efv_descriptor_file *file) {
     const bool floats = efv_is_one_of(efv_path_ending(file->path), "fvecs");
     file->array = (efv_array){.type = floats ? EFV_FLOAT32 : EFV_UINT8, .rank = 2};
-    file->read = read_vecs;
     EFV_TRY(efv_file_open(context, file->path, &file->stream));
     if (!file->stream.size)
         return EFV_OK;
@@ -160,12 +139,6 @@ static efv_status check_shape(efv_context *context, const efv_array *array) {
                         "the array is %zu x %zu x %zu, but three axes are for square matrices; "
                         "save x.reshape(-1, %zu) to have one descriptor in each row",
                         shape[0], shape[1], shape[2], shape[2]);
-    const size_t dimension = array->rank == 3 ? shape[1] * (shape[1] + 1) / 2 : shape[1];
-    if (dimension > EFV_MAX_DIMENSION || (!dimension && shape[0]))
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "its descriptors have %zu dimensions, where 1 to %d are allowed; each row "
-                        "must be one descriptor",
-                        dimension, EFV_MAX_DIMENSION);
     return EFV_OK;
 }
 
@@ -179,7 +152,6 @@ efv_status efv_descriptor_file_open(efv_context *context, const char *path,
     EFV_OWNED(efv_descriptor_file) made = NULL;
     EFV_NEW(context, made, 1);
     EFV_ASSIGN(made->path, efv_copy_text(context, path));
-    made->read = read_held;
     EFV_TRY(found->open(context, made));
     if (made->array.rank == 1 && !made->array.shape[0]) /* numpy.array([]) */
         made->array.rank = made->npy.array.rank = 2;
@@ -209,7 +181,7 @@ efv_columns efv_descriptor_file_columns(const efv_descriptor_file *file) {
 }
 
 bool efv_descriptor_file_streams(const efv_descriptor_file *file) {
-    return file->read != read_held && !file->stream.piped;
+    return file->stream.file && !file->stream.piped;
 }
 
 efv_status efv_descriptor_file_read(efv_context *context, const efv_descriptor_file *file,
@@ -218,5 +190,12 @@ efv_status efv_descriptor_file_read(efv_context *context, const efv_descriptor_f
     if (first > present || count > present - first)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: it has only %zu rows; did it change?",
                         file->path, present);
-    return file->read(context, file, first, count, rows);
+    if (file->npy.offset)
+        return read_npy(context, file, first, count, rows);
+    *rows = file->array;
+    rows->shape[0] = count;
+    if (file->stream.file)
+        return read_vecs(context, file, first, rows);
+    rows->data = (const char *)rows->data + first * row_size(rows);
+    return EFV_OK;
 }

@@ -28,7 +28,13 @@ void efv_npy_format(const efv_array *shape, char header[EFV_NPY_HEADER_SIZE]) {
     header[EFV_NPY_HEADER_SIZE - 1] = '\n';
 }
 
-/* The header is a Python dictionary with three keys. An absent one has an empty value. */
+efv_status efv_output_npy_header(efv_context *context, efv_output *output, const efv_array *shape) {
+    char header[EFV_NPY_HEADER_SIZE];
+    efv_npy_format(shape, header);
+    return efv_output_write(context, output, header, sizeof header);
+}
+
+/* The header is a Python dictionary. This gives the text after a key, or "" if it is absent. */
 static const char *find_value(const char *header, const char *key) {
     const char *found = strstr(header, key);
     return found ? found + strlen(key) + strspn(found + strlen(key), "'\": ") : "";
@@ -146,15 +152,9 @@ efv_array efv_npy_view(const efv_npy *npy, void *data, size_t rows) {
 
 void efv_array_gather(const efv_array *array, void *to) {
     const efv_array view = efv_array_strided(array);
-    const size_t size = efv_type_size(view.type), count = efv_array_count(array);
-    if (!count)
-        return;
-    if (efv_array_is_contiguous(array)) {
-        memcpy(to, view.data, count * size);
-        return;
-    }
+    const size_t size = efv_type_size(view.type);
     char *next = to;
-    for (ptrdiff_t i = 0; i < (ptrdiff_t)view.shape[0]; i++)
+    for (ptrdiff_t i = 0; efv_array_count(array) && i < (ptrdiff_t)view.shape[0]; i++)
         for (ptrdiff_t j = 0; j < (ptrdiff_t)view.shape[1]; j++) {
             const char *line = (const char *)view.data + i * view.strides[0] + j * view.strides[1];
             for (ptrdiff_t k = 0; k < (ptrdiff_t)view.shape[2]; k++, next += size)

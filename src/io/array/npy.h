@@ -1,7 +1,7 @@
 /* NumPy's .npy format, versions 1 to 3. Messages do not name the file. */
 #pragma once
 
-#include "base/memory.h"
+#include "io/file/output.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files are written as memory holds them");
 
@@ -17,13 +17,15 @@ typedef struct efv_npy {
 } efv_npy;
 
 void efv_npy_format(const efv_array *shape, char header[EFV_NPY_HEADER_SIZE]);
+/* Writes that header; the array's data must follow in C order. */
+efv_status efv_output_npy_header(efv_context *context, efv_output *output, const efv_array *shape);
 
 /* `start` holds the first EFV_NPY_HEADER_LIMIT bytes of the file, or all of a shorter one. Gives
  * EFV_ERROR_UNAVAILABLE for a sound file whose type or rank no efv_array can have. */
 efv_status efv_npy_parse(efv_context *context, const char *start, size_t file_size, efv_npy *npy);
 
-/* A view of `rows` rows that lie at `data` as they would in a file of only those. It puts them in
- * the machine's byte order. */
+/* Views `rows` rows that lie at `data` as they would in a file of only those rows, after changing
+ * them to the machine's byte order in place. */
 efv_array efv_npy_view(const efv_npy *npy, void *data, size_t rows);
 
 /* Copies the elements in C order. */

@@ -6,35 +6,35 @@
 
 #include "base/number.h"
 #include "base/random.h"
+#include "io/file/csv_reader.h"
 #include "io/file/input.h"
-#include "io/file/table.h"
 #include "io/file/text.h"
 
 static const char DIGITS[] = "0123456789";
 enum { LONGEST_NUMBER = 512, QUOTED_SIZE = 40, SHORTEST_INDEX = 8 };
 
-/* How the file has used a point, or a comma, within numbers. */
+/* How a file uses points, or commas, within numbers: 1,234 could be two different values. */
 typedef struct mark_use {
     size_t line; /* of the first use */
     char cell[QUOTED_SIZE];
-    bool decimal; /* some use cannot have separated thousands */
+    bool decimal; /* some cell, such as 0,5, shows that it is a decimal mark */
 } mark_use;
 
 typedef struct reading {
     const char *path;
-    char delimiter;
     double *values;
     size_t capacity, rows, columns, first_line;
     mark_use points, commas;
 
-    /* Of the rows above the numbers: the last is the header. */
+    /* The rows of text above the numbers. The last is the header, and the one with the most
+     * numbers may really be a descriptor with a typing error. */
     size_t header_line, header_count;
-    bool indexed;
+    bool indexed; /* the first column holds row names or numbers */
     efv_columns header;
     size_t most_numbers, most_numbers_line;
     char most_numbers_cell[QUOTED_SIZE];
 
-    bool first_row_counts, first_column_counts;
+    bool first_row_counts, first_column_counts; /* they read 0, 1, 2, ... so far */
 } reading;
 
 static bool parse_cell(const char *cell, double *value) {
@@ -55,13 +55,14 @@ static bool parse_cell(const char *cell, double *value) {
 }
 
 /* The first cell from `first` on that is no number, or the count. */
-static size_t find_text(const efv_table_row *row, size_t first) {
+static size_t find_text(const efv_csv_row *row, size_t first) {
     for (double value; first < row->count && parse_cell(row->cells[first], &value);)
         first++;
     return first;
 }
 
-static bool has_several_numbers(const efv_table_row *row) {
+static bool has_several_numbers(const efv_csv_row *row, const void *unused) {
+    (void)unused;
     double value;
     return row->count > 1 && find_text(row, 1) == row->count &&
            (row->count > 2 || !*row->cells[0] || parse_cell(row->cells[0], &value));
@@ -71,7 +72,7 @@ static bool is_integer(const char *cell, size_t value) {
     return *cell && !cell[strspn(cell, DIGITS)] && strtoull(cell, NULL, 10) == value;
 }
 
-static bool counts_from(const efv_table_row *row, size_t first_cell, size_t start) {
+static bool counts_from(const efv_csv_row *row, size_t first_cell, size_t start) {
     for (size_t i = first_cell; i < row->count; i++)
         if (!is_integer(row->cells[i], start + i - first_cell))
             return false;
@@ -83,14 +84,14 @@ static bool names_an_index(const char *cell) {
            efv_is_one_of(cell, "index idx id row name no no. nr #");
 }
 
-/* As numpy.savetxt writes them. A spreadsheet's #N/A and ##### are not comments. */
-static bool is_comment(const reading *r, const efv_table_row *row) {
+/* A comment starts with "# ", as numpy.savetxt writes it. A spreadsheet's #N/A is none. */
+static bool is_comment(const efv_csv_row *row) {
     const char *start = row->cells[0];
     return strncmp(start, "# ", 2) == 0 ||
-           (strcmp(start, "#") == 0 && (r->delimiter == ' ' || row->count == 1));
+           (strcmp(start, "#") == 0 && (row->delimiter == ' ' || row->count == 1));
 }
 
-static efv_columns hash_names(const efv_table_row *row, size_t first) {
+static efv_columns hash_names(const efv_csv_row *row, size_t first) {
     uint64_t names = 0, order = 0;
     for (size_t i = first; i < row->count; i++) {
         uint64_t name = 0;
@@ -112,8 +113,8 @@ efv_status efv_check_columns(efv_context *context, efv_columns found, efv_column
                     whose);
 }
 
-static void note_text_row(reading *r, const efv_table_row *row) {
-    const bool comment = is_comment(r, row);
+static void note_text_row(reading *r, const efv_csv_row *row) {
+    const bool comment = is_comment(row);
     r->header_line = row->line;
     r->header_count = comment ? 0 : row->count;
     r->indexed = !comment && row->count > 1 && names_an_index(row->cells[0]);
@@ -158,16 +159,16 @@ static void note_mark(mark_use *use, const char *cell, char mark, size_t line) {
         digits > at || at - digits > 3 || *digits == '0' || strspn(at + 1, DIGITS) != 3 || at[4];
 }
 
-static efv_status start_numbers(efv_context *context, reading *r, const efv_table_row *row) {
+static efv_status start_numbers(efv_context *context, reading *r, const efv_csv_row *row) {
     r->first_line = row->line;
     r->columns = row->count - r->indexed;
-    /* A row with a slip in it must not pass for a title. */
+    /* A row of numbers with a typing error must not be taken for a title. */
     if (r->most_numbers && 2 * r->most_numbers >= r->columns)
         return not_a_number(context, r, r->most_numbers_line, r->most_numbers_cell);
-    /* A title has few cells. With half as many as the row, it may head numbers cut at their commas.
-     */
+    /* A title has few cells. A row with at least half as many as the numbers is their header, and
+     * they may have been split at their decimal commas. */
     if (r->header_count != row->count && 2 * r->header_count >= row->count && r->header_count > 1 &&
-        r->delimiter != ' ')
+        row->delimiter != ' ')
         return EFV_FAIL_AT(context, r->path, row->line,
                            "the row has %zu cells, but the header on line %zu has %zu", row->count,
                            r->header_line, r->header_count);
@@ -176,7 +177,7 @@ static efv_status start_numbers(efv_context *context, reading *r, const efv_tabl
     return EFV_OK;
 }
 
-static efv_status add_numbers(efv_context *context, reading *r, const efv_table_row *row) {
+static efv_status add_numbers(efv_context *context, reading *r, const efv_csv_row *row) {
     if (!r->rows)
         EFV_TRY(start_numbers(context, r, row));
     EFV_RESERVE(context, r->values, r->capacity, r->rows * r->columns + row->count);
@@ -197,14 +198,14 @@ static efv_status add_numbers(efv_context *context, reading *r, const efv_table_
     return EFV_OK;
 }
 
-static efv_status check_marks(efv_context *context, const reading *r) {
+static efv_status check_marks(efv_context *context, const reading *r, char delimiter) {
     if (r->points.line && r->commas.line)
         return EFV_FAIL_AT(context, r->path, r->commas.line,
                            "\"%s\" has a comma, but \"%s\" on line %zu has a point; use one "
                            "decimal mark and no thousands separator",
                            r->commas.cell, r->points.cell, r->points.line);
     /* Semicolons go with decimal commas, and commas and spaces with decimal points. */
-    const mark_use *odd = r->delimiter == ';' ? &r->points : &r->commas;
+    const mark_use *odd = delimiter == ';' ? &r->points : &r->commas;
     if (odd->line && !odd->decimal)
         return EFV_FAIL_AT(context, r->path, odd->line,
                            "\"%s\" could have a decimal mark or a thousands separator; save the "
@@ -230,23 +231,28 @@ static efv_status check_counting(efv_context *context, reading *r) {
 }
 
 static efv_status read_rows(efv_context *context, reading *r, const char *text) {
-    EFV_TRY(efv_table_delimiter(context, text, "\t;, ", has_several_numbers, &r->delimiter));
-    if (!r->delimiter)
-        r->delimiter = strchr(text, ';') ? ';' : strchr(text, '\t') ? '\t' : ',';
-    EFV_OWNED(efv_table) table = NULL;
-    EFV_TRY(efv_table_open(context, r->path, text, r->delimiter, &table));
+    EFV_OWNED(efv_csv) found = NULL;
+    EFV_OWNED(efv_csv) csv = NULL;
+    efv_csv_row row;
+    EFV_TRY(
+        efv_csv_find_row(context, r->path, text, "\t;, ", has_several_numbers, NULL, &found, &row));
+    const char *delimiter = found                ? &row.delimiter
+                            : strchr(text, ';')  ? ";"
+                            : strchr(text, '\t') ? "\t"
+                                                 : ",";
+    EFV_TRY(efv_csv_open(context, r->path, text, *delimiter, &csv));
     EFV_RESERVE(context, r->values, r->capacity, 1);
     size_t text_rows = 0;
-    for (efv_table_row row;;) {
-        EFV_TRY(efv_table_next(context, table, &row));
+    for (;;) {
+        EFV_TRY(efv_csv_next(context, csv, &row));
         if (!row.count)
             break;
-        const bool numeric = r->rows || (row.count > r->indexed && !is_comment(r, &row) &&
+        const bool numeric = r->rows || (row.count > r->indexed && !is_comment(&row) &&
                                          find_text(&row, r->indexed) == row.count);
         if (!numeric) {
             note_text_row(r, &row);
             text_rows++;
-        } else if (!is_comment(r, &row)) {
+        } else if (!is_comment(&row)) {
             EFV_TRY(add_numbers(context, r, &row));
         }
     }
@@ -257,7 +263,7 @@ static efv_status read_rows(efv_context *context, reading *r, const char *text) 
         return EFV_FAIL_AT(
             context, r->path, r->header_line,
             "no row up to here is made of numbers, so this is not a descriptor file");
-    EFV_TRY(check_marks(context, r));
+    EFV_TRY(check_marks(context, r, row.delimiter));
     return check_counting(context, r);
 }
 
@@ -268,13 +274,9 @@ efv_status efv_read_number_table(efv_context *context, const char *path, double 
     EFV_TRY(efv_read_text(context, path, efv_whole_input_limit(context), &text, &size));
     reading r = {.path = path};
     const efv_status status = read_rows(context, &r, text);
-    if (status != EFV_OK) {
-        free(r.values);
-        return status;
-    }
     *values = r.values;
     *rows = r.rows;
     *columns = r.columns;
     *header = r.header;
-    return EFV_OK;
+    return status;
 }

@@ -12,7 +12,7 @@ typedef struct efv_columns {
 efv_status efv_check_columns(efv_context *context, efv_columns found, efv_columns expected,
                              const char *whose);
 
-/* Gives the rows one after another, for free(), without any title, header or index column. What
- * could be read in two ways is refused. Messages name the file and line. */
+/* Gives the numbers row by row, without any title, header or index column. Free `values` even after
+ * a failure. A file that could be read in two ways is refused, with its name and the line. */
 efv_status efv_read_number_table(efv_context *context, const char *path, double **values,
                                  size_t *rows, size_t *columns, efv_columns *header);

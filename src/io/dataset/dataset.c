@@ -1,8 +1,8 @@
-/* Holding inputs with their labels and groups. */
+#include "io/dataset/dataset.h"
+
 #include <string.h>
 
 #include "base/limits.h"
-#include "io/dataset/readers.h"
 #include "io/file/text.h"
 
 enum { MOST_INPUTS = INT32_MAX };
@@ -37,8 +37,8 @@ static efv_status add_name(efv_context *context, efv_names *names, const char *n
     return efv_names_add(context, names, name, number);
 }
 
-efv_status efv_dataset_tag(efv_context *context, efv_dataset *dataset, size_t input,
-                           const char *label, bool ignored) {
+efv_status efv_dataset_add_label(efv_context *context, efv_dataset *dataset, size_t input,
+                                 const char *label, bool ignored) {
     if (!label || !*label)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "a label is empty");
     efv_tag tag = {.input = (uint32_t)input, .label.ignored = ignored};
@@ -73,7 +73,7 @@ efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset, const efv
     const size_t index = dataset->count, old_tag_count = dataset->tag_count;
     if (index == MOST_INPUTS)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "there are more than %d inputs", MOST_INPUTS);
-    efv_input copy; /* first, because `input` may be one of ours, and those may move */
+    efv_input copy; /* made first, because `input` may point into the array that grows below */
     EFV_TRY(copy_input(context, &dataset->pool, input, &copy));
     EFV_RESERVE(context, dataset->inputs, dataset->capacity, index + 1);
     EFV_RESERVE(context, dataset->input_groups, dataset->group_capacity, index + 1);
@@ -82,7 +82,7 @@ efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset, const efv
     if (group)
         EFV_TRY(add_name(context, &dataset->groups, group, &dataset->input_groups[index]));
     for (size_t i = 0; i < label_count; i++) {
-        const efv_status status = efv_dataset_tag(context, dataset, index, labels[i], false);
+        const efv_status status = efv_dataset_add_label(context, dataset, index, labels[i], false);
         if (status != EFV_OK) {
             dataset->tag_count = old_tag_count;
             return status;
@@ -92,32 +92,18 @@ efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset, const efv
     return EFV_OK;
 }
 
-typedef struct numbered_name {
-    const char *name;
-    uint32_t number;
-} numbered_name;
-
-static int by_name(const void *a, const void *b) {
-    return strcmp(((const numbered_name *)a)->name, ((const numbered_name *)b)->name);
-}
-
 /* `ranks` comes in non-zero for the names in use, and leaves with their places in byte order. */
 static efv_status sort_names(efv_context *context, const efv_names *names, uint32_t *ranks,
                              const char *const **sorted, size_t *count) {
     const char **list;
     EFV_SCRATCH(context, list, names->count);
-    EFV_SCOPE(context);
-    numbered_name *used;
-    EFV_SCRATCH(context, used, names->count);
     *count = 0;
-    for (uint32_t i = 0; i < names->count; i++)
+    for (size_t i = 0; i < names->count; i++)
         if (ranks[i])
-            used[(*count)++] = (numbered_name){names->names[i], i};
-    qsort(used, *count, sizeof *used, by_name);
-    for (uint32_t i = 0; i < *count; i++) {
-        list[i] = used[i].name;
-        ranks[used[i].number] = i;
-    }
+            list[(*count)++] = names->names[i];
+    qsort(list, *count, sizeof *list, efv_compare_texts);
+    for (uint32_t i = 0; i < *count; i++)
+        ranks[efv_names_number(names, list[i])] = i;
     *sorted = list;
     return EFV_OK;
 }

@@ -1,10 +1,36 @@
-/* What the library needs of a data set beyond the public calls. */
+/* The inside of a data set, which the reader of each layout fills. */
 #pragma once
 
-#include "base/memory.h"
 #include "io/dataset/labels.h"
+#include "io/file/names.h"
+
+enum { EFV_MAX_LIST_SIZE = 2000000000 }; /* bytes of a manifest or list */
+
+#define EFV_NO_GROUP UINT32_MAX
+
+/* One label of one input. */
+typedef struct efv_tag {
+    uint32_t input;
+    efv_label label; /* numbered as in `classes` */
+} efv_tag;
+
+struct efv_dataset {
+    efv_input *inputs;
+    uint32_t *input_groups; /* numbered as in `groups` */
+    size_t count, capacity, group_capacity;
+    efv_tag *tags; /* in any order, perhaps repeated */
+    size_t tag_count, tag_capacity;
+    bool multilabel; /* even if no input has two labels */
+    efv_names classes, groups;
+    efv_pool pool; /* the inputs' paths and boxes */
+};
 
 EFV_DEFINE_OWNED(efv_dataset)
+
+/* Labels an input that is already there. A class that an input gets twice is ignored only if it is
+ * ignored both times. */
+efv_status efv_dataset_add_label(efv_context *context, efv_dataset *dataset, size_t input,
+                                 const char *label, bool ignored);
 
 /* The data set's own records, to change in place: a copy of a long list would double its memory. */
 efv_input *efv_dataset_edit_inputs(efv_dataset *dataset);

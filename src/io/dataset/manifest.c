@@ -5,9 +5,9 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#include "io/dataset/readers.h"
+#include "io/file/csv_reader.h"
 #include "io/file/input.h"
-#include "io/file/table.h"
+#include "io/file/path.h"
 #include "io/file/text.h"
 
 typedef enum column { PATH, LABEL, GROUP, MASK, SPLIT, COLUMN_COUNT } column;
@@ -36,15 +36,14 @@ typedef struct manifest {
     bool labelled;
     efv_path folder;
     header header;
-    efv_names seen;         /* each input's path and mask, numbered as the inputs are */
-    uint32_t *first_labels; /* of each input, plus one */
-    size_t capacity;
+    efv_names seen; /* each input's path and mask, numbered as the inputs are */
     size_t rows;
     efv_names splits;
     size_t unlabelled_line, ungrouped_line; /* the first of each */
 } manifest;
 
-static int likeness(const char *cell, column which) {
+/* 2 for the column's own name, 1 for one of its other names, and otherwise 0. */
+static int name_match(const char *cell, column which) {
     char bare[32] = "";
     for (size_t used = 0; *cell && used < sizeof bare - 1; cell++)
         if (!strchr(" _-.:*#\t\r\n", *cell))
@@ -53,14 +52,14 @@ static int likeness(const char *cell, column which) {
                                                     : efv_is_one_of(bare, COLUMNS[which].others);
 }
 
-static header read_header(const efv_table_row *row) {
+static header read_header(const efv_csv_row *row) {
     header found = {.count = row->count};
     for (column which = 0; which < COLUMN_COUNT; which++) {
         int best = 0;
         bool tied = false;
         found.places[which] = ABSENT;
         for (size_t i = 0; i < row->count; i++) {
-            const int score = likeness(row->cells[i], which);
+            const int score = name_match(row->cells[i], which);
             if (!score || score < best)
                 continue;
             tied = score == best;
@@ -72,31 +71,20 @@ static header read_header(const efv_table_row *row) {
     return found;
 }
 
-static bool is_header(const efv_table_row *row) {
+static bool is_header(const efv_csv_row *row, const void *needs_labels) {
     const header found = read_header(row);
-    return found.places[PATH] != ABSENT && found.places[LABEL] != ABSENT;
+    return found.places[PATH] != ABSENT &&
+           (!*(const bool *)needs_labels || found.places[LABEL] != ABSENT);
 }
 
-static bool heads_paths(const efv_table_row *row) {
-    return read_header(row).places[PATH] != ABSENT;
-}
-
-/* Leaves the table past its header, or NULL if there is none. A header with labels comes first,
- * since a title such as "Images" could pass for one without. */
+/* Gives a reader that stands after the header, or NULL if there is none. A header with labels is
+ * sought first, since a title such as "Images" could pass for one without. */
 static efv_status open_at_header(efv_context *context, const char *path, const char *text,
-                                 bool needs_labels, efv_table **table, efv_table_row *row) {
-    bool (*const tests[])(const efv_table_row *) = {is_header, heads_paths};
-    for (size_t i = 0; i < (needs_labels ? 1 : 2) && !*table; i++) {
-        char delimiter;
-        EFV_TRY(efv_table_delimiter(context, text, ",;\t|", tests[i], &delimiter));
-        if (!delimiter)
-            continue;
-        EFV_TRY(efv_table_open(context, path, text, delimiter, table));
-        do
-            EFV_TRY(efv_table_next(context, *table, row));
-        while (row->count && !tests[i](row));
-    }
-    return EFV_OK;
+                                 bool needs_labels, efv_csv **csv, efv_csv_row *row) {
+    EFV_TRY(efv_csv_find_row(context, path, text, ",;\t|", is_header, &(bool){true}, csv, row));
+    if (*csv || needs_labels)
+        return EFV_OK;
+    return efv_csv_find_row(context, path, text, ",;\t|", is_header, &(bool){false}, csv, row);
 }
 
 efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_manifest_kind *kind) {
@@ -107,14 +95,14 @@ efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_ma
         return EFV_OK;
     EFV_FILE stream = {0};
     char start[8192] = "";
-    /* Whoever reads the file in earnest reports its faults. */
+    /* A file that cannot be read is reported later, by the reader of descriptors. */
     if (efv_file_open(context, path, &stream) != EFV_OK ||
         !fread(start, 1, sizeof start - 1, stream.file))
         return EFV_OK;
-    EFV_OWNED(efv_table) table = NULL;
-    efv_table_row row;
-    EFV_TRY(open_at_header(context, path, start, false, &table, &row));
-    if (!table)
+    EFV_OWNED(efv_csv) csv = NULL;
+    efv_csv_row row;
+    EFV_TRY(open_at_header(context, path, start, false, &csv, &row));
+    if (!csv)
         return EFV_OK;
     const header found = read_header(&row);
     if (found.places[LABEL] != ABSENT) {
@@ -122,7 +110,7 @@ efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_ma
         return EFV_OK;
     }
     /* Descriptors too may stand under the title or the column name "image". */
-    EFV_TRY(efv_table_next(context, table, &row));
+    EFV_TRY(efv_csv_next(context, csv, &row));
     const bool fits = row.count > found.places[PATH] && row.count <= found.count;
     const char *cell = fits ? row.cells[found.places[PATH]] : "";
     if (strpbrk(cell, "./\\") && cell[strspn(cell, "0123456789+-.,;eE \t")])
@@ -130,7 +118,7 @@ efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_ma
     return EFV_OK;
 }
 
-static efv_status take_header(efv_context *context, manifest *m, efv_table_row row) {
+static efv_status take_header(efv_context *context, manifest *m, efv_csv_row row) {
     m->header = read_header(&row);
     if (!m->labelled)
         m->header.places[LABEL] = m->header.places[GROUP] = ABSENT;
@@ -138,32 +126,19 @@ static efv_status take_header(efv_context *context, manifest *m, efv_table_row r
         return EFV_FAIL_AT(context, m->path, row.line,
                            "two columns could be \"%s\"; give that name to only one",
                            m->header.repeated);
-    const column needed = m->options->groups && m->header.places[GROUP] == ABSENT  ? GROUP
-                          : m->options->split && m->header.places[SPLIT] == ABSENT ? SPLIT
-                                                                                   : PATH;
-    if (needed != PATH)
+    const bool lacks_group = m->options->groups && m->header.places[GROUP] == ABSENT;
+    if (lacks_group || (m->options->split && m->header.places[SPLIT] == ABSENT))
         return EFV_FAIL_AT(context, m->path, row.line,
                            "the header has no column \"%s\", which was asked for",
-                           COLUMNS[needed].name);
+                           COLUMNS[lacks_group ? GROUP : SPLIT].name);
     return EFV_OK;
 }
 
-static efv_status add_labels(efv_context *context, manifest *m, size_t input, char *cell) {
-    efv_dataset *dataset = m->dataset;
-    for (const char *label; cell;) {
-        label = efv_trim(strsep(&cell, "|"));
-        if (!*label)
-            continue;
-        EFV_TRY(efv_dataset_tag(context, dataset, input, label, false));
-        const uint32_t number = dataset->tags[dataset->tag_count - 1].label.class_index + 1;
-        if (!m->first_labels[input])
-            m->first_labels[input] = number;
-        if (m->first_labels[input] != number && !dataset->multilabel) {
-            dataset->multilabel = true;
-            efv_notice(context, "%s is multi-label: %s is both \"%s\" and \"%s\"", m->path,
-                       dataset->inputs[input].path,
-                       dataset->classes.names[m->first_labels[input] - 1], label);
-        }
+static efv_status add_labels(efv_context *context, efv_dataset *dataset, size_t input, char *cell) {
+    while (cell) {
+        const char *label = efv_trim(strsep(&cell, "|"));
+        if (*label)
+            EFV_TRY(efv_dataset_add_label(context, dataset, input, label, false));
     }
     return EFV_OK;
 }
@@ -182,8 +157,6 @@ static efv_status add_input(efv_context *context, manifest *m, char *const *cell
     const size_t known = m->seen.count;
     EFV_TRY(efv_names_add(context, &m->seen, *cells[MASK] ? key : path, index));
     if (*index == known) {
-        EFV_RESERVE(context, m->first_labels, m->capacity, known + 1);
-        m->first_labels[*index] = 0;
         const efv_input input = {.path = path, .mask_path = *cells[MASK] ? mask : NULL};
         return efv_dataset_add(context, dataset, &input, NULL, 0,
                                *cells[GROUP] ? cells[GROUP] : NULL);
@@ -220,7 +193,7 @@ static efv_status check_cell(efv_context *context, column which, char *cell) {
     return EFV_OK;
 }
 
-static efv_status add_row(efv_context *context, manifest *m, const efv_table_row *row) {
+static efv_status add_row(efv_context *context, manifest *m, const efv_csv_row *row) {
     char empty[1] = "", *cells[COLUMN_COUNT];
     for (column which = 0; which < COLUMN_COUNT; which++) {
         const size_t place = m->header.places[which];
@@ -228,7 +201,8 @@ static efv_status add_row(efv_context *context, manifest *m, const efv_table_row
         EFV_TRY(check_cell(context, which, cells[which]));
     }
     const bool comment = row->count == 1 && row->cells[0][0] == '#';
-    if (comment || (likeness(cells[PATH], PATH) && (!m->labelled || likeness(cells[LABEL], LABEL))))
+    if (comment ||
+        (name_match(cells[PATH], PATH) && (!m->labelled || name_match(cells[LABEL], LABEL))))
         return EFV_OK;
     if (row->count > m->header.count)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
@@ -249,7 +223,7 @@ static efv_status add_row(efv_context *context, manifest *m, const efv_table_row
     if (!m->ungrouped_line && !*cells[GROUP])
         m->ungrouped_line = row->line;
     EFV_TRY(add_input(context, m, cells, &index));
-    return add_labels(context, m, index, cells[LABEL]);
+    return add_labels(context, m->dataset, index, cells[LABEL]);
 }
 
 /* "cat;dog" beside the classes "cat" and "dog" is hardly meant as a third one. */
@@ -273,10 +247,10 @@ static efv_status check_joined_labels(efv_context *context, const manifest *m) {
     return EFV_OK;
 }
 
-/* "Oak" beside "oak", or "1.0" beside "1", is more likely a slip than a name of its own. Single
- * letters are spared, for those who classify them. */
+/* "Oak" beside "oak", or "1.0" beside "1", is more likely a typing error than a name of its own.
+ * Single letters may differ in case, since people classify letters. */
 static efv_status check_spellings(efv_context *context, const manifest *m, const efv_names *names) {
-    EFV_CLEANUP(efv_names_clear) efv_names folded = {0};
+    EFV_NAMES folded = {0};
     for (size_t i = 0; i < names->count; i++) {
         EFV_SCOPE(context);
         const char *name = names->names[i], *end = name + strspn(name, "0123456789");
@@ -297,6 +271,23 @@ static efv_status check_spellings(efv_context *context, const manifest *m, const
     return EFV_OK;
 }
 
+/* Marks the set as multi-label if an input has two classes. */
+static efv_status find_double_label(efv_context *context, const manifest *m) {
+    EFV_SCOPE(context);
+    efv_dataset *dataset = m->dataset;
+    const char **first; /* of each input's labels */
+    EFV_SCRATCH_ZEROED(context, first, dataset->count);
+    for (size_t i = 0; i < dataset->tag_count && !dataset->multilabel; i++) {
+        const efv_tag tag = dataset->tags[i];
+        const char *name = dataset->classes.names[tag.label.class_index];
+        if ((dataset->multilabel = first[tag.input] && first[tag.input] != name))
+            efv_notice(context, "%s is multi-label: %s is both \"%s\" and \"%s\"", m->path,
+                       dataset->inputs[tag.input].path, first[tag.input], name);
+        first[tag.input] = name;
+    }
+    return EFV_OK;
+}
+
 static efv_status check_whole(efv_context *context, const manifest *m) {
     const efv_dataset *dataset = m->dataset;
     if (!m->rows && m->options->split)
@@ -304,6 +295,8 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
                         m->options->split);
     if (!m->rows)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: no rows follow the header", m->path);
+    if (m->labelled)
+        EFV_TRY(find_double_label(context, m));
     if (m->rows > m->seen.count && !dataset->multilabel)
         efv_notice(context, "%s: its %zu rows give %zu inputs, because some paths repeat", m->path,
                    m->rows, (size_t)m->seen.count);
@@ -329,21 +322,17 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
 static void clear_manifest(manifest *m) {
     efv_names_clear(&m->seen);
     efv_names_clear(&m->splits);
-    free(m->first_labels);
 }
 
-static efv_status read_rows(efv_context *context, const char *path, bool labelled,
-                            const efv_dataset_options *options, efv_dataset *dataset) {
-    if (efv_is_one_of(efv_path_ending(path), "xlsx xls ods numbers"))
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "%s is a workbook; save it as \"CSV UTF-8\"",
-                        path);
+efv_status efv_read_manifest(efv_context *context, const char *path, bool labelled,
+                             const efv_dataset_options *options, efv_dataset *dataset) {
     EFV_FREED char *text = NULL;
     size_t size;
     EFV_TRY(efv_read_text(context, path, EFV_MAX_LIST_SIZE, &text, &size));
-    EFV_OWNED(efv_table) table = NULL;
-    efv_table_row row;
-    EFV_TRY(open_at_header(context, path, text, labelled, &table, &row));
-    if (!table)
+    EFV_OWNED(efv_csv) csv = NULL;
+    efv_csv_row row;
+    EFV_TRY(open_at_header(context, path, text, labelled, &csv, &row));
+    if (!csv)
         return EFV_FAIL_AT(context, path, (size_t)1,
                            "no header follows with the columns \"path\" and \"label\"; start the "
                            "manifest with the line path,label");
@@ -352,19 +341,14 @@ static efv_status read_rows(efv_context *context, const char *path, bool labelle
     efv_path_folder(path, m.folder);
     EFV_TRY(take_header(context, &m, row));
     for (;;) {
-        EFV_TRY(efv_table_next(context, table, &row));
+        EFV_TRY(efv_csv_next(context, csv, &row));
         if (!row.count)
             return check_whole(context, &m);
         EFV_TRY_IN(context, add_row(context, &m, &row), "%s, line %zu", path, row.line);
     }
 }
 
-efv_status efv_read_manifest(efv_context *context, const char *path,
-                             const efv_dataset_options *options, efv_dataset *dataset) {
-    return read_rows(context, path, true, options, dataset);
-}
-
 efv_status efv_read_manifest_inputs(efv_context *context, const char *path, const char *split,
                                     efv_dataset *dataset) {
-    return read_rows(context, path, false, &(efv_dataset_options){.split = split}, dataset);
+    return efv_read_manifest(context, path, false, &(efv_dataset_options){.split = split}, dataset);
 }

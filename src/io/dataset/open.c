@@ -1,12 +1,12 @@
-/* Choosing the reader for a path, and list files. */
-#include "io/dataset/readers.h"
-
+/* The public calls that read a data set or a list of inputs, and choose the reader for a path. */
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/array/descriptor_file.h"
+#include "io/dataset/folder.h"
 #include "io/dataset/manifest.h"
+#include "io/dataset/voc.h"
 #include "io/file/input.h"
 #include "io/file/text.h"
 #include "io/image/image.h"
@@ -25,6 +25,8 @@ static const char *other_kind(const char *path) {
         return "one set of descriptors";
     if (efv_is_one_of(ending, "zip tar tgz gz bz2 xz 7z rar"))
         return "an archive, still to be unpacked";
+    if (efv_is_one_of(ending, "xlsx xls ods numbers"))
+        return "a workbook, still to be saved as \"CSV UTF-8\"";
     return efv_is_one_of(ending, "efv") ? "a model" : NULL;
 }
 
@@ -55,7 +57,7 @@ static efv_status read_layout(efv_context *context, const char *path,
         return by_subfolder ? does_not_apply(context, path, layout,
                                              "--groups subfolder is for folders; give it a column "
                                              "\"group\" and use --groups column")
-                            : efv_read_manifest(context, path, options, dataset);
+                            : efv_read_manifest(context, path, true, options, dataset);
     if (options->split)
         return does_not_apply(context, path, layout, "only a VOC root or a manifest has splits");
     if (options->groups && !by_subfolder)
@@ -66,21 +68,17 @@ static efv_status read_layout(efv_context *context, const char *path,
 
 efv_status efv_dataset_open(efv_context *context, const char *path,
                             const efv_dataset_options *options, efv_dataset **dataset) {
-    static const efv_dataset_options defaults;
     EFV_OWNED(efv_dataset) made = NULL;
     EFV_TRY(efv_dataset_new(context, &made));
-    EFV_TRY(read_layout(context, path, options ? options : &defaults, made));
+    EFV_TRY(read_layout(context, path, options ? options : &(efv_dataset_options){0}, made));
     *dataset = EFV_TAKE(made);
     return EFV_OK;
 }
 
-static efv_status add_file(efv_context *context, efv_dataset *dataset, const char *path) {
-    return efv_dataset_add(context, dataset, &(efv_input){.path = path}, NULL, 0, NULL);
-}
-
 static efv_status add_file_or_folder(efv_context *context, efv_dataset *dataset, const char *path) {
-    return efv_is_folder(path) ? efv_read_input_folder(context, path, dataset)
-                               : add_file(context, dataset, path);
+    if (efv_is_folder(path))
+        return efv_read_input_folder(context, path, dataset);
+    return efv_dataset_add(context, dataset, &(efv_input){.path = path}, NULL, 0, NULL);
 }
 
 efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset, const char *path) {
@@ -91,11 +89,6 @@ efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset, cons
 }
 
 static efv_status add_line(efv_context *context, efv_dataset *dataset, char *line) {
-    /* Most lines plainly name a file, and then a million of them need no call to the system. */
-    const bool plain = !strchr(line, '\\') && !strchr(" \t\xc2\xef", *line) &&
-                       (efv_is_image_path(line) || efv_is_descriptor_path(line));
-    if (plain)
-        return add_file(context, dataset, line);
     if (access(line, F_OK) == 0)
         return add_file_or_folder(context, dataset, line);
     line = efv_trim(line);
@@ -116,8 +109,8 @@ efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset, cons
     size_t size, number = 1;
     EFV_TRY(standard ? efv_read_rest(context, stdin, name, EFV_MAX_LIST_SIZE, &text, &size)
                      : efv_read_file(context, name, EFV_MAX_LIST_SIZE, &text, &size));
-    /* Not strictly UTF-8, because `find` lists names as they are. */
-    EFV_TRY(efv_accept_text(context, name, false, text, &size));
+    /* Other encodings are let through, because `find` lists file names byte for byte. */
+    EFV_TRY(efv_check_text(context, name, false, text, &size));
     bool told = false;
     for (char *rest = text, *line; (line = efv_next_line(&rest)); number++) {
         EFV_TRY(efv_check_cancelled(context));

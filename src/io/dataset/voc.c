@@ -1,4 +1,5 @@
-/* The layout of PASCAL VOC: JPEGImages, Annotations and ImageSets/Main. */
+#include "io/dataset/voc.h"
+
 #include <expat.h>
 #include <math.h>
 #include <string.h>
@@ -6,7 +7,6 @@
 
 #include "base/limits.h"
 #include "base/number.h"
-#include "io/dataset/readers.h"
 #include "io/file/input.h"
 #include "io/file/text.h"
 #include "io/file/walk.h"
@@ -31,10 +31,8 @@ typedef struct annotation {
 } annotation;
 
 static void stop_on_failure(annotation *a, efv_status status) {
-    if (status == EFV_OK || a->status != EFV_OK)
-        return;
-    a->status = status;
-    XML_StopParser(a->parser, XML_FALSE);
+    if (a->status == EFV_OK && (a->status = status) != EFV_OK)
+        XML_StopParser(a->parser, XML_FALSE);
 }
 
 static efv_status add_box(annotation *a) {
@@ -62,11 +60,11 @@ static efv_status add_object(annotation *a) {
     if (*flag && !difficult && !efv_is_one_of(flag, "0 false unspecified"))
         return EFV_FAIL(a->context, EFV_ERROR_INPUT, "<difficult> must be 0 or 1, not \"%s\"",
                         flag);
-    EFV_TRY(efv_dataset_tag(a->context, a->dataset, a->dataset->count - 1, name, difficult));
+    EFV_TRY(efv_dataset_add_label(a->context, a->dataset, a->dataset->count - 1, name, difficult));
     return a->wants_boxes ? add_box(a) : EFV_OK;
 }
 
-/* Depths matter, because the parts of a person have names and boxes of their own. */
+/* A field counts only at its own depth, because a person's parts have names and boxes too. */
 static efv_status open_element(annotation *a, const char *name) {
     if (++a->depth > EFV_MAX_NESTING)
         return EFV_FAIL(a->context, EFV_ERROR_INPUT, "elements are nested more than %d deep",
@@ -181,14 +179,13 @@ efv_status efv_read_voc(efv_context *context, const char *root, const efv_datase
     size_t size;
     EFV_TRY(efv_read_text(context, list, EFV_MAX_LIST_SIZE, &text, &size));
     dataset->multilabel = true;
-    EFV_CLEANUP(efv_names_clear) efv_names seen = {0};
+    EFV_NAMES seen = {0};
     for (char *rest = text, *line; (line = efv_next_line(&rest));) {
         const char *name = efv_trim(line);
         if (!*name || efv_names_contain(&seen, name))
             continue;
-        uint32_t number;
         EFV_TRY(efv_check_cancelled(context));
-        EFV_TRY(efv_names_add(context, &seen, name, &number));
+        EFV_TRY(efv_names_add(context, &seen, name, NULL));
         EFV_TRY(add_image(context, root, name, options->boxes, dataset));
     }
     return dataset->count ? EFV_OK : EFV_FAIL(context, EFV_ERROR_INPUT, "%s lists no images", list);

@@ -7,29 +7,22 @@
 
 enum { READ_STEP = 1 << 24 };
 
-static efv_status too_large(efv_context *context, const char *name, size_t limit) {
-    return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: the file is past the limit of %zu bytes", name,
-                    limit);
-}
-
 efv_status efv_read_rest(efv_context *context, FILE *file, const char *name, size_t limit,
                          char **bytes, size_t *size) {
     struct stat status;
-    const bool sized = fstat(fileno(file), &status) == 0 && S_ISREG(status.st_mode);
-    const size_t expected = sized ? (size_t)status.st_size : BUFSIZ;
-    if (sized && expected > limit)
-        return too_large(context, name, limit);
+    const size_t expected = fstat(fileno(file), &status) == 0 ? (size_t)status.st_size : 0;
     EFV_FREED char *data = NULL;
     size_t used = 0, capacity = 0;
-    do {
+    while (EFV_MAX(expected, used) <= limit && !(data && feof(file))) {
         EFV_TRY(efv_check_cancelled(context));
         EFV_RESERVE(context, data, capacity, EFV_MAX(expected, used) + 2);
         used += fread(data + used, 1, EFV_MIN(capacity - used - 1, (size_t)READ_STEP), file);
         if (ferror(file))
             return EFV_FAIL_ERRNO(context, "read", name);
-        if (used > limit)
-            return too_large(context, name, limit);
-    } while (!feof(file));
+    }
+    if (!data || used > limit)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: the file is past the limit of %zu bytes",
+                        name, limit);
     data[used] = 0;
     *bytes = EFV_TAKE(data);
     *size = used;
@@ -38,12 +31,9 @@ efv_status efv_read_rest(efv_context *context, FILE *file, const char *name, siz
 
 efv_status efv_read_file(efv_context *context, const char *path, size_t limit, char **bytes,
                          size_t *size) {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return EFV_FAIL_ERRNO(context, "open", path);
-    const efv_status status = efv_read_rest(context, file, path, limit, bytes, size);
-    fclose(file);
-    return status;
+    EFV_FILE stream = {fopen(path, "rbe"), 0, NULL};
+    return stream.file ? efv_read_rest(context, stream.file, path, limit, bytes, size)
+                       : EFV_FAIL_ERRNO(context, "open", path);
 }
 
 efv_status efv_file_open(efv_context *context, const char *path, efv_file *stream) {

@@ -11,7 +11,7 @@ enum { EFV_MOST_INFLATION = 1032 }; /* the greatest ratio that deflate can achie
 typedef struct efv_file {
     FILE *file; /* seekable */
     size_t size;
-    char *piped; /* what `file` reads, if it came through a pipe */
+    char *piped; /* all of a pipe's bytes, which `file` then reads from memory */
 } efv_file;
 
 /* `EFV_FILE stream = {0};` is closed when it goes out of scope. */
@@ -19,12 +19,12 @@ efv_status efv_file_open(efv_context *context, const char *path, efv_file *strea
 void efv_file_close(efv_file *stream);
 #define EFV_FILE EFV_CLEANUP(efv_file_close) efv_file
 
-/* Threads may share a stream for this. It leaves the position of `file` alone. */
+/* Several threads may call this on one stream. It leaves the position of `file` alone. */
 efv_status efv_file_read_at(efv_context *context, const efv_file *stream, const char *path,
                             void *data, size_t size, size_t offset);
 
-/* The most bytes of an input that can only be held whole. It is the job's budget and not a worker's
- * share, so that the number of threads does not decide which files are accepted. */
+/* The size limit of an input that has to be read whole. It is the job's memory budget and not a
+ * worker's share, so that the number of threads does not decide which files are accepted. */
 static inline size_t efv_whole_input_limit(efv_context *context) {
     return context->parent ? context->parent->memory : efv_memory_budget(context);
 }

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "io/file/json.h"
+
 enum { BLOCK_SIZE = 1 << 16 };
 
 struct efv_pool_block {
@@ -36,50 +38,32 @@ void efv_pool_clear(efv_pool *pool) {
     }
 }
 
-/* The slot that holds the name, or the free one where it belongs. The hash is FNV-1a. */
-static uint32_t *find_slot(const efv_names *names, const char *name) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const char *at = name; *at; at++)
-        hash = (hash ^ (unsigned char)*at) * 0x100000001b3;
-    for (hash ^= hash >> 32;; hash++) {
-        uint32_t *slot = &names->slots[hash & (names->slot_count - 1)];
-        if (!*slot || strcmp(names->names[*slot - 1], name) == 0)
-            return slot;
-    }
-}
-
-static efv_status grow_table(efv_context *context, efv_names *names) {
-    const size_t slot_count = names->slot_count ? 4 * names->slot_count : 64;
-    uint32_t *slots;
-    EFV_NEW(context, slots, slot_count);
-    free(names->slots);
-    names->slots = slots;
-    names->slot_count = slot_count;
-    for (size_t i = 0; i < names->count; i++)
-        *find_slot(names, names->names[i]) = (uint32_t)i + 1;
-    return EFV_OK;
-}
-
 efv_status efv_names_add(efv_context *context, efv_names *names, const char *name,
                          uint32_t *number) {
-    if (2 * names->count >= names->slot_count)
-        EFV_TRY(grow_table(context, names));
-    uint32_t *slot = find_slot(names, name);
-    if (!*slot) {
+    if (!efv_names_contain(names, name)) {
         EFV_RESERVE(context, names->names, names->capacity, names->count + 1);
-        EFV_ASSIGN(names->names[names->count], efv_pool_text(context, &names->pool, name));
-        *slot = (uint32_t)++names->count;
+        if (!names->numbers)
+            names->numbers = json_object();
+        if (json_object_set_new_nocheck(names->numbers, name,
+                                        json_integer((json_int_t)names->count)) != 0)
+            return EFV_OUT_OF_MEMORY(context);
+        names->names[names->count++] =
+            json_object_iter_key(json_object_iter_at(names->numbers, name));
     }
-    *number = *slot - 1;
+    if (number)
+        *number = efv_names_number(names, name);
     return EFV_OK;
+}
+
+uint32_t efv_names_number(const efv_names *names, const char *name) {
+    return (uint32_t)json_integer_value(json_object_get(names->numbers, name));
 }
 
 bool efv_names_contain(const efv_names *names, const char *name) {
-    return names->count && *find_slot(names, name);
+    return json_object_get(names->numbers, name) != NULL;
 }
 
 void efv_names_clear(efv_names *names) {
     free(names->names);
-    free(names->slots);
-    efv_pool_clear(&names->pool);
+    json_decref(names->numbers);
 }

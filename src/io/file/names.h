@@ -1,4 +1,4 @@
-/* Cheap storage for millions of small strings. Zeroed records are empty. */
+/* Cheap storage for millions of paths and labels. A zeroed record is empty and ready for use. */
 #pragma once
 
 #include "base/memory.h"
@@ -18,13 +18,13 @@ void efv_pool_clear(efv_pool *pool);
 typedef struct efv_names {
     const char **names;
     size_t count, capacity;
-    uint32_t *slots; /* a hash table of numbers plus one */
-    size_t slot_count;
-    efv_pool pool;
+    struct json_t *numbers; /* a Jansson object, as a hash table that owns the names */
 } efv_names;
 
-/* A new name gets the number `count` had. */
+/* Gives the number of a name, adding it if it is new. `number` may be NULL. */
 efv_status efv_names_add(efv_context *context, efv_names *names, const char *name,
                          uint32_t *number);
 bool efv_names_contain(const efv_names *names, const char *name);
+uint32_t efv_names_number(const efv_names *names, const char *name); /* of one that is there */
 void efv_names_clear(efv_names *names);
+#define EFV_NAMES EFV_CLEANUP(efv_names_clear) efv_names

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "io/array/npy.h"
 #include "io/file/input.h"
 #include "io/file/path.h"
 
@@ -12,21 +11,21 @@ enum { MOST_LINKS = 40, MOST_ATTEMPTS = 1000, BUFFER_SIZE = 1 << 16 };
 
 struct efv_output {
     FILE *file;
-    bool direct;
+    bool direct;        /* a device or pipe, which is written in place */
     efv_path path;      /* as given, for messages */
     efv_path target;    /* where its links lead */
     efv_path folder;    /* of the target */
     efv_path temporary; /* empty while the new file has no name */
-    char handle[32];    /* a path to the open file, by which it can be given one */
+    char handle[32];    /* the open file's path under /proc, through which it gets a name */
     char buffer[BUFFER_SIZE];
 };
 
-/* Follows links, the last of which may lead to no file yet. One in /proc stands for a file that is
- * already open, as after `-o /dev/stdout >> log`, and that must not be replaced. */
+/* Follows symbolic links, the last of which may lead to no file yet. A link in /proc stands for a
+ * file that is already open, as after `-o /dev/stdout >> log`, and that must not be replaced. */
 static efv_status find_target(efv_context *context, efv_output *output) {
     struct stat proc, link;
     const bool has_proc = lstat("/proc/self", &proc) == 0;
-    EFV_TRY(efv_path_join(context, "", output->path, output->target));
+    EFV_TRY(efv_path_join(context, ".", output->path, output->target));
     for (size_t links = 0; links < MOST_LINKS; links++) {
         efv_path_folder(output->target, output->folder);
         if (lstat(output->target, &link) != 0)
@@ -68,15 +67,13 @@ static int claim_temporary(efv_output *output, int (*claim)(const efv_output *, 
     return result;
 }
 
-static const char *folder_of(const efv_output *output) {
-    return output->folder[0] ? output->folder : ".";
-}
-
+/* A file with no name leaves nothing behind if the process is killed. Network file systems have
+ * no such files, and get a hidden name. */
 static int create_replacement(efv_output *output) {
     if (access(output->target, W_OK) != 0 && errno != ENOENT)
         return -1;
 #ifdef O_TMPFILE
-    const int file = open(folder_of(output), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    const int file = open(output->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
     snprintf(output->handle, sizeof output->handle, "/proc/self/fd/%d", file);
     if (file >= 0 && access(output->handle, F_OK) == 0)
         return file;
@@ -114,12 +111,6 @@ efv_status efv_output_write(efv_context *context, efv_output *output, const void
     return EFV_OK;
 }
 
-efv_status efv_output_npy_header(efv_context *context, efv_output *output, const efv_array *shape) {
-    char header[EFV_NPY_HEADER_SIZE];
-    efv_npy_format(shape, header);
-    return efv_output_write(context, output, header, sizeof header);
-}
-
 static void keep_permissions(int file, const char *target) {
     struct stat old;
     if (stat(target, &old) != 0)
@@ -154,8 +145,8 @@ efv_status efv_output_commit(efv_context *context, efv_output *output) {
                         output->path);
     if (fflush(output->file) != 0 || (!output->direct && !replace_target(output)))
         return EFV_FAIL_ERRNO(context, "write", output->path);
-    /* So that the new name outlasts a power cut. Not every file system can do this. */
-    const int folder = output->direct ? -1 : open(folder_of(output), O_RDONLY | O_CLOEXEC);
+    /* Syncing the folder makes the new name outlast a power cut, where the file system can. */
+    const int folder = output->direct ? -1 : open(output->folder, O_RDONLY | O_CLOEXEC);
     if (folder >= 0) {
         fsync(folder);
         close(folder);

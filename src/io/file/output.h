@@ -9,8 +9,6 @@ typedef struct efv_output efv_output;
 efv_status efv_output_open(efv_context *context, const char *path, efv_output **output);
 efv_status efv_output_write(efv_context *context, efv_output *output, const void *bytes,
                             size_t size);
-/* Writes the header of a .npy file with this type and shape; its data follows in C order. */
-efv_status efv_output_npy_header(efv_context *context, efv_output *output, const efv_array *shape);
 efv_status efv_output_commit(efv_context *context, efv_output *output);
 /* Without a commit, this leaves the old file as it was and nothing else. */
 void efv_output_free(efv_output *output);

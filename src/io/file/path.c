@@ -1,5 +1,6 @@
 #include "io/file/path.h"
 
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,9 +20,7 @@ efv_status efv_path_join(efv_context *context, const char *folder, const char *n
 
 void efv_path_folder(const char *path, efv_path folder) {
     const char *slash = strrchr(path, '/');
-    const size_t length = slash ? EFV_MIN((size_t)(slash - path) + 1, EFV_PATH_SIZE - 1U) : 0;
-    memmove(folder, path, length);
-    folder[length] = 0;
+    snprintf(folder, EFV_PATH_SIZE, "%.*s", slash ? (int)(slash + 1 - path) : 0, path);
 }
 
 const char *efv_path_ending(const char *path) {

@@ -1,4 +1,4 @@
-/* The names of files. */
+/* Joining paths and taking them apart. */
 #pragma once
 
 #include "base/context.h"
@@ -9,10 +9,10 @@ typedef char efv_path[EFV_PATH_SIZE];
 efv_status efv_path_join(efv_context *context, const char *folder, const char *name,
                          efv_path joined);
 
-/* All up to and with the last slash, which may be nothing. */
+/* Copies the path up to and including its last slash; without a slash that is "". */
 void efv_path_folder(const char *path, efv_path folder);
 
-/* What follows the last dot of the last component, which may be nothing. */
+/* What follows the last dot of the file's name, or "". */
 const char *efv_path_ending(const char *path);
 
 /* Joins a path that a person wrote, perhaps on Windows: backslashes become slashes unless a file

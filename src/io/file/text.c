@@ -1,34 +1,21 @@
 #include "io/file/text.h"
 
 #include <string.h>
+#include <utf8proc.h>
 
 #include "io/file/input.h"
 
-/* The length of the character that starts here, or 0 if it is not UTF-8 (RFC 3629, section 4). */
-static size_t character_size(const char *text) {
-    const unsigned char *bytes = (const unsigned char *)text, lead = bytes[0];
-    if (lead < 0x80)
-        return 1;
-    const unsigned low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    const unsigned high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    if (lead < 0xc2 || lead > 0xf4 || bytes[1] < low || bytes[1] > high)
-        return 0;
-    const size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-    for (size_t i = 2; i < size; i++)
-        if ((bytes[i] & 0xc0) != 0x80)
-            return 0;
-    return size;
-}
-
+/* The number of bytes before the first that is NUL or not UTF-8. */
 static size_t valid_length(const char *text) {
-    size_t length = 0;
-    for (size_t size; text[length] && (size = character_size(text + length));)
-        length += size;
-    return length;
+    const utf8proc_uint8_t *start = (const utf8proc_uint8_t *)text, *at = start;
+    utf8proc_int32_t character;
+    for (utf8proc_ssize_t size; *at && (size = utf8proc_iterate(at, -1, &character)) > 0;)
+        at += size;
+    return (size_t)(at - start);
 }
 
-efv_status efv_accept_text(efv_context *context, const char *name, bool strict, char *text,
-                           size_t *size) {
+efv_status efv_check_text(efv_context *context, const char *name, bool strict, char *text,
+                          size_t *size) {
     if (strncmp(text, "\xef\xbb\xbf", 3) == 0) {
         *size -= 3;
         memmove(text, text + 3, *size + 1);
@@ -49,7 +36,7 @@ efv_status efv_read_text(efv_context *context, const char *path, size_t limit, c
                          size_t *size) {
     EFV_FREED char *bytes = NULL;
     EFV_TRY(efv_read_file(context, path, limit, &bytes, size));
-    EFV_TRY(efv_accept_text(context, path, true, bytes, size));
+    EFV_TRY(efv_check_text(context, path, true, bytes, size));
     *text = EFV_TAKE(bytes);
     return EFV_OK;
 }
@@ -65,8 +52,7 @@ efv_status efv_as_utf8(efv_context *context, const char *text, const char **vali
     *valid = to;
     while (*text) {
         const size_t length = valid_length(text);
-        memcpy(to, text, length);
-        to += length;
+        to = stpncpy(to, text, length);
         text += length;
         if (*text)
             to += snprintf(to, 5, "\\x%02x", (unsigned char)*text++);
@@ -75,12 +61,13 @@ efv_status efv_as_utf8(efv_context *context, const char *text, const char **vali
     return EFV_OK;
 }
 
+/* The bytes of the blank that starts the text, or 0. */
 static size_t blank_size(const char *text) {
     if (*text == ' ' || (*text >= '\t' && *text <= '\r'))
         return 1;
     if (text[0] == '\xc2' && text[1] == '\xa0')
         return 2;
-    /* Files that were joined keep their byte order marks. */
+    /* A file that was pasted together from several has byte order marks inside it. */
     return text[0] == '\xef' && text[1] == '\xbb' && text[2] == '\xbf' ? 3 : 0;
 }
 
@@ -116,4 +103,8 @@ bool efv_is_one_of(const char *word, const char *words) {
         words += length + (words[length] == ' ');
     }
     return false;
+}
+
+int efv_compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }

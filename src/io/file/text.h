@@ -1,4 +1,4 @@
-/* Text files. */
+/* Reading UTF-8 text, and taking it apart into lines and words. */
 #pragma once
 
 #include "base/memory.h"
@@ -8,10 +8,10 @@
 efv_status efv_read_text(efv_context *context, const char *path, size_t limit, char **text,
                          size_t *size);
 
-/* Makes text of bytes in place: drops a byte order mark and refuses NUL bytes and, if `strict`,
- * whatever else is not UTF-8. */
-efv_status efv_accept_text(efv_context *context, const char *name, bool strict, char *text,
-                           size_t *size);
+/* Removes a byte order mark in place. Refuses NUL bytes and, if `strict`, anything else that is not
+ * UTF-8, with a message that gives `name` and the line. */
+efv_status efv_check_text(efv_context *context, const char *name, bool strict, char *text,
+                          size_t *size);
 
 bool efv_is_utf8(const char *text);
 
@@ -22,7 +22,7 @@ efv_status efv_as_utf8(efv_context *context, const char *text, const char **vali
 /* Cuts blanks, no-break spaces included, from both ends in place. */
 char *efv_trim(char *text);
 
-/* Cuts the next line from *rest in place, however it ends. NULL after the last. */
+/* Cuts the next line from *rest in place, at LF, CR or both. Gives NULL after the last. */
 char *efv_next_line(char **rest);
 
 /* Unlike tolower, this ignores the locale. */
@@ -32,3 +32,6 @@ static inline int efv_lower(int letter) {
 
 /* Whether `word`, in any case, is one of those that spaces separate in `words`. */
 bool efv_is_one_of(const char *word, const char *words);
+
+/* For qsort on an array of strings, in byte order. */
+int efv_compare_texts(const void *a, const void *b);

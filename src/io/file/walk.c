@@ -2,7 +2,6 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/limits.h"
 #include "io/file/input.h"
@@ -48,8 +47,8 @@ static const char *below(const char *folder, const char *path) {
                : NULL;
 }
 
-/* A link upward is a loop, and a folder within the root belongs where it really lies. */
-static bool is_detour(const walker *w, const char *real_parent, const char *target) {
+/* Whether a link leads upward, which would loop, or to a folder that the walk reaches by itself. */
+static bool is_read_anyway(const walker *w, const char *real_parent, const char *target) {
     const char *inside = below(w->real_root, target);
     return below(target, real_parent) || below(target, w->real_root) ||
            (inside && !strstr(inside, "/."));
@@ -66,37 +65,32 @@ static efv_status enter(efv_context *context, walker *w, const char *real_parent
         EFV_TRY(efv_path_join(context, real_parent, name, real));
     else if (!realpath(w->path, real))
         return EFV_FAIL_ERRNO(context, "follow the link", w->path);
-    if ((is_link && is_detour(w, real_parent, real)) || efv_names_contain(&w->entered, real)) {
+    if ((is_link && is_read_anyway(w, real_parent, real)) || efv_names_contain(&w->entered, real)) {
         efv_notice(context, "passed over %s, which leads to a folder that is read anyway", w->path);
         return EFV_OK;
     }
     if (depth == EFV_MAX_NESTING)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "folders are nested more than %d deep at %s",
                         EFV_MAX_NESTING, w->path);
-    uint32_t number;
-    EFV_TRY(efv_names_add(context, &w->entered, real, &number));
+    EFV_TRY(efv_names_add(context, &w->entered, real, NULL));
     if (!depth)
-        EFV_TRY(efv_names_add(context, &w->tree->branches, name, &number));
+        EFV_TRY(efv_names_add(context, &w->tree->subfolders, name, NULL));
     return walk_folder(context, w, real, depth + 1);
 }
 
 static efv_status visit(efv_context *context, walker *w, const char *real_parent,
                         const struct dirent *entry, size_t depth) {
-    struct stat status;
-    unsigned type = entry->d_type;
-    if (type == DT_UNKNOWN)
-        type = lstat(w->path, &status) == 0 ? IFTODT(status.st_mode) : DT_REG;
-    const bool is_link = type == DT_LNK;
-    if (is_link && stat(w->path, &status) == 0)
-        type = IFTODT(status.st_mode);
-    else if (is_link && errno != ELOOP)
-        type = DT_REG;
-    if (type == DT_REG && is_link && !*efv_path_ending(w->path) && access(w->path, F_OK) != 0)
+    struct stat status = {.st_mode = DTTOIF(entry->d_type)};
+    if (entry->d_type == DT_UNKNOWN && lstat(w->path, &status) != 0)
+        return EFV_FAIL_ERRNO(context, "read", w->path);
+    const bool is_link = S_ISLNK(status.st_mode);
+    const bool dangles = is_link && stat(w->path, &status) != 0 && errno != ELOOP;
+    if (dangles && !*efv_path_ending(w->path))
         efv_notice(context, "the link %s leads nowhere", w->path);
-    if (type == DT_DIR)
+    if (S_ISDIR(status.st_mode))
         return enter(context, w, real_parent, entry->d_name, is_link, depth);
     efv_tree *tree = w->tree;
-    if (type == DT_REG) {
+    if (S_ISREG(status.st_mode) || dangles) {
         EFV_RESERVE(context, tree->files, tree->capacity, tree->count + 1);
         EFV_ASSIGN(tree->files[tree->count], efv_pool_text(context, &tree->pool, w->path));
         tree->count++;
@@ -117,10 +111,6 @@ static efv_status walk_folder(efv_context *context, walker *w, const char *real,
     return EFV_OK;
 }
 
-static int by_path(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 efv_status efv_walk(efv_context *context, const char *root, efv_tree *tree) {
     walker w = {.tree = tree};
     if (!realpath(root, w.real_root))
@@ -130,12 +120,12 @@ efv_status efv_walk(efv_context *context, const char *root, efv_tree *tree) {
     const efv_status status = walk_folder(context, &w, w.real_root, 0);
     efv_names_clear(&w.entered);
     if (status == EFV_OK && tree->count)
-        qsort(tree->files, tree->count, sizeof *tree->files, by_path);
+        qsort(tree->files, tree->count, sizeof *tree->files, efv_compare_texts);
     return status;
 }
 
 void efv_tree_clear(efv_tree *tree) {
     free(tree->files);
-    efv_names_clear(&tree->branches);
+    efv_names_clear(&tree->subfolders);
     efv_pool_clear(&tree->pool);
 }

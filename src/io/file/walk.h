@@ -18,8 +18,8 @@ void efv_listing_clear(efv_listing *listing);
 typedef struct efv_tree {
     const char **files; /* paths that start with the root, in byte order */
     size_t count, capacity;
-    size_t root_length; /* with its slash */
-    efv_names branches; /* the names of the folders directly below the root */
+    size_t root_length;   /* with its slash */
+    efv_names subfolders; /* the names of the folders directly below the root */
     efv_pool pool;
 } efv_tree;
 

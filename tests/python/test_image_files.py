@@ -145,10 +145,29 @@ def png(width, height, depth, colour_type, rows):
     return b"\x89PNG\r\n\x1a\n" + b"".join(map(chunk, chunks))
 
 
-def bmp(width, height, bits, compression, table, data):
-    offset = 54 + len(table)
-    fields = offset + len(data), offset, 40, width, height, 1, bits, compression, len(table) // 4
-    return b"BM" + struct.pack("<I4xIIiiHHI12xI4x", *fields) + table + data
+def bmp(width, height, bits, compression, table, data, header=40, gap=0):
+    """Bit fields at the start of `table` become part of a header that has room for them."""
+    table = table.ljust(header - 40, b"\0") if bits > 8 else bytes(header - 40) + table
+    offset, colours = 54 + len(table) + gap, (len(table) + 40 - header) // 4 * (bits <= 8)
+    fields = offset + len(data), offset, header, width, height, 1, bits, compression, colours
+    return b"BM" + struct.pack("<I4xIIiiHHI12xI4x", *fields) + table + b"\xee" * gap + data
+
+
+@pytest.mark.parametrize("header", [40, 52, 56, 64, 108, 124])
+@pytest.mark.parametrize("gap", [0, 2, 1500])
+def test_bmp_with_any_header_and_a_gap_before_the_pixels(header, gap):
+    data = noise(5, 32).tobytes()
+    masks = struct.pack("<4I", 0xFF0000, 0xFF00, 0xFF, 0xFF000000)[: 16 if header > 52 else 12]
+    forms = [
+        (8, 0, noise(1024).tobytes()),
+        (16, 0, b""),
+        (24, 0, b""),
+        (32, 0, b""),
+        (32, 3, masks),
+    ]
+    for form in forms:
+        path = write("a.bmp", bmp(7, 5, *form, data, header, gap))
+        assert_as_pillow(read(path), path)
 
 
 @pytest.mark.parametrize(("channels", "colour_type"), [(1, 0), (2, 4), (3, 2), (4, 6)])

@@ -27,58 +27,35 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
     return data;
 }
 
+efv_status efv_decoding_read(efv_decoding *decoding, void *to, size_t size) {
+    return fread(to, 1, size, decoding->file) == size ? efv_check_cancelled(decoding->context)
+                                                      : EFV_FAIL_TRUNCATED(decoding);
+}
+
 efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes) {
     if (decoding->size > INT32_MAX)
         return EFV_FAIL_DAMAGED(decoding, "the file is larger than 2 GB");
-    uint8_t *whole;
-    EFV_SCRATCH(decoding->context, whole, decoding->size);
-    *bytes = whole;
-    return fseek(decoding->file, 0, SEEK_SET) == 0 &&
-                   fread(whole, 1, decoding->size, decoding->file) == decoding->size
-               ? EFV_OK
-               : EFV_FAIL_TRUNCATED(decoding);
+    EFV_SCRATCH(decoding->context, *bytes, decoding->size);
+    return efv_decoding_read(decoding, *bytes, decoding->size);
 }
-
-/* libexif leaves out a tag that it cannot allocate, and does not say so. With these, errno does:
- * malloc alone may also set it when it succeeds. */
-static void *resize_for_exif(void *memory, ExifLong size) {
-    const int before = errno;
-    void *resized = memory ? realloc(memory, size) : calloc(size, 1);
-    errno = resized || !size ? before : ENOMEM;
-    return resized;
-}
-
-static void *allocate_for_exif(ExifLong size) { return resize_for_exif(NULL, size); }
 
 efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, size_t size) {
     static const char prefix[6] = "Exif\0";
-    EFV_SCOPE(decoding->context);
+    const size_t missing = size >= 4 && memcmp(exif, prefix, 4) == 0 ? 0 : sizeof prefix;
     size = EFV_MIN(size, (size_t)UINT16_MAX); /* libexif reads no further */
-    if (size < sizeof prefix || memcmp(exif, prefix, sizeof prefix) != 0) {
-        uint8_t *prefixed;
-        EFV_SCRATCH(decoding->context, prefixed, sizeof prefix + size);
-        memcpy(prefixed, prefix, sizeof prefix);
-        memcpy(prefixed + sizeof prefix, exif, size);
-        exif = prefixed;
-        size += sizeof prefix;
-    }
+    uint8_t *prefixed;
+    EFV_SCRATCH(decoding->context, prefixed, sizeof prefix + size);
+    memcpy(prefixed, prefix, missing);
+    memcpy(prefixed + missing, exif, size);
     errno = 0;
-    ExifMem *allocator = exif_mem_new(allocate_for_exif, resize_for_exif, free);
-    ExifData *data = exif_data_new_mem(allocator);
-    exif_mem_unref(allocator);
-    if (data) {
-        exif_data_unset_option(data, EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
-        exif_data_load_data(data, exif, (unsigned)size);
-        const ExifEntry *tag = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
-        const ExifByteOrder order = exif_data_get_byte_order(data);
-        if (tag && tag->format == EXIF_FORMAT_SHORT && tag->size >= 2)
-            decoding->orientation = exif_get_short(tag->data, order);
-        if (tag && tag->format == EXIF_FORMAT_LONG && tag->size >= 4)
-            decoding->orientation = exif_get_long(tag->data, order);
-        exif_data_unref(data);
-    }
-    return data && errno != ENOMEM ? EFV_OK
-                                   : EFV_FAIL(decoding->context, EFV_ERROR_MEMORY, "out of memory");
+    ExifData *data = exif_data_new_from_data(prefixed, (unsigned)(missing + size));
+    const ExifEntry *tag =
+        data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+    if (tag && tag->format == EXIF_FORMAT_SHORT && tag->size >= 2)
+        decoding->orientation = exif_get_short(tag->data, exif_data_get_byte_order(data));
+    exif_data_unref(data);
+    /* libexif leaves out a tag that it cannot allocate, and only errno tells. */
+    return !decoding->orientation && errno == ENOMEM ? EFV_FAIL_NO_MEMORY(decoding) : EFV_OK;
 }
 
 efv_status efv_decoding_apply_palette(efv_decoding *decoding, const uint8_t *rgb, size_t count) {

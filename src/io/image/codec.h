@@ -34,6 +34,9 @@ efv_status efv_decoding_set_size(efv_decoding *decoding, size_t width, size_t he
 void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height, size_t channels,
                             efv_type type);
 
+/* Reads the next bytes of the file, unless the job was cancelled. */
+efv_status efv_decoding_read(efv_decoding *decoding, void *to, size_t size);
+
 /* The whole file, in scratch memory. */
 efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes);
 
@@ -63,5 +66,7 @@ efv_status efv_encode_with(efv_context *context, bool (*write)(const efv_array *
 #define EFV_FAIL_DAMAGED(decoding, cause)                                                          \
     EFV_FAIL((decoding)->context, EFV_ERROR_INPUT, "the %s image is damaged or unsupported (%s)",  \
              (decoding)->format, cause)
+#define EFV_FAIL_NO_MEMORY(decoding)                                                               \
+    EFV_FAIL((decoding)->context, EFV_ERROR_MEMORY, "out of memory")
 #define EFV_FAIL_TRUNCATED(decoding)                                                               \
     EFV_FAIL((decoding)->context, EFV_ERROR_INPUT, "the %s image is truncated", (decoding)->format)

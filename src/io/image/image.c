@@ -38,6 +38,7 @@ static void reverse_axis(efv_array *pixels, size_t axis) {
     pixels->strides[axis] = -pixels->strides[axis];
 }
 
+/* Applies the EXIF orientation by changing strides, so that no pixel moves. */
 static efv_image upright(const efv_decoding *decoding) {
     efv_image image = {efv_array_strided(&decoding->pixels), decoding->width, decoding->height};
     const unsigned turn = decoding->orientation;
@@ -81,7 +82,7 @@ efv_status efv_read_image(efv_context *context, const char *path, const efv_redu
     efv_status status = codec->decode(&decoding);
     /* A sound file must not be called damaged, and skipped, because a library lacked memory. */
     if (status == EFV_ERROR_INPUT && errno == ENOMEM)
-        status = EFV_FAIL(context, EFV_ERROR_MEMORY, "out of memory");
+        status = EFV_FAIL_NO_MEMORY(&decoding);
     EFV_TRY_IN(context, status, "%s", path);
     *image = upright(&decoding);
     return EFV_OK;

@@ -1,3 +1,4 @@
+/* JPEG files, through libjpeg, which reports a failure by a long jump. */
 #include <setjmp.h>
 #include <string.h>
 
@@ -7,13 +8,7 @@
 
 #include <jerror.h>
 
-enum {
-    /* The fast Huffman decoder runs only while several kilobytes lie ahead of it. */
-    BUFFER_SIZE = 1 << 18,
-    MOST_SCANS = 1000,
-    ROWS_AT_ONCE = 16,
-    QUALITY = 85
-};
+enum { MOST_SCANS = 1000, ROWS_AT_ONCE = 16, QUALITY = 85 };
 
 typedef struct trap {
     struct jpeg_error_mgr errors;
@@ -39,46 +34,22 @@ static struct jpeg_error_mgr *set_trap(trap *t) {
 
 typedef struct reader {
     struct jpeg_decompress_struct jpeg;
-    struct jpeg_source_mgr source;
     struct jpeg_progress_mgr progress;
     trap trap;
     efv_decoding *decoding;
     efv_status status; /* of a failure that is ours and not libjpeg's */
-    uint8_t *buffer;
 } reader;
-
-static void stop_on_failure(reader *r, efv_status status) {
-    r->status = status;
-    if (status != EFV_OK)
-        longjmp(r->trap.jump, 1);
-}
-
-static boolean fill_buffer(j_decompress_ptr jpeg) {
-    reader *r = (reader *)jpeg;
-    r->source.next_input_byte = r->buffer;
-    r->source.bytes_in_buffer = fread(r->buffer, 1, BUFFER_SIZE, r->decoding->file);
-    if (!r->source.bytes_in_buffer)
-        stop_on_failure(r, EFV_FAIL_TRUNCATED(r->decoding));
-    return TRUE;
-}
-
-static void skip_bytes(j_decompress_ptr jpeg, long count) {
-    for (; count > (long)jpeg->src->bytes_in_buffer; fill_buffer(jpeg))
-        count -= (long)jpeg->src->bytes_in_buffer;
-    jpeg->src->next_input_byte += EFV_MAX(count, 0);
-    jpeg->src->bytes_in_buffer -= (size_t)EFV_MAX(count, 0);
-}
-
-static void do_nothing(j_decompress_ptr jpeg) { (void)jpeg; }
 
 static void on_progress(j_common_ptr jpeg) {
     reader *r = (reader *)jpeg;
-    stop_on_failure(r, r->jpeg.input_scan_number > MOST_SCANS
-                           ? EFV_FAIL_DAMAGED(r->decoding, "it has too many scans")
-                           : efv_check_cancelled(r->decoding->context));
+    r->status = r->jpeg.input_scan_number > MOST_SCANS
+                    ? EFV_FAIL_DAMAGED(r->decoding, "it has too many scans")
+                    : efv_check_cancelled(r->decoding->context);
+    if (r->status != EFV_OK)
+        on_error(jpeg);
 }
 
-/* Only halvings: libjpeg-turbo has no SIMD code for the scales between them. */
+/* The divisor is 1, 2, 4 or 8: libjpeg-turbo has no SIMD code for the scales between them. */
 static unsigned choose_reduction(const efv_decoding *d) {
     if (!d->hint)
         return 1;
@@ -94,8 +65,10 @@ static unsigned choose_reduction(const efv_decoding *d) {
 static efv_status read_pixels(reader *r) {
     efv_decoding *d = r->decoding;
     struct jpeg_decompress_struct *jpeg = &r->jpeg;
+    uint8_t *bytes;
+    EFV_TRY(efv_decoding_load(d, &bytes));
     jpeg_create_decompress(jpeg);
-    jpeg->src = &r->source;
+    jpeg_mem_src(jpeg, bytes, d->size);
     jpeg->progress = &r->progress;
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(jpeg, TRUE);
@@ -131,8 +104,8 @@ static efv_status read_guarded(reader *r) {
     if (r->status != EFV_OK)
         return r->status;
     if (r->trap.errors.msg_code == JERR_OUT_OF_MEMORY)
-        return EFV_FAIL(r->decoding->context, EFV_ERROR_MEMORY, "out of memory");
-    if (r->trap.errors.msg_code == JWRN_HIT_MARKER)
+        return EFV_FAIL_NO_MEMORY(r->decoding);
+    if (r->trap.errors.msg_code == JWRN_HIT_MARKER || r->trap.errors.msg_code == JWRN_JPEG_EOF)
         return EFV_FAIL_TRUNCATED(r->decoding);
     char cause[JMSG_LENGTH_MAX];
     r->trap.errors.format_message((j_common_ptr)&r->jpeg, cause);
@@ -140,14 +113,7 @@ static efv_status read_guarded(reader *r) {
 }
 
 static efv_status decode(efv_decoding *decoding) {
-    reader r = {.source = {.init_source = do_nothing,
-                           .fill_input_buffer = fill_buffer,
-                           .skip_input_data = skip_bytes,
-                           .resync_to_restart = jpeg_resync_to_restart,
-                           .term_source = do_nothing},
-                .progress.progress_monitor = on_progress,
-                .decoding = decoding};
-    EFV_SCRATCH(decoding->context, r.buffer, BUFFER_SIZE);
+    reader r = {.progress.progress_monitor = on_progress, .decoding = decoding};
     r.jpeg.err = set_trap(&r.trap);
     const efv_status status = read_guarded(&r);
     jpeg_destroy_decompress(&r.jpeg);

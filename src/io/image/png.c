@@ -1,17 +1,66 @@
+/* PNG files, through libpng. */
+#include <libdeflate.h>
 #include <png.h>
 #include <string.h>
 
-#include "io/image/png_plain.h"
+#include "io/image/codec.h"
 
-typedef struct reader {
-    efv_decoding *decoding;
-    png_structp png;
-    png_infop info;
-} reader;
+enum { SIGNATURE_SIZE = 8, CHUNK_FRAME = 12, LARGEST_REPACKED = 4 << 20, MOST_EXPANSION = 8 };
+
+typedef struct libdeflate_decompressor inflater;
+typedef struct libdeflate_compressor deflater;
+#define inflater_free libdeflate_free_decompressor
+#define deflater_free libdeflate_free_compressor
+EFV_DEFINE_OWNED(inflater)
+EFV_DEFINE_OWNED(deflater)
+
+/* The unread part of a file in memory. */
+typedef struct cursor {
+    const uint8_t *at, *end;
+} cursor;
+
+/* Two thirds of libpng's time go to zlib, and libdeflate is nearly twice as fast. So a small file
+ * is first copied with its IDAT chunks uncompressed, and libpng reads the copy. Files that are
+ * large, damaged or so well compressed that zlib is quick get no copy. */
+static efv_status repack(efv_decoding *d, cursor *copy) {
+    if (d->size > LARGEST_REPACKED)
+        return EFV_OK;
+    uint8_t *file, *rows, *to;
+    EFV_TRY(efv_decoding_load(d, &file));
+    size_t first = 0, end = 0, joined = 0, size = 0;
+    for (size_t at = SIGNATURE_SIZE; at + CHUNK_FRAME <= d->size; at += CHUNK_FRAME + size) {
+        size = png_get_uint_32(file + at);
+        if (memcmp(file + at + 4, "IDAT", 4) != 0 || (first && at != end))
+            continue;
+        if (size > d->size - at - CHUNK_FRAME ||
+            libdeflate_crc32(0, file + at + 4, size + 4) != png_get_uint_32(file + at + 8 + size))
+            return EFV_OK;
+        first = first ? first : at;
+        end = at + CHUNK_FRAME + size;
+        memmove(file + first + 8 + joined, file + at + 8, size);
+        joined += size;
+    }
+    EFV_SCRATCH(d->context, rows, MOST_EXPANSION * joined);
+    EFV_OWNED(inflater) in = libdeflate_alloc_decompressor();
+    EFV_OWNED(deflater) out = libdeflate_alloc_compressor(0);
+    if (!first || !in || !out ||
+        libdeflate_zlib_decompress(in, file + first + 8, joined, rows, MOST_EXPANSION * joined,
+                                   &size))
+        return EFV_OK;
+    const size_t room = libdeflate_zlib_compress_bound(out, size);
+    EFV_SCRATCH(d->context, to, first + CHUNK_FRAME + room + d->size - end);
+    size = libdeflate_zlib_compress(out, rows, size, to + first + 8, room);
+    memcpy(to, file, first + 8);
+    png_save_uint_32(to + first, (png_uint_32)size);
+    uint8_t *rest = to + first + CHUNK_FRAME + size;
+    png_save_uint_32(rest - 4, 0); /* a checksum that libpng is told to ignore */
+    *copy = (cursor){to, mempcpy(rest, file + end, d->size - end)};
+    return EFV_OK;
+}
 
 static void on_error(png_structp png, const char *cause) {
     efv_decoding *d = png_get_error_ptr(png);
-    (void)(feof(d->file) ? EFV_FAIL_TRUNCATED(d) : EFV_FAIL_DAMAGED(d, cause));
+    (void)(strcmp(cause, "Read Error") == 0 ? EFV_FAIL_TRUNCATED(d) : EFV_FAIL_DAMAGED(d, cause));
     png_longjmp(png, 1);
 }
 
@@ -21,59 +70,67 @@ static void on_warning(png_structp png, const char *cause) {
         on_error(png, cause);
 }
 
-static efv_status read_pixels(const reader *r) {
-    efv_decoding *d = r->decoding;
-    png_init_io(r->png, d->file);
-    png_set_user_limits(r->png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    /* Of the ancillary chunks only tRNS and eXIf matter, and others can be costly to unpack. */
-    png_set_keep_unknown_chunks(r->png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
-    png_set_keep_unknown_chunks(r->png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
-    png_read_info(r->png, r->info);
-    EFV_TRY(efv_decoding_set_size(d, png_get_image_width(r->png, r->info),
-                                  png_get_image_height(r->png, r->info)));
-    /* libpng would clear its rows, which can take gigabytes, before it missed the data. */
-    if (png_get_rowbytes(r->png, r->info) * d->height / EFV_MOST_INFLATION > d->size)
-        return EFV_FAIL_TRUNCATED(d);
-    png_set_expand(r->png);
-    png_set_swap(r->png);
-    const int passes = png_set_interlace_handling(r->png);
-    png_read_update_info(r->png, r->info);
+static void read_copy(png_structp png, png_bytep to, size_t size) {
+    cursor *copy = png_get_io_ptr(png);
+    if (size > (size_t)(copy->end - copy->at))
+        png_error(png, "Read Error");
+    memcpy(to, copy->at, size);
+    copy->at += size;
+}
 
-    const efv_type type = png_get_bit_depth(r->png, r->info) == 16 ? EFV_UINT16 : EFV_UINT8;
-    const size_t row_size = png_get_rowbytes(r->png, r->info);
+static efv_status read_pixels(efv_decoding *d, png_structp png, png_infop info, cursor *copy) {
+    rewind(d->file);
+    png_init_io(png, d->file);
+    if (copy->at)
+        png_set_read_fn(png, copy, read_copy);
+    png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+    /* Of the ancillary chunks only tRNS and eXIf matter, and others can be costly to unpack. */
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+    png_read_info(png, info);
+    EFV_TRY(
+        efv_decoding_set_size(d, png_get_image_width(png, info), png_get_image_height(png, info)));
+    /* libpng would clear rows that can take gigabytes before it found the data missing. */
+    if (png_get_rowbytes(png, info) * d->height / EFV_MOST_INFLATION > d->size)
+        return EFV_FAIL_TRUNCATED(d);
+    if (copy->at) { /* The checksums of the pixels have been checked already. */
+        png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_NO_CHANGE);
+        png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
+    }
+    png_set_expand(png);
+    png_set_swap(png);
+    const int passes = png_set_interlace_handling(png);
+    png_read_update_info(png, info);
+
+    const efv_type type = png_get_bit_depth(png, info) == 16 ? EFV_UINT16 : EFV_UINT8;
+    const size_t row_size = png_get_rowbytes(png, info);
     uint8_t *pixels;
-    EFV_ASSIGN(pixels, efv_decoding_allocate(d, d->width, d->height,
-                                             png_get_channels(r->png, r->info), type));
+    EFV_ASSIGN(pixels,
+               efv_decoding_allocate(d, d->width, d->height, png_get_channels(png, info), type));
     for (int pass = 0; pass < passes; pass++)
         for (size_t y = 0; y < d->height; y++) {
             EFV_TRY(efv_check_cancelled(d->context));
-            png_read_row(r->png, pixels + y * row_size, NULL);
+            png_read_row(png, pixels + y * row_size, NULL);
         }
-    png_read_end(r->png, r->info);
+    png_read_end(png, info);
     png_bytep exif;
     png_uint_32 size;
-    return png_get_eXIf_1(r->png, r->info, &size, &exif) ? efv_decoding_read_exif(d, exif, size)
-                                                         : EFV_OK;
+    return png_get_eXIf_1(png, info, &size, &exif) ? efv_decoding_read_exif(d, exif, size) : EFV_OK;
 }
 
-static efv_status read_guarded(const reader *r) {
-    if (setjmp(png_jmpbuf(r->png)))
+static efv_status read_guarded(efv_decoding *d, png_structp png, png_infop info, cursor *copy) {
+    if (setjmp(png_jmpbuf(png)))
         return EFV_ERROR_INPUT;
-    return read_pixels(r);
+    return read_pixels(d, png, info, copy);
 }
 
-static efv_status decode(efv_decoding *decoding) {
-    bool decoded;
-    EFV_TRY(efv_png_decode_plain(decoding, &decoded));
-    if (decoded)
-        return EFV_OK;
-    rewind(decoding->file);
-    reader r = {.decoding = decoding};
-    r.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, decoding, on_error, on_warning);
-    r.info = png_create_info_struct(r.png);
-    const efv_status status =
-        r.info ? read_guarded(&r) : EFV_FAIL(decoding->context, EFV_ERROR_MEMORY, "out of memory");
-    png_destroy_read_struct(&r.png, &r.info, NULL);
+static efv_status decode(efv_decoding *d) {
+    cursor copy = {0};
+    EFV_TRY(repack(d, &copy));
+    png_structp png = png_create_read_struct(PNG_LIBPNG_VER_STRING, d, on_error, on_warning);
+    png_infop info = png_create_info_struct(png);
+    const efv_status status = info ? read_guarded(d, png, info, &copy) : EFV_FAIL_NO_MEMORY(d);
+    png_destroy_read_struct(&png, &info, NULL);
     return status;
 }
 

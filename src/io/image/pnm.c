@@ -1,14 +1,12 @@
 /* PBM, PGM and PPM, plain and raw. No library serves: libnetpbm ends the process on an error, and
  * stb_image ignores the maximum value, the byte order and truncation. */
-#include <string.h>
-
 #include "io/image/codec.h"
 
 static bool is_blank(int letter) { return letter == ' ' || (letter >= '\t' && letter <= '\r'); }
 
 static bool is_digit(int letter) { return letter >= '0' && letter <= '9'; }
 
-/* A comment reads as the end of its line. */
+/* Skips a comment, and gives the line end that follows it. */
 static int next_letter(FILE *file) {
     int letter = getc_unlocked(file);
     if (letter == '#')
@@ -90,9 +88,7 @@ static efv_status decode(efv_decoding *d) {
                                              wide ? EFV_UINT16 : EFV_UINT8));
     EFV_SCRATCH(d->context, raw, h.row_size);
     for (size_t y = 0; y < d->height; y++, pixels += d->width * h.channels << wide) {
-        EFV_TRY(efv_check_cancelled(d->context));
-        if (!h.plain && fread(as_stored ? pixels : raw, h.row_size, 1, d->file) != 1)
-            return EFV_FAIL_TRUNCATED(d);
+        EFV_TRY(efv_decoding_read(d, as_stored ? pixels : raw, h.plain ? 0 : h.row_size));
         if (!as_stored)
             EFV_TRY(scale_row(d, &h, raw, pixels));
     }

@@ -177,7 +177,7 @@ static void place_row(const reader *r, const uint8_t *row, size_t count, size_t 
     }
 }
 
-/* A strip is a tile as wide as the image. */
+/* Strips are read as tiles that are as wide as the image. */
 static efv_status read_tiles(reader *r, size_t channels, efv_type type) {
     efv_decoding *d = r->decoding;
     TIFF *tiff = r->tiff;
@@ -216,7 +216,7 @@ static efv_status apply_palette(const reader *r) {
     if (!TIFFGetField(r->tiff, TIFFTAG_COLORMAP, &maps[0], &maps[1], &maps[2]))
         return EFV_FAIL_DAMAGED(r->decoding, "its palette is missing");
     const size_t count = (size_t)1 << r->bits;
-    bool wide = false; /* as it should be, but some programs store 8 bits */
+    bool wide = false; /* The standard asks for 16-bit colours, but some programs store 8. */
     for (size_t i = 0; i < 3 * count; i++)
         wide |= maps[i % 3][i / 3] > UINT8_MAX;
     uint8_t palette[3 * 256];

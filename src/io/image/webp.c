@@ -1,3 +1,4 @@
+/* WebP files, through libwebp. */
 #include <string.h>
 #include <webp/decode.h>
 #include <webp/demux.h>
@@ -6,7 +7,7 @@
 
 static efv_status check(efv_decoding *d, VP8StatusCode code) {
     if (code == VP8_STATUS_OUT_OF_MEMORY)
-        return EFV_FAIL(d->context, EFV_ERROR_MEMORY, "out of memory");
+        return EFV_FAIL_NO_MEMORY(d);
     if (code == VP8_STATUS_NOT_ENOUGH_DATA)
         return EFV_FAIL_TRUNCATED(d);
     return code == VP8_STATUS_OK ? EFV_OK : EFV_FAIL_DAMAGED(d, "its data cannot be decoded");

@@ -26,7 +26,7 @@ def main(wheel: Path) -> None:
     index = INTRODUCTION.format(system=platform.freedesktop_os_release()["PRETTY_NAME"])
     for library in sorted((wheel / "efv.libs").iterdir()):
         name = re.sub(r"-[0-9a-f]{8}", "", library.name)  # without auditwheel's hashes
-        if name.startswith("libjbig"):
+        if name.startswith(("libjbig", "libx265")):
             sys.exit(f"{name} is under the GPL, and must not be bundled")
         package = dpkg_query("--search", f"*/{name}").partition(":")[0]
         source = dpkg_query("--show", "-f", "${source:Package} ${source:Version}\n", package)

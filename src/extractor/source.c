@@ -46,7 +46,7 @@ static efv_status open_image(efv_context *context, feed_list feeds, efv_source *
         EFV_TRY(efv_read_image(context, input->path, &(efv_reduction_hint){largest_scale, &feeds},
                                &image));
     if (input->mask_path)
-        EFV_TRY(efv_read_image(context, input->mask_path, NULL, &mask));
+        EFV_TRY(efv_read_mask(context, input->mask_path, &mask));
     return efv_source_blame(context, source,
                             efv_masked_image_new(context, &image.pixels, image.width, image.height,
                                                  mask.pixels.rank ? &mask.pixels : NULL,

@@ -1,8 +1,10 @@
 """Writing input files, and seeing what the library reads from them."""
 
 import io
+import json
 import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from python_support import EFV
@@ -22,10 +24,28 @@ def read(path):
     return array
 
 
+def read_image(path, role="image"):
+    """All that the library tells of an image, or of a mask."""
+    command = [EFV.with_name("read_input"), f"--{role}", path]
+    fields, _, arrays = subprocess.check_output(command).partition(b"\n")
+    assert arrays, fields
+    image, stream = SimpleNamespace(**json.loads(fields)), io.BytesIO(arrays)
+    image.pixels, image.valid = (np.load(stream) if stream.readline() else None for _ in range(2))
+    image.no_data = image.no_data and float(image.no_data)
+    return image
+
+
 def refusal(path):
     [message] = read_all([path])
     assert isinstance(message, str) and str(path) in message
     return message
+
+
+def within_memory(limit, path):
+    """What read_input writes for a file when it may allocate only `limit` bytes."""
+    return subprocess.check_output(
+        ["prlimit", f"--data={limit}", EFV.with_name("read_input"), path]
+    )
 
 
 def write(path, content):

@@ -1,13 +1,15 @@
 """Image files give the pixels that other readers find, or a message that names the cause."""
 
+import io
 import struct
 import zlib
 from pathlib import Path
 
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
-from file_support import noise, read, read_all, refusal, write
+from file_support import noise, read, read_all, read_image, refusal, within_memory, write
 from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 from python_support import EFV, ROOT, run
@@ -62,7 +64,8 @@ SAVED = [
     ("TIFF", "YCbCr", {"compression": "jpeg"}),
     ("TIFF", "1", {"compression": "group4"}),
     *[("WEBP", mode, {"lossless": flag}) for mode in ("RGB", "RGBA") for flag in (False, True)],
-    ("WEBP", "RGB", {"save_all": True, "append_images": [picture("L")], "lossless": True}),
+    *[("GIF", mode, {"interlace": flag}) for mode in ("L", "P") for flag in (False, True)],
+    ("GIF", "P", {"transparency": 15}),
     *[("BMP", mode, {}) for mode in ("1", "L", "P", "RGB", "RGBA")],
     *[("PPM", mode, {}) for mode in ("1", "L", "RGB", "I;16")],
 ]
@@ -103,27 +106,8 @@ def test_orientation(kind):
         assert_as_pillow(pixels, "turned")
 
 
-@pytest.mark.parametrize("dtype", ["u1", "u2", "i2", "f2", "f4", "f8"])
-@pytest.mark.parametrize(
-    "options",
-    [
-        {"tile": (16, 32), "compression": "zlib"},
-        {"tile": (16, 16), "planarconfig": "separate"},
-        {"rowsperstrip": 7, "planarconfig": "separate", "byteorder": ">"},
-        {"rowsperstrip": 7, "bigtiff": True, "byteorder": ">"},
-    ],
-)
-def test_tiff_keeps_its_depth_in_any_layout(dtype, options):
-    pixels = noise(41, 53, 3, dtype=dtype)
-    stored = pixels.transpose(2, 0, 1) if "planarconfig" in options else pixels
-    tifffile.imwrite("a.tif", stored, photometric="rgb", **options)
-    assert_array_equal(read("a.tif"), pixels if dtype[0] == "u" else pixels.astype(np.float32))
-
-
 def test_tiff_colour_models():
     pixels = noise(41, 53, 4, dtype=np.uint16)
-    tifffile.imwrite("white.tif", pixels[..., 0], photometric="miniswhite")
-    assert_array_equal(read("white.tif"), 65535 - pixels[..., :1])
     tifffile.imwrite("ink.tif", pixels, photometric="separated")
     white = 1 - pixels / 65535
     assert_allclose(read("ink.tif"), 65535 * white[..., :3] * white[..., 3:], 0, 0.501)
@@ -132,8 +116,6 @@ def test_tiff_colour_models():
     assert_as_pillow(read("alpha.tif"), "alpha.tif")
     picture("YCbCr").save("luma.tif", compression="tiff_lzw")
     assert_as_pillow(read("luma.tif"), "luma.tif", tolerance=1)
-    tifffile.imwrite("bands.tif", pixels, photometric="minisblack", planarconfig="contig")
-    assert "4 bands" in refusal("bands.tif")
 
 
 def png(width, height, depth, colour_type, rows):
@@ -227,12 +209,112 @@ def test_jpeg_with_stray_bytes_is_read_but_one_cut_and_closed_is_not():
         (b"P5 30000 30000 255\n", "past the limit"),
         (b"P5 20000 20000 255\n", "truncated"),
         (b"P2 1 1 9 10", "too large"),
-        (b"GIF89a", "convert it"),
+        (b"8BPS", "convert it"),
+        (b"\0\0\0\x0cjP  \r\n\x87\n", "JPEG 2000"),
+        (b"\xff\x0a\xfa\x7f", "JPEG XL"),
+        (2 * b"P5 1 1 255\n\x80", "stack"),
         (b"", "empty"),
     ],
 )
 def test_refused_images(content, words):
     assert words in refusal(write("bad.png", content))
+
+
+def declare_size(kind, side, **options):
+    """A small file of noise whose header claims `side` x `side` pixels."""
+    picture("L").save("small", kind, **options)
+    layout = {"JPEG": ">2H", "GIF": "<2H", "BMP": "<2I"}[kind]
+    size = (41, 53) if kind == "JPEG" else (53, 41)
+    content = Path("small").read_bytes()
+    return content.replace(struct.pack(layout, *size), struct.pack(layout, side, side))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: declare_size("JPEG", 22000),
+        lambda: declare_size("JPEG", 22000, progressive=True),
+        lambda: declare_size("GIF", 22000),
+        lambda: declare_size("BMP", 22000),
+        lambda: bmp(22000, 22000, 8, 1, bytes(8), b"\2\1"),
+        lambda: png(22000, 22000, 8, 2, bytes(99)),
+    ],
+)
+def test_a_short_file_that_declares_a_large_size_takes_no_memory(make):
+    assert "truncated" in within_memory(50 << 20, write("huge", make())).decode()
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("PNG", "RGB"), ("BMP", "P"), ("TIFF", "P"), ("TIFF", "RGB")]
+)
+def test_a_large_image_is_held_once(kind, mode):
+    options = {"compression": "tiff_lzw", "strip_size": 1 << 30} if kind == "TIFF" else {}
+    picture(mode).resize((5000, 4000), Image.Resampling.NEAREST).save("large", kind, **options)
+    pixels = np.load(io.BytesIO(within_memory(75 << 20, "large")[1:]))
+    assert np.array_equal(pixels, Image.open("large").convert("RGB"))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "WEBP", "GIF", "AVIF", "TIFF"])
+def test_an_animation_is_refused(kind):
+    picture("RGB").save("film", kind, save_all=True, append_images=[picture("L").convert("RGB")])
+    assert "stack of several" in refusal("film")
+
+
+def test_the_extra_pictures_of_a_jpeg_are_passed_over():
+    picture("RGB").save("one.jpg")
+    picture("RGB").save("two.jpg", "MPO", save_all=True, append_images=[picture("L")])
+    assert_array_equal(read("two.jpg"), read("one.jpg"))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "BMP", "TIFF", "GIF"])
+def test_a_palette_mask_goes_by_index(kind):
+    indices = noise(41, 53) % 3
+    mask = Image.fromarray(indices)
+    mask.putpalette([255, 255, 0, 0, 0, 0, 0, 90, 0])
+    mask.save("mask", kind)
+    assert_array_equal(read_image("mask", "mask").pixels[..., 0], indices)
+    assert_as_pillow(read("mask"), "mask")
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode", "colour", "has_alpha"),
+    [
+        ("PNG", "LA", False, True),
+        ("PNG", "RGBA", True, True),
+        ("JPEG", "L", False, False),
+        ("JPEG", "CMYK", True, False),
+        ("TIFF", "CMYK", True, False),
+        ("TIFF", "YCbCr", True, False),
+        ("TIFF", "P", True, False),
+        ("TIFF", "LA", False, True),
+    ],
+)
+def test_colour_and_alpha_are_told(kind, mode, colour, has_alpha):
+    picture(mode).save("image", kind)
+    image = read_image("image")
+    assert (image.colour, image.has_alpha) == (colour, has_alpha)
+    assert image.no_data is image.valid is None
+
+
+@pytest.mark.parametrize("kind", ["AVIF", "HEIF"])
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_avif_and_heic(kind, mode):
+    pillow_heif.register_heif_opener()
+    exif = Image.Exif()
+    smooth = picture(mode).resize((4, 3)).resize((96, 64), Image.Resampling.BILINEAR)
+    for turn in (1, 6):
+        exif[274] = turn
+        smooth.save("photo", kind, quality=95, subsampling="4:4:4", exif=exif.tobytes())
+        assert_as_pillow(read("photo"), "photo", tolerance=3)
+    whole = Path("photo").read_bytes()
+    for length in (20, 100, len(whole) - 50):
+        assert "image is" in refusal(write("cut", whole[:length]))
+
+
+def test_ten_bit_heic_fills_sixteen_bits():
+    ramp = np.linspace(0, 65535, 64 * 96 * 3).reshape(64, 96, 3).astype(np.uint16)
+    pillow_heif.from_bytes("RGB;16", (96, 64), ramp.tobytes()).save("deep.heic", quality=95)
+    assert_allclose(read("deep.heic").astype(float), ramp, atol=500)
 
 
 def test_every_lossless_format_gives_the_vector_of_the_pixels(image_paths, image_classifier):

@@ -2,9 +2,10 @@
  * headers and run-length coding, and does not notice truncation. */
 #include <string.h>
 
-#include "io/image/codec.h"
+#include "io/image/colour.h"
 
 enum { FILE_HEADER = 14, CORE_HEADER = 12, HEADER_WITH_ALPHA = 56, LARGEST_HEADER = 124 };
+enum { MOST_SKIPPED = 1 << 14 };
 enum { PLAIN, RUNS_OF_8, RUNS_OF_4, BIT_FIELDS };
 
 typedef struct header {
@@ -41,14 +42,16 @@ static efv_status read_header(efv_decoding *d, const uint8_t *start, header *h) 
         return EFV_FAIL_DAMAGED(d, "its header is invalid, or its compression unknown");
     h->row_size = efv_divide_up(d->width * h->bits, 8);
     h->stride = efv_round_up(h->row_size, 4);
-    const size_t needed = runs ? 0 : (d->height - 1) * h->stride + h->row_size;
+    /* Runs can skip pixels, but a file that is shorter than this is surely not whole. */
+    const size_t needed =
+        runs ? d->width * d->height / MOST_SKIPPED : (d->height - 1) * h->stride + h->row_size;
     return h->offset + needed > d->size ? EFV_FAIL_TRUNCATED(d) : EFV_OK;
 }
 
 /* Where the file's row `y` goes. Most files store the bottom row first. */
 static uint8_t *image_row(const efv_decoding *d, const header *h, size_t y) {
-    return (uint8_t *)d->pixels.data +
-           (h->top_down ? y : d->height - 1 - y) * d->width * d->pixels.shape[2];
+    return (uint8_t *)d->pixels.data + (h->top_down ? y : d->height - 1 - y) * d->width *
+                                           (h->bits <= 8 ? 1 : d->pixels.shape[2]);
 }
 
 /* Pairs of a count and a value. A count of 0 is followed by a command or a number of literals. */
@@ -100,23 +103,30 @@ static efv_status read_rows(efv_decoding *d, const header *h) {
     return EFV_OK;
 }
 
+static efv_status read_indexed(efv_decoding *d, const header *h, const uint8_t *start) {
+    const size_t first = FILE_HEADER + h->size, entry = h->size == CORE_HEADER ? 3 : 4;
+    efv_palette palette = {.count = EFV_MIN((h->offset - first) / entry, (size_t)1 << h->bits)};
+    for (size_t i = 0; i < palette.count; i++) {
+        const uint8_t *bgr = start + first + i * entry;
+        memcpy(palette.colours[i], (uint8_t[]){bgr[2], bgr[1], bgr[0], UINT8_MAX}, 4);
+    }
+    if (!efv_allocate_indices(d, &palette))
+        return EFV_ERROR_MEMORY;
+    EFV_TRY(h->compression == PLAIN ? read_rows(d, h) : expand_runs(d, h));
+    return efv_apply_palette(d, &palette);
+}
+
 static efv_status decode(efv_decoding *d) {
     header h;
-    uint8_t start[FILE_HEADER + LARGEST_HEADER + 4 * 256] = {0}, palette[3 * 256];
+    uint8_t start[FILE_HEADER + LARGEST_HEADER + 4 * 256] = {0}; /* with room for a palette */
     EFV_TRY(efv_decoding_read(d, start, EFV_MIN(d->size, sizeof start)));
     EFV_TRY(read_header(d, start, &h));
-    const size_t channels = h.bits <= 8 ? 1 : h.masks[3] ? 4 : 3;
-    if (!efv_decoding_allocate(d, d->width, d->height, channels, EFV_UINT8))
-        return EFV_ERROR_MEMORY;
     fseeko(d->file, (off_t)h.offset, SEEK_SET);
-    EFV_TRY(h.compression == PLAIN || h.bits > 8 ? read_rows(d, &h) : expand_runs(d, &h));
-    if (h.bits > 8)
-        return EFV_OK;
-    const size_t first = FILE_HEADER + h.size, entry = h.size == CORE_HEADER ? 3 : 4;
-    const size_t count = EFV_MIN((h.offset - first) / entry, (size_t)1 << h.bits);
-    for (size_t i = 0; i < 3 * count; i++) /* The file's order is blue, green, red. */
-        palette[i] = start[first + i / 3 * entry + 2 - i % 3];
-    return efv_decoding_apply_palette(d, palette, count);
+    if (h.bits <= 8)
+        return read_indexed(d, &h, start);
+    if (!efv_decoding_allocate(d, d->width, d->height, h.masks[3] ? 4 : 3, EFV_UINT8))
+        return EFV_ERROR_MEMORY;
+    return read_rows(d, &h);
 }
 
 static bool recognises(const uint8_t *start) {
@@ -125,4 +135,4 @@ static bool recognises(const uint8_t *start) {
            (size == CORE_HEADER || (size >= 40 && size <= LARGEST_HEADER));
 }
 
-const efv_codec efv_bmp = {"BMP", recognises, decode};
+const efv_codec efv_bmp = {"BMP", "bmp dib", recognises, decode};

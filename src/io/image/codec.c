@@ -24,7 +24,21 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
     void *data =
         efv_scratch(decoding->context, width * height * channels * efv_type_size(type), false);
     decoding->pixels = (efv_array){data, type, 3, {height, width, channels}, {0}, 0};
+    decoding->colour = channels >= 3;
+    decoding->has_alpha = channels % 2 == 0;
     return data;
+}
+
+efv_status efv_decoding_allocate_valid(efv_decoding *decoding) {
+    if (decoding->valid)
+        return EFV_OK;
+    EFV_SCRATCH(decoding->context, decoding->valid, decoding->width * decoding->height);
+    memset(decoding->valid, true, decoding->width * decoding->height);
+    return EFV_OK;
+}
+
+efv_status efv_decoding_reserve(efv_decoding *decoding, size_t size) {
+    return efv_scratch(decoding->context, size, false) ? EFV_OK : EFV_ERROR_MEMORY;
 }
 
 efv_status efv_decoding_read(efv_decoding *decoding, void *to, size_t size) {
@@ -56,45 +70,6 @@ efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, s
     exif_data_unref(data);
     /* libexif leaves out a tag that it cannot allocate, and only errno tells. */
     return !decoding->orientation && errno == ENOMEM ? EFV_FAIL_NO_MEMORY(decoding) : EFV_OK;
-}
-
-efv_status efv_decoding_apply_palette(efv_decoding *decoding, const uint8_t *rgb, size_t count) {
-    size_t channels = 1;
-    for (size_t i = 0; i < count; i++)
-        if (rgb[3 * i] != rgb[3 * i + 1] || rgb[3 * i] != rgb[3 * i + 2])
-            channels = 3;
-    const uint8_t *indices = decoding->pixels.data;
-    const size_t width = decoding->width, height = decoding->height;
-    uint8_t *to;
-    EFV_ASSIGN(to, efv_decoding_allocate(decoding, width, height, channels, EFV_UINT8));
-    for (size_t i = 0; i < width * height; i++) {
-        if (indices[i] >= count)
-            return EFV_FAIL_DAMAGED(decoding, "a pixel lies outside the palette");
-        for (size_t c = 0; c < channels; c++)
-            *to++ = rgb[3 * (size_t)indices[i] + c];
-    }
-    return EFV_OK;
-}
-
-#define REMOVE_INK(sample, full)                                                                   \
-    for (size_t i = 0; i < count; i++) {                                                           \
-        const __typeof__(sample) *from = (const sample *)pixels->data + i * channels;              \
-        __typeof__(sample) *to = (sample *)pixels->data + i * (channels - 1);                      \
-        const uint32_t flip = inverted ? 0 : (full), white = from[3] ^ flip;                       \
-        for (size_t c = 0; c < 3; c++)                                                             \
-            to[c] = (sample)(((from[c] ^ flip) * white + (full) / 2) / (full));                    \
-        if (channels == 5)                                                                         \
-            to[3] = from[4];                                                                       \
-    }
-
-void efv_decoding_remove_ink(efv_decoding *decoding, bool inverted) {
-    efv_array *pixels = &decoding->pixels;
-    const size_t count = pixels->shape[0] * pixels->shape[1], channels = pixels->shape[2]--;
-    if (pixels->type == EFV_UINT8) {
-        REMOVE_INK(uint8_t, UINT8_MAX)
-    } else {
-        REMOVE_INK(uint16_t, UINT16_MAX)
-    }
 }
 
 efv_status efv_encode_with(efv_context *context, bool (*write)(const efv_array *pixels, FILE *file),

@@ -4,7 +4,10 @@
 #include "io/file/input.h"
 #include "io/image/image.h"
 
-enum { EFV_SIGNATURE_SIZE = 32 };
+enum {
+    EFV_SIGNATURE_SIZE = 32,
+    EFV_MOST_LZW_EXPANSION = 4096 /* a code takes over a byte, and stands for fewer than this */
+};
 
 typedef struct efv_decoding {
     efv_context *context;
@@ -12,27 +15,40 @@ typedef struct efv_decoding {
     FILE *file; /* at its start */
     size_t size;
     const efv_reduction_hint *hint; /* may be NULL */
+    bool is_mask;                   /* so palette indices are wanted, and not their colours */
 
     size_t width, height; /* as stored, at full size */
     unsigned orientation; /* as EXIF numbers them; 0 if there is none */
     efv_array pixels;     /* as stored, with three axes */
+    uint8_t *valid;       /* one byte for each stored pixel, or NULL */
+    bool colour, has_alpha, white_is_zero, has_no_data; /* these are as in efv_image */
+    double no_data;
 } efv_decoding;
 
 typedef struct efv_codec {
-    const char *name;
+    const char *name, *endings; /* spaces separate the endings */
     /* Given the first EFV_SIGNATURE_SIZE bytes, padded with zeros. */
     bool (*recognises)(const uint8_t *start);
-    efv_status (*decode)(efv_decoding *decoding);
+    efv_status (*decode)(efv_decoding *decoding); /* NULL if the format is only named */
 } efv_codec;
 
-extern const efv_codec efv_jpeg, efv_png, efv_tiff, efv_webp, efv_bmp, efv_pnm;
+extern const efv_codec efv_jpeg, efv_png, efv_tiff, efv_webp, efv_bmp, efv_pnm, efv_gif, efv_avif,
+    efv_heic;
 
 /* Records the stored size, if it is within the limits. */
 efv_status efv_decoding_set_size(efv_decoding *decoding, size_t width, size_t height);
 
-/* Makes `pixels` a contiguous array in scratch memory. NULL with the message set. */
+/* Makes `pixels` a contiguous array in scratch memory, and takes its channels for grey or RGB,
+ * and then alpha. NULL with the message set. */
 void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height, size_t channels,
                             efv_type type);
+
+/* Makes `valid`, with every pixel valid, unless it exists. */
+efv_status efv_decoding_allocate_valid(efv_decoding *decoding);
+
+/* Counts as scratch memory what a library is about to allocate for itself. The block that stands
+ * for it is never touched, so it takes only addresses. */
+efv_status efv_decoding_reserve(efv_decoding *decoding, size_t size);
 
 /* Reads the next bytes of the file, unless the job was cancelled. */
 efv_status efv_decoding_read(efv_decoding *decoding, void *to, size_t size);
@@ -43,8 +59,10 @@ efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes);
 /* Takes the orientation from EXIF data, with or without its "Exif" prefix. */
 efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, size_t size);
 
-/* Replaces contiguous uint8 indices by their colours, which stay one channel if all are grey. */
-efv_status efv_decoding_apply_palette(efv_decoding *decoding, const uint8_t *rgb, size_t count);
+/* Whether an EXIF orientation exchanges width and height. */
+static inline bool efv_swaps_sides(unsigned orientation) {
+    return orientation >= 5 && orientation <= 8;
+}
 
 /* Sample `index` of a row in which they are packed from the high bit down, at up to 16 bits. */
 static inline unsigned efv_packed_sample(const uint8_t *row, size_t index, unsigned bits) {
@@ -54,9 +72,6 @@ static inline unsigned efv_packed_sample(const uint8_t *row, size_t index, unsig
         value = value << 8 | row[byte];
     return value >> (-end & 7) & ((1U << bits) - 1);
 }
-
-/* Turns contiguous CMYK pixels of uint8 or uint16, perhaps with alpha, into RGB in place. */
-void efv_decoding_remove_ink(efv_decoding *decoding, bool inverted);
 
 /* Collects what `write` puts in a file. Given valid pixels, it fails only for lack of memory. */
 efv_status efv_encode_with(efv_context *context, bool (*write)(const efv_array *pixels, FILE *file),
@@ -70,3 +85,8 @@ efv_status efv_encode_with(efv_context *context, bool (*write)(const efv_array *
     EFV_FAIL((decoding)->context, EFV_ERROR_MEMORY, "out of memory")
 #define EFV_FAIL_TRUNCATED(decoding)                                                               \
     EFV_FAIL((decoding)->context, EFV_ERROR_INPUT, "the %s image is truncated", (decoding)->format)
+#define EFV_FAIL_STACK(decoding)                                                                   \
+    EFV_FAIL((decoding)->context, EFV_ERROR_INPUT,                                                 \
+             "the %s file is a stack of several pages, slices or frames; save each as an image "   \
+             "of its own",                                                                         \
+             (decoding)->format)

@@ -1,6 +1,7 @@
 #include "io/image/image.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/array.h"
@@ -8,18 +9,35 @@
 #include "io/file/text.h"
 #include "io/image/codec.h"
 
+static bool is_jpeg_2000(const uint8_t *start) {
+    return memcmp(start, "\0\0\0\fjP  ", 8) == 0 || memcmp(start, "\xff\x4f\xff\x51", 4) == 0;
+}
+
+static bool is_jpeg_xl(const uint8_t *start) {
+    return memcmp(start, "\0\0\0\fJXL ", 8) == 0 || memcmp(start, "\xff\x0a", 2) == 0;
+}
+
+/* These count as images in a folder, so that they are reported and not lost. */
+static const efv_codec jpeg_2000 = {"JPEG 2000", "jp2 j2k jpx", is_jpeg_2000, NULL};
+static const efv_codec jpeg_xl = {"JPEG XL", "jxl", is_jpeg_xl, NULL};
+
+static const efv_codec *const CODECS[] = {&efv_jpeg, &efv_png,   &efv_tiff, &efv_webp,
+                                          &efv_bmp,  &efv_pnm,   &efv_gif,  &efv_avif,
+                                          &efv_heic, &jpeg_2000, &jpeg_xl};
+
 static const efv_codec *find_codec(const uint8_t *start) {
-    static const efv_codec *const codecs[] = {&efv_jpeg, &efv_png, &efv_tiff,
-                                              &efv_webp, &efv_bmp, &efv_pnm};
-    for (size_t i = 0; i < EFV_COUNT(codecs); i++)
-        if (codecs[i]->recognises(start))
-            return codecs[i];
+    for (size_t i = 0; i < EFV_COUNT(CODECS); i++)
+        if (CODECS[i]->recognises(start))
+            return CODECS[i];
     return NULL;
 }
 
 bool efv_is_image_path(const char *path) {
-    return efv_is_one_of(efv_path_ending(path), "jpg png jpeg tif tiff webp bmp pgm ppm pbm pnm "
-                                                "jpe jfif gif heic heif avif jp2 jxl");
+    const char *ending = efv_path_ending(path);
+    for (size_t i = 0; i < EFV_COUNT(CODECS); i++)
+        if (efv_is_one_of(ending, CODECS[i]->endings))
+            return true;
+    return false;
 }
 
 bool efv_starts_like_image(const char *path) {
@@ -39,27 +57,38 @@ static void reverse_axis(efv_array *pixels, size_t axis) {
 }
 
 /* Applies the EXIF orientation by changing strides, so that no pixel moves. */
-static efv_image upright(const efv_decoding *decoding) {
-    efv_image image = {efv_array_strided(&decoding->pixels), decoding->width, decoding->height};
-    const unsigned turn = decoding->orientation;
+static efv_array turned(const efv_array *stored, unsigned turn) {
+    efv_array view = efv_array_strided(stored);
     if (turn == 2 || turn == 3 || turn == 7 || turn == 8)
-        reverse_axis(&image.pixels, 1);
+        reverse_axis(&view, 1);
     if (turn == 3 || turn == 4 || turn == 6 || turn == 7)
-        reverse_axis(&image.pixels, 0);
-    if (turn >= 5 && turn <= 8) {
-        const efv_array stored = image.pixels;
-        for (size_t axis = 0; axis < 2; axis++) {
-            image.pixels.shape[axis] = stored.shape[1 - axis];
-            image.pixels.strides[axis] = stored.strides[1 - axis];
-        }
-        image.width = decoding->height;
-        image.height = decoding->width;
+        reverse_axis(&view, 0);
+    const efv_array flipped = view;
+    for (size_t axis = 0; axis < 2 && efv_swaps_sides(turn); axis++) {
+        view.shape[axis] = flipped.shape[1 - axis];
+        view.strides[axis] = flipped.strides[1 - axis];
     }
+    return view;
+}
+
+static efv_image upright(const efv_decoding *d) {
+    const bool swapped = efv_swaps_sides(d->orientation);
+    efv_image image = {.pixels = turned(&d->pixels, d->orientation),
+                       .width = swapped ? d->height : d->width,
+                       .height = swapped ? d->width : d->height,
+                       .colour = d->colour,
+                       .has_alpha = d->has_alpha,
+                       .white_is_zero = d->white_is_zero,
+                       .has_no_data = d->has_no_data,
+                       .no_data = d->no_data};
+    if (d->valid && memchr(d->valid, false, d->width * d->height))
+        image.valid = turned(&(efv_array){d->valid, EFV_UINT8, 2, {d->height, d->width}, {0}, 0},
+                             d->orientation);
     return image;
 }
 
-efv_status efv_read_image(efv_context *context, const char *path, const efv_reduction_hint *hint,
-                          efv_image *image) {
+static efv_status read_file(efv_context *context, const char *path, const efv_reduction_hint *hint,
+                            bool is_mask, efv_image *image) {
     EFV_FILE stream = {0};
     EFV_TRY(efv_file_open(context, path, &stream));
     if (!stream.size)
@@ -74,10 +103,15 @@ efv_status efv_read_image(efv_context *context, const char *path, const efv_redu
                         path);
     if (!codec)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "%s: this is not a JPEG, PNG, TIFF, WebP, BMP or PNM image; convert it to "
-                        "one of those",
+                        "%s: this is not a JPEG, PNG, TIFF, WebP, BMP, PNM, GIF, HEIC or AVIF "
+                        "image; convert it to one of those",
                         path);
-    efv_decoding decoding = {context, codec->name, stream.file, stream.size, .hint = hint};
+    if (!codec->decode)
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "%s: efv does not read %s images; convert it to PNG or TIFF", path,
+                        codec->name);
+    efv_decoding decoding = {context,     codec->name,  stream.file,
+                             stream.size, .hint = hint, .is_mask = is_mask};
     errno = 0;
     efv_status status = codec->decode(&decoding);
     /* A sound file must not be called damaged, and skipped, because a library lacked memory. */
@@ -86,4 +120,13 @@ efv_status efv_read_image(efv_context *context, const char *path, const efv_redu
     EFV_TRY_IN(context, status, "%s", path);
     *image = upright(&decoding);
     return EFV_OK;
+}
+
+efv_status efv_read_image(efv_context *context, const char *path, const efv_reduction_hint *hint,
+                          efv_image *image) {
+    return read_file(context, path, hint, false, image);
+}
+
+efv_status efv_read_mask(efv_context *context, const char *path, efv_image *image) {
+    return read_file(context, path, NULL, true, image);
 }

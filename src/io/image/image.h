@@ -3,9 +3,27 @@
 
 #include "base/memory.h"
 
+enum { EFV_MAX_BANDS = 1024, EFV_MAX_SAMPLES = 2000000000 /* in all the bands of an image */ };
+
 typedef struct efv_image {
-    efv_array pixels;     /* upright, as in efv_input: uint8, uint16 or float32 */
+    /* Upright, height x width x channels, with any strides. Samples keep the file's type and values
+     * and never depend on the other pixels. The exceptions follow from what the file declares:
+     * depths of 1 to 7 and 9 to 15 bits are stretched to fill uint8 and uint16; float16 becomes
+     * float32; and palettes, CMYK, Lab and YCbCr become RGB. */
+    efv_array pixels;
     size_t width, height; /* upright and at full size, which `pixels` may be below */
+
+    bool colour;    /* the first three channels are red, green and blue */
+    bool has_alpha; /* the last channel is opacity, not premultiplied; all others are bands */
+    /* Intensity falls as a band's samples rise: once they are brought to 0..1, take 1 - x. The
+     * file cannot say which value is black, as with 12 bits stored in 16. Never set for uint8. */
+    bool white_is_zero;
+
+    bool has_no_data;
+    double no_data; /* a sample that equals this, or is NaN if this is, is not a measurement */
+    /* Upright, height x width bytes with any strides, 0 where the file has no pixel or masks it.
+     * The rank is 0 if there is no such place. It does not cover samples that equal `no_data`. */
+    efv_array valid;
 } efv_image;
 
 /* The least factor by which a caller will scale an upright image of this size. A decoder may reduce
@@ -15,9 +33,13 @@ typedef struct efv_reduction_hint {
     const void *user;
 } efv_reduction_hint;
 
-/* The pixels are in scratch memory of the caller's scope. `hint` may be NULL. */
+/* The pixels are in scratch memory of the caller's scope. `hint` may be NULL. Previews are passed
+ * over, and a stack of slices or frames is refused. */
 efv_status efv_read_image(efv_context *context, const char *path, const efv_reduction_hint *hint,
                           efv_image *image);
+
+/* The same at full size, except that a palette image gives one channel of its indices. */
+efv_status efv_read_mask(efv_context *context, const char *path, efv_image *image);
 
 /* For telling images from the other files of a folder: by the ending of the name, which includes
  * formats that efv_read_image refuses, and by the first bytes. */

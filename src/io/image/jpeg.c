@@ -2,7 +2,7 @@
 #include <setjmp.h>
 #include <string.h>
 
-#include "io/image/codec.h"
+#include "io/image/colour.h"
 
 #include <jpeglib.h> /* after stdio.h */
 
@@ -53,7 +53,7 @@ static void on_progress(j_common_ptr jpeg) {
 static unsigned choose_reduction(const efv_decoding *d) {
     if (!d->hint)
         return 1;
-    const bool turned = d->orientation >= 5 && d->orientation <= 8;
+    const bool turned = efv_swaps_sides(d->orientation);
     const double scale =
         d->hint->scale(d->hint->user, turned ? d->height : d->width, turned ? d->width : d->height);
     unsigned divisor = 1;
@@ -78,6 +78,14 @@ static efv_status read_pixels(reader *r) {
             EFV_TRY(efv_decoding_read_exif(d, marker->data, marker->data_length));
     if (jpeg->out_color_space == JCS_UNKNOWN)
         return EFV_FAIL_DAMAGED(d, "it is not grey, RGB or CMYK");
+    size_t blocks = 0;
+    for (int c = 0; c < jpeg->num_components; c++)
+        blocks += (size_t)jpeg->comp_info[c].width_in_blocks * jpeg->comp_info[c].height_in_blocks;
+    /* Huffman coding spends at least a bit on each block, though a scan may leave out colour. */
+    if (!jpeg->arith_code && blocks / 8 / (size_t)jpeg->num_components > d->size)
+        return EFV_FAIL_TRUNCATED(d);
+    if (jpeg_has_multiple_scans(jpeg)) /* Then libjpeg holds every coefficient. */
+        EFV_TRY(efv_decoding_reserve(d, blocks * sizeof(JBLOCK)));
     jpeg->scale_num = 1;
     jpeg->scale_denom = choose_reduction(d);
     jpeg_start_decompress(jpeg);
@@ -94,7 +102,8 @@ static efv_status read_pixels(reader *r) {
     }
     /* Photoshop stores ink inverted, and every other writer has followed it. */
     if (jpeg->out_color_space == JCS_CMYK)
-        efv_decoding_remove_ink(d, true);
+        efv_cmyk_to_rgb(d, true);
+    d->has_alpha = false;
     return EFV_OK;
 }
 
@@ -122,7 +131,7 @@ static efv_status decode(efv_decoding *decoding) {
 
 static bool recognises(const uint8_t *start) { return memcmp(start, "\xff\xd8\xff", 3) == 0; }
 
-const efv_codec efv_jpeg = {"JPEG", recognises, decode};
+const efv_codec efv_jpeg = {"JPEG", "jpg jpeg jpe jfif mpo", recognises, decode};
 
 static bool write_guarded(struct jpeg_compress_struct *jpeg, const efv_array *pixels, FILE *file) {
     if (setjmp(((trap *)jpeg->err)->jump))

@@ -84,10 +84,16 @@ static efv_status read_pixels(efv_decoding *d, png_structp png, png_infop info, 
     if (copy->at)
         png_set_read_fn(png, copy, read_copy);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
-    /* Of the ancillary chunks only tRNS and eXIf matter, and others can be costly to unpack. */
+    /* Of the ancillary chunks only tRNS, eXIf and acTL matter, and others can be costly to unpack.
+     */
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, NULL, -1);
     png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_AS_DEFAULT, (png_const_bytep) "eXIf", 1);
+    png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_ALWAYS, (png_const_bytep) "acTL", 1);
     png_read_info(png, info);
+    png_unknown_chunkp animation; /* It starts with the number of frames. */
+    if (png_get_unknown_chunks(png, info, &animation) && animation->size >= 4 &&
+        png_get_uint_32(animation->data) > 1)
+        return EFV_FAIL_STACK(d);
     EFV_TRY(
         efv_decoding_set_size(d, png_get_image_width(png, info), png_get_image_height(png, info)));
     /* libpng would clear rows that can take gigabytes before it found the data missing. */
@@ -97,7 +103,10 @@ static efv_status read_pixels(efv_decoding *d, png_structp png, png_infop info, 
         png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_NO_CHANGE);
         png_set_option(png, PNG_IGNORE_ADLER32, PNG_OPTION_ON);
     }
-    png_set_expand(png);
+    if (d->is_mask && png_get_color_type(png, info) == PNG_COLOR_TYPE_PALETTE)
+        png_set_packing(png);
+    else
+        png_set_expand(png);
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
@@ -136,7 +145,7 @@ static efv_status decode(efv_decoding *d) {
 
 static bool recognises(const uint8_t *start) { return memcmp(start, "\x89PNG", 4) == 0; }
 
-const efv_codec efv_png = {"PNG", recognises, decode};
+const efv_codec efv_png = {"PNG", "png apng", recognises, decode};
 
 static bool write_png(const efv_array *pixels, FILE *file) {
     png_image image = {.version = PNG_IMAGE_VERSION,

@@ -79,6 +79,14 @@ static efv_status scale_row(efv_decoding *d, const header *h, const uint8_t *raw
     return EFV_OK;
 }
 
+static bool recognises(const uint8_t *start) {
+    size_t next = 2;
+    while (next + 1 < EFV_SIGNATURE_SIZE && is_blank(start[next]))
+        next++;
+    return start[0] == 'P' && start[1] >= '1' && start[1] <= '6' &&
+           (start[next] == '#' || (next > 2 && is_digit(start[next])));
+}
+
 static efv_status decode(efv_decoding *d) {
     header h;
     EFV_TRY(read_header(d, &h));
@@ -92,15 +100,13 @@ static efv_status decode(efv_decoding *d) {
         if (!as_stored)
             EFV_TRY(scale_row(d, &h, raw, pixels));
     }
-    return EFV_OK;
+    /* Video tools write one image after another into the same file. */
+    uint8_t next[EFV_SIGNATURE_SIZE] = {0};
+    int letter = getc(d->file);
+    while (is_blank(letter))
+        letter = getc(d->file);
+    ungetc(letter, d->file);
+    return fread(next, 1, sizeof next, d->file) && recognises(next) ? EFV_FAIL_STACK(d) : EFV_OK;
 }
 
-static bool recognises(const uint8_t *start) {
-    size_t next = 2;
-    while (next + 1 < EFV_SIGNATURE_SIZE && is_blank(start[next]))
-        next++;
-    return start[0] == 'P' && start[1] >= '1' && start[1] <= '6' &&
-           (start[next] == '#' || (next > 2 && is_digit(start[next])));
-}
-
-const efv_codec efv_pnm = {"PNM", recognises, decode};
+const efv_codec efv_pnm = {"PNM", "pgm ppm pbm pnm", recognises, decode};

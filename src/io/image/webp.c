@@ -5,6 +5,8 @@
 
 #include "io/image/codec.h"
 
+enum { LOSSLESS = 2 };
+
 static efv_status check(efv_decoding *d, VP8StatusCode code) {
     if (code == VP8_STATUS_OUT_OF_MEMORY)
         return EFV_FAIL_NO_MEMORY(d);
@@ -13,12 +15,17 @@ static efv_status check(efv_decoding *d, VP8StatusCode code) {
     return code == VP8_STATUS_OK ? EFV_OK : EFV_FAIL_DAMAGED(d, "its data cannot be decoded");
 }
 
-/* The first frame of an animation may cover only a part of the canvas. */
+/* The only frame of an animation may cover only a part of the canvas. */
 static efv_status read_frame(efv_decoding *d, const WebPDemuxer *container, bool has_alpha) {
     WebPIterator frame;
     WebPDecoderConfig config;
     if (!WebPDemuxGetFrame(container, 1, &frame) || !WebPInitDecoderConfig(&config))
         return EFV_FAIL_DAMAGED(d, "it has no frame");
+    if (frame.num_frames > 1)
+        return EFV_FAIL_STACK(d);
+    EFV_TRY(check(d, WebPGetFeatures(frame.fragment.bytes, frame.fragment.size, &config.input)));
+    if (config.input.format == LOSSLESS) /* Then libwebp holds four bytes for each pixel. */
+        EFV_TRY(efv_decoding_reserve(d, 4 * d->width * d->height));
     const size_t channels = has_alpha ? 4 : 3, stride = d->width * channels;
     uint8_t *pixels;
     EFV_ASSIGN(pixels, efv_decoding_allocate(d, d->width, d->height, channels, EFV_UINT8));
@@ -57,4 +64,4 @@ static bool recognises(const uint8_t *start) {
     return memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WEBP", 4) == 0;
 }
 
-const efv_codec efv_webp = {"WebP", recognises, decode};
+const efv_codec efv_webp = {"WebP", "webp", recognises, decode};

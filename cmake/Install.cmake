@@ -3,23 +3,24 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-# The modules' imported targets are private to their folders, and unknown to those who use the
-# installed files, so both get linker flags.
+# Those who use the installed files do not know the modules' imported targets, so they get the
+# libraries' full paths. With -L and -l instead, one library's folder could supply another in a
+# version that does not match the headers.
 get_property(system_libraries GLOBAL PROPERTY EFV_SYSTEM_LIBRARIES)
 set(system_flags "")
 foreach(library IN LISTS system_libraries)
   if(library MATCHES "^PkgConfig::(.+)")
-    list(APPEND system_flags ${${CMAKE_MATCH_1}_LDFLAGS})
+    get_property(paths TARGET ${library} PROPERTY INTERFACE_LINK_LIBRARIES)
+    list(APPEND system_flags ${paths} ${${CMAKE_MATCH_1}_LDFLAGS_OTHER})
   elseif(library STREQUAL "Threads::Threads")
     list(APPEND system_flags -pthread)
   elseif(library MATCHES "::")
-    message(FATAL_ERROR "Find ${library} with pkg_check_modules, so that its flags are known")
-  elseif(library MATCHES "^[-/]")
-    list(APPEND system_flags ${library})
+    message(FATAL_ERROR "Find ${library} with pkg_check_modules(GLOBAL), so that its path is known")
   else()
-    list(APPEND system_flags -l${library})
+    list(APPEND system_flags ${library})
   endif()
 endforeach()
+list(TRANSFORM system_flags PREPEND -l REGEX "^[^-/]")
 list(REMOVE_DUPLICATES system_flags)
 
 get_property(objects GLOBAL PROPERTY EFV_OBJECTS)

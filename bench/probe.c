@@ -95,7 +95,11 @@ EFV_API efv_status bench_describe(efv_context *context, const char *name, const 
                                    .patch = info->patch,
                                    .step = info->step};
     efv_masked_image *masked;
-    EFV_TRY(efv_masked_image_new(context, pixels, width, height, NULL, NULL, 0, &masked));
+    efv_image image;
+    efv_radiometry radiometry;
+    efv_radiometry_init(0, &radiometry);
+    EFV_TRY(efv_image_from_array(context, pixels, "image", &image));
+    EFV_TRY(efv_masked_image_new(context, &image, &radiometry, NULL, NULL, 0, true, &masked));
     efv_features features;
     EFV_TRY(efv_describe(context, masked, &sampling, &(efv_describe_request){0}, &features));
     *count = features.rows.count;

@@ -261,6 +261,13 @@ EFV_API efv_status efv_model_from_bytes(efv_context *context, const void *bytes,
                                         efv_model **model);
 EFV_API efv_status efv_model_to_bytes(efv_context *context, const efv_model *model, void **bytes,
                                       size_t *size);
+/* Changes how a model reads images, for inputs that differ from its training set. No other call may
+ * be using the model.
+ * @param model  one that takes images; a failure leaves it as it was.
+ * @param name   "range", "bands" or "scale".
+ * @param value  as for efv_settings_set; "auto" changes nothing. */
+EFV_API efv_status efv_model_set(efv_context *context, efv_model *model, const char *name,
+                                 const char *value);
 EFV_API void efv_model_free(efv_model *model);
 
 /* The length of the vectors that the model makes. */

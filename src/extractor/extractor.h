@@ -10,10 +10,18 @@
 
 typedef struct efv_extractor efv_extractor;
 
+/* The factors by which the training images were scaled; 0 where unknown. */
+typedef struct efv_magnification {
+    double least, typical, most;
+} efv_magnification;
+
 /* What one channel reads from its extractor. */
 typedef struct efv_feed {
     const efv_extractor *extractor;
     const struct efv_sampling *sampling;
+    const efv_radiometry *radiometry;
+    bool crop; /* as for efv_masked_image_new */
+    efv_magnification magnification;
     bool packed_bits, binary; /* bytes are said to hold 8 bits each; the mixture takes bits */
     size_t dimension, side;   /* of the rows before PCA; 0 until they are known */
     efv_columns columns;      /* of the tables that the channel was fitted on */
@@ -25,6 +33,7 @@ typedef struct efv_source {
     const efv_input *input;
     size_t index;            /* names an input that has no path */
     efv_masked_image *image; /* decoded once for all extractors; NULL for a stored set */
+    size_t width, height;    /* of the whole image */
     size_t open_count;
     struct {
         const efv_extractor *extractor;
@@ -36,8 +45,9 @@ typedef struct efv_source {
 typedef struct efv_contents {
     efv_rows rows; /* their count and their shape before PCA, without data */
     efv_columns columns;
-    bool booleans; /* they are stored as true and false */
-    bool seekable; /* any of them can be read again at little cost */
+    double magnification; /* the factor by which an image is scaled; 0 if there is no one factor */
+    bool booleans;        /* they are stored as true and false */
+    bool seekable;        /* any of them can be read again at little cost */
 } efv_contents;
 
 /* An extractor with state of its own, such as a network, puts this record first in a larger one.

@@ -1,10 +1,13 @@
 #include "extractor/source.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/device.h"
+#include "extractor/crops.h"
+#include "extractor/image/intensity.h"
 #include "io/array/descriptor_file.h"
-#include "io/image/image.h"
 
 bool efv_input_is_image(const efv_input *input) {
     return input->kind == EFV_INPUT_PIXELS ||
@@ -24,33 +27,48 @@ void efv_source_notice(efv_context *context, const efv_source *source, const cha
     efv_notice(context, "%s", context->message);
 }
 
-typedef struct feed_list {
+typedef struct reading {
+    const efv_input *input;
     const efv_feed *feeds;
-    size_t count;
-} feed_list;
+    size_t feed_count;
+} reading;
 
 static double largest_scale(const void *user, size_t width, size_t height) {
-    const feed_list *list = user;
+    const reading *r = user;
     double largest = 0;
-    for (const efv_feed *feed = list->feeds; feed < list->feeds + list->count; feed++)
+    for (const efv_feed *feed = r->feeds; feed < r->feeds + r->feed_count; feed++) {
+        if (feed->crop && r->input->boxes) /* a box is cut from the image's own pixels */
+            return 1;
         largest = fmax(largest, feed->extractor->scale(feed, width, height));
+    }
     return largest;
 }
 
-static efv_status open_image(efv_context *context, feed_list feeds, efv_source *source) {
+static efv_status read_image(efv_context *context, const efv_source *source, reading r,
+                             efv_image *image) {
+    if (r.input->kind == EFV_INPUT_FILE)
+        return efv_read_image(context, r.input->path, &(efv_reduction_hint){largest_scale, &r},
+                              image);
+    return efv_source_blame(context, source,
+                            efv_image_from_array(context, &r.input->array, "image", image));
+}
+
+static efv_status open_image(efv_context *context, const efv_feed *feeds, size_t feed_count,
+                             efv_source *source) {
     const efv_input *input = source->input;
-    efv_image image = {
-        .pixels = input->array, .width = input->array.shape[1], .height = input->array.shape[0]};
-    efv_image mask = {.pixels = input->mask};
-    if (input->kind == EFV_INPUT_FILE)
-        EFV_TRY(efv_read_image(context, input->path, &(efv_reduction_hint){largest_scale, &feeds},
-                               &image));
+    efv_image image, mask = {0};
+    EFV_TRY(read_image(context, source, (reading){input, feeds, feed_count}, &image));
     if (input->mask_path)
         EFV_TRY(efv_read_mask(context, input->mask_path, &mask));
+    else if (input->mask.rank)
+        EFV_TRY(efv_source_blame(context, source,
+                                 efv_image_from_array(context, &input->mask, "mask", &mask)));
+    source->width = image.width;
+    source->height = image.height;
     return efv_source_blame(context, source,
-                            efv_masked_image_new(context, &image.pixels, image.width, image.height,
-                                                 mask.pixels.rank ? &mask.pixels : NULL,
-                                                 input->boxes, input->box_count, &source->image));
+                            efv_masked_image_new(context, &image, feeds->radiometry,
+                                                 mask.pixels.rank ? &mask : NULL, input->boxes,
+                                                 input->box_count, feeds->crop, &source->image));
 }
 
 static efv_status check_kind(efv_context *context, bool images, const efv_input *input) {
@@ -70,6 +88,59 @@ static efv_status check_kind(efv_context *context, bool images, const efv_input 
     return efv_check_reachable(context, &input->array);
 }
 
+efv_status efv_probe_images(efv_context *context, const efv_input *inputs, size_t count,
+                            efv_probe *probe) {
+    enum { MOST_PROBED = 8 };
+    *probe = (efv_probe){0};
+    for (size_t i = 0, probed = 0; i < count && probed < MOST_PROBED; i++) {
+        EFV_SCOPE(context);
+        EFV_TRY(efv_check_cancelled(context));
+        const efv_source source = {.input = &inputs[i]};
+        struct stat file;
+        efv_image image;
+        efv_status status = check_kind(context, true, source.input);
+        if (status != EFV_OK || (inputs[i].kind == EFV_INPUT_FILE &&
+                                 (stat(inputs[i].path, &file) != 0 || !S_ISREG(file.st_mode))))
+            continue; /* a pipe can be read only once */
+        status = read_image(context, &source, (reading){.input = source.input}, &image);
+        if (status == EFV_ERROR_MEMORY)
+            return status;
+        if (status != EFV_OK)
+            continue;
+        size_t found;
+        EFV_TRY(efv_image_bands(context, &image, &found));
+        probe->deep = efv_sample_kind(image.pixels.type) != EFV_UINT8;
+        probe->bands = probed++ ? EFV_MIN(probe->bands, found) : found;
+        /* Only that an alpha channel is really a band needs more than one image to show. */
+        if (!image.has_alpha || found < image.pixels.shape[2])
+            break;
+    }
+    return EFV_OK;
+}
+
+static double magnification(const efv_source *source, const efv_feed *feed) {
+    const efv_masked_image *image = source->image;
+    return image && !image->by_box ? feed->extractor->scale(feed, image->width, image->height) : 0;
+}
+
+efv_status efv_source_remark(efv_context *context, const efv_source *source, const efv_feed *feed) {
+    if (!source->image)
+        return EFV_OK;
+    char text[256];
+    EFV_TRY(efv_judge_intensities(context, &source->image->pyramid.pixels, text, sizeof text));
+    if (text[0])
+        efv_source_notice(context, source, text);
+    const double own = magnification(source, feed), most = feed->magnification.most;
+    if (own > 0 && most > 0 && (own < feed->magnification.least / 2 || own > 2 * most)) {
+        snprintf(text, sizeof text,
+                 "it is resized by %.3g, and the training images by about %.3g; if it has "
+                 "their resolution, give --scale %.3g",
+                 own, feed->magnification.typical, feed->magnification.typical);
+        efv_source_notice(context, source, text);
+    }
+    return EFV_OK;
+}
+
 /* Where the extractor stands among the source's open ones, or else their count. */
 static size_t find_open(const efv_source *source, const efv_extractor *extractor) {
     size_t i = 0;
@@ -84,11 +155,11 @@ efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t f
     const bool images = efv_feed_takes_images(feeds);
     EFV_TRY(efv_source_blame(context, source, check_kind(context, images, input)));
     if (images)
-        EFV_TRY(open_image(context, (feed_list){feeds, feed_count}, source));
+        EFV_TRY(open_image(context, feeds, feed_count, source));
     for (const efv_feed *feed = feeds; feed < feeds + feed_count; feed++) {
         const efv_extractor *extractor = feed->extractor;
         const size_t i = find_open(source, extractor);
-        if (i < source->open_count)
+        if (i < source->open_count || (images && source->image->by_box))
             continue;
         source->open[source->open_count++].extractor = extractor;
         if (extractor->open)
@@ -105,12 +176,18 @@ void efv_source_close(efv_source *source) {
 
 efv_status efv_source_count(efv_context *context, const efv_source *source, const efv_feed *feed,
                             efv_contents *contents) {
+    if (source->image && source->image->by_box)
+        return efv_crops_count(context, source, feed, contents);
     void *state = source->open[find_open(source, feed->extractor)].state;
-    return feed->extractor->count(context, source, state, feed, contents);
+    EFV_TRY(feed->extractor->count(context, source, state, feed, contents));
+    contents->magnification = magnification(source, feed);
+    return EFV_OK;
 }
 
 efv_status efv_source_describe(efv_context *context, const efv_source *source, const efv_feed *feed,
                                const efv_describe_request *request, efv_features *features) {
+    if (source->image && source->image->by_box)
+        return efv_crops_describe(context, source, feed, request, features);
     void *state = source->open[find_open(source, feed->extractor)].state;
     return feed->extractor->describe(context, source, state, feed, request, features);
 }

@@ -13,6 +13,18 @@ bool efv_input_is_image(const efv_input *input);
 efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t feed_count,
                            const efv_input *input, size_t index, efv_source *source);
 
+/* What the first few images that can be read tell of a training set. */
+typedef struct efv_probe {
+    size_t bands; /* as in efv_radiometry */
+    bool deep;    /* they have more than 8 bits */
+} efv_probe;
+
+efv_status efv_probe_images(efv_context *context, const efv_input *inputs, size_t count,
+                            efv_probe *probe);
+
+/* Gives a notice if an image ends up flat or clipped, or is scaled unlike the training images. */
+efv_status efv_source_remark(efv_context *context, const efv_source *source, const efv_feed *feed);
+
 /* These call the extractor of one of those feeds. */
 efv_status efv_source_count(efv_context *context, const efv_source *source, const efv_feed *feed,
                             efv_contents *contents);

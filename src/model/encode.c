@@ -7,6 +7,7 @@
 static efv_status accumulate(efv_context *context, const efv_model *model, const efv_input *input,
                              size_t index, efv_source *source, double **statistics) {
     EFV_TRY(efv_model_open_input(context, model, input, index, source));
+    EFV_TRY(efv_source_remark(context, source, model->feeds));
     EFV_SCRATCH_ZEROED(context, *statistics, model->statistics_length);
     for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
          c++)

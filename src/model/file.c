@@ -5,10 +5,11 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "model/migrate.h"
 #include "recipe/json.h"
 #include "recipe/settings.h"
 
-enum { FORMAT = 1 };
+enum { FORMAT = 2 };
 
 #define DAMAGED(context, what) EFV_FAIL(context, EFV_ERROR_INPUT, "the model's %s", what)
 
@@ -33,7 +34,54 @@ static json_t *channel_to_json(const efv_channel *channel) {
     const json_int_t names = channel->feed->columns.names, order = channel->feed->columns.order;
     if (names && json_object_set_new(json, "columns", json_pack("[II]", names, order)) != 0)
         return NULL;
+    const efv_feed *feed = channel->feed;
+    if (feed->magnification.typical > 0 &&
+        json_object_set_new(json, "magnification",
+                            json_pack("[fff]", feed->magnification.least,
+                                      feed->magnification.typical, feed->magnification.most)) != 0)
+        return NULL;
     return json_incref(json);
+}
+
+static const char *const origins[] = {"full scale", "learned", "given", "pending"};
+static const char *const sample_types[] = {"bool",  "uint8",   "int8",  "uint16",
+                                           "int16", "uint32",  "int32", "uint64",
+                                           "int64", "float16", "float", "float64"};
+
+static json_t *radiometry_to_json(const efv_radiometry *radiometry) {
+    json_t *ranges = json_array();
+    int failed = 0;
+    for (size_t i = 0; i < efv_range_count(radiometry); i++)
+        failed |= json_array_append_new(
+            ranges, json_pack("[ff]", radiometry->ranges[i].black, radiometry->ranges[i].white));
+    EFV_JSON json = json_pack("{sI ss ss so}", "bands", (json_int_t)radiometry->bands, "samples",
+                              sample_types[radiometry->type], "origin", origins[radiometry->origin],
+                              "ranges", ranges);
+    return failed ? NULL : EFV_TAKE(json);
+}
+
+/* The place of a JSON text among the names, or else their count. */
+static size_t find_name(const json_t *text, const char *const *names, size_t count) {
+    size_t i = 0;
+    while (i < count && !(json_is_string(text) && strcmp(json_string_value(text), names[i]) == 0))
+        i++;
+    return i;
+}
+
+static efv_status restore_radiometry(efv_context *context, const json_t *json,
+                                     efv_radiometry *radiometry) {
+    radiometry->type = (efv_type)find_name(json_object_get(json, "samples"), sample_types,
+                                           EFV_COUNT(sample_types));
+    radiometry->origin =
+        (efv_range_origin)find_name(json_object_get(json, "origin"), origins, EFV_RANGE_PENDING);
+    bool sound = radiometry->type <= EFV_FLOAT64 && radiometry->origin != EFV_RANGE_PENDING;
+    for (size_t i = 0; i < efv_range_count(radiometry); i++) {
+        efv_intensity_range *range = &radiometry->ranges[i];
+        sound &= json_unpack(json_array_get(json_object_get(json, "ranges"), i), "[FF]",
+                             &range->black, &range->white) == 0 &&
+                 range->black < range->white && isfinite(range->white - range->black);
+    }
+    return sound ? EFV_OK : DAMAGED(context, "intensity ranges are impossible");
 }
 
 efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json) {
@@ -44,6 +92,9 @@ efv_status efv_model_describe(efv_context *context, const efv_model *model, char
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         failed |= json_array_append_new(channels, channel_to_json(&model->channels[i]));
     failed |= json_object_set_new(header, "lookup", json_boolean(model->lookup));
+    if (model->recipe.images)
+        failed |=
+            json_object_set_new(header, "intensities", radiometry_to_json(&model->radiometry));
     failed |= json_object_set_new(header, "recipe", efv_recipe_to_json(&model->recipe));
     failed |= json_object_set(header, "channels", channels);
     return efv_json_to_text(context, failed ? NULL : EFV_TAKE(header), json);
@@ -122,6 +173,9 @@ static efv_status restore_channel(efv_context *context, const efv_archive *archi
     channel->feed->columns =
         (efv_columns){(uint32_t)json_integer_value(json_array_get(columns, 0)),
                       (uint32_t)json_integer_value(json_array_get(columns, 1))};
+    efv_feed *feed = channel->feed;
+    json_unpack(json_object_get(json, "magnification"), "[FFF]", &feed->magnification.least,
+                &feed->magnification.typical, &feed->magnification.most);
     channel->theta = json_number_value(theta);
     channel->rows_seen = (size_t)rows_seen;
     channel->em = (efv_em_state){(size_t)iterations,
@@ -147,7 +201,8 @@ static efv_status parse_header(efv_context *context, const efv_archive *archive,
                         "the model has format version %lld, and efv " EFV_VERSION
                         " reads up to %d; install a newer efv",
                         format, FORMAT);
-    return format == FORMAT ? EFV_OK : DAMAGED(context, "header cannot be read");
+    return format >= 1 ? efv_migrate_header(context, format, *header)
+                       : DAMAGED(context, "header cannot be read");
 }
 
 efv_status efv_model_restore_vocabulary(efv_context *context, const efv_archive *archive,
@@ -167,8 +222,14 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
     EFV_OWNED(efv_model) made = NULL;
     efv_recipe recipe;
     EFV_TRY(parse_header(context, archive, &header));
-    EFV_TRY(efv_recipe_from_json(context, json_object_get(header, "recipe"), &recipe));
+    const json_t *intensities = json_object_get(header, "intensities");
+    const size_t bands = (size_t)json_integer_value(json_object_get(intensities, "bands"));
+    if (bands == 1 || bands > EFV_MAX_BANDS)
+        return DAMAGED(context, "number of bands is impossible");
+    EFV_TRY(efv_recipe_from_json(context, json_object_get(header, "recipe"), bands, &recipe));
     EFV_TRY(efv_model_new(context, &recipe, &made));
+    if (intensities)
+        EFV_TRY(restore_radiometry(context, intensities, &made->radiometry));
     EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
     EFV_TRY(efv_model_complete(context, made));
     EFV_TRY(efv_head_restore(context, header, archive, made->dimension, &made->head));

@@ -32,8 +32,8 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
 
     efv_recipe recipe;
     const bool images = efv_settings_has(settings, "descriptor");
-    EFV_TRY(
-        efv_settings_resolve(context, settings, images ? EFV_IMAGES : EFV_VECTORS, NULL, &recipe));
+    EFV_TRY(efv_settings_resolve(context, settings, images ? EFV_IMAGES : EFV_VECTORS, 0, NULL,
+                                 &recipe));
     if (recipe.channel_count != 1)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "an imported model has one channel");
     if (!efv_settings_changes(settings, "pca"))

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_model **model) {
-    efv_model *made;
+    EFV_OWNED(efv_model) made = NULL;
     EFV_NEW(context, made, 1);
     made->recipe = *recipe;
     made->isa = context->isa;
@@ -13,6 +13,8 @@ efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_mod
         efv_feed *feed = &made->feeds[i];
         *feed = (efv_feed){.extractor = recipe->images ? &efv_grid_extractor : &efv_file_extractor,
                            .sampling = &own->sampling,
+                           .radiometry = &made->radiometry,
+                           .crop = recipe->crop,
                            .packed_bits = own->packed_bits,
                            .binary = efv_family_of(own)->binary,
                            .pca.outputs = own->pca};
@@ -21,7 +23,11 @@ efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_mod
         feed->side = raw.side;
         made->channels[i] = (efv_channel){.recipe = own, .feed = feed, .em = EFV_EM_START};
     }
-    *model = made;
+    efv_radiometry_init(recipe->bands, &made->radiometry);
+    made->radiometry.origin = EFV_RANGE_PENDING;
+    EFV_TRY(efv_radiometry_choose_bands(context, recipe->band_list, &made->radiometry));
+    EFV_TRY(efv_radiometry_give_range(context, recipe->range, &made->radiometry));
+    *model = EFV_TAKE(made);
     return EFV_OK;
 }
 
@@ -45,6 +51,10 @@ efv_status efv_model_copy_vocabulary(efv_context *context, const efv_model *from
                                      const efv_recipe *recipe, efv_model **model) {
     EFV_OWNED(efv_model) made = NULL;
     EFV_TRY(efv_model_new(context, recipe, &made));
+    if (made->radiometry.origin == EFV_RANGE_PENDING) {
+        made->radiometry = from->radiometry;
+        EFV_TRY(efv_radiometry_choose_bands(context, recipe->band_list, &made->radiometry));
+    }
     for (size_t i = 0; i < recipe->channel_count; i++) {
         const efv_channel *old = &from->channels[i];
         efv_channel *channel = &made->channels[i];
@@ -52,6 +62,7 @@ efv_status efv_model_copy_vocabulary(efv_context *context, const efv_model *from
         feed->dimension = old->feed->dimension;
         feed->side = old->feed->side;
         feed->columns = old->feed->columns;
+        feed->magnification = old->feed->magnification;
         channel->theta = old->theta;
         channel->rows_seen = old->rows_seen;
         channel->em = old->em;
@@ -158,6 +169,8 @@ static efv_status complete_vocabulary(efv_context *context, efv_model *model) {
 }
 
 efv_status efv_model_complete(efv_context *context, efv_model *model) {
+    if (model->radiometry.origin == EFV_RANGE_PENDING)
+        model->radiometry.origin = EFV_RANGE_FULL_SCALE;
     if (!model->dimension)
         EFV_TRY(complete_vocabulary(context, model));
     const efv_channel *first = model->channels;

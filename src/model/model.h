@@ -8,6 +8,7 @@ enum { EFV_ARRAY_NAME_SIZE = 48 };
 
 struct efv_model {
     efv_recipe recipe;
+    efv_radiometry radiometry; /* pending until it is learned; by default, that of 8-bit images */
     efv_feed feeds[EFV_MAX_CHANNELS];
     efv_channel channels[EFV_MAX_CHANNELS];
     efv_head *head; /* NULL for a vocabulary */

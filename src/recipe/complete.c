@@ -2,11 +2,12 @@
 
 #include <math.h>
 
+#include "extractor/image/pixels.h"
 #include "recipe/fields.h"
 #include "recipe/json.h"
 #include "recipe/pooling.h"
 
-enum { IMAGE_ITERATIONS = 10, OWN_ITERATIONS = 100 };
+enum { IMAGE_ITERATIONS = 10, OWN_ITERATIONS = 100, JOINED_PCA = 64 };
 
 /* The first descriptor whose natural family is the channel's, or else the first of all. */
 static size_t descriptor_for_family(size_t family) {
@@ -32,6 +33,9 @@ static efv_status complete_sampling(efv_context *context, efv_channel_recipe *ch
     EFV_TRY(efv_sampling_check(context, sampling));
 
     const bool real = efv_family_of(channel)->real;
+    if (channel->pca == EFV_AUTO && real && !descriptor->pca && sampling->planes &&
+        efv_raw_shape(sampling).dimension > JOINED_PCA)
+        channel->pca = JOINED_PCA; /* joining bands must not lengthen the vector with each one */
     if (channel->pca == EFV_AUTO)
         channel->pca = real || descriptor->binarised ? descriptor->pca : 0;
     if (one_of_several) /* one --pca serves descriptors of several lengths */
@@ -103,9 +107,15 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
             return EFV_FAIL(context, EFV_ERROR_USAGE,
                             "'%s' is a setting for images, but the inputs are descriptors", name);
     }
-    for (size_t i = 0; i < recipe->channel_count; i++)
+    efv_radiometry radiometry;
+    EFV_TRY(efv_radiometry_choose_bands(context, recipe->band_list, &radiometry));
+    if (radiometry.chosen_count && radiometry.chosen_count != recipe->bands)
+        recipe->bands = efv_bands_described(radiometry.chosen_count, true);
+    for (size_t i = 0; i < recipe->channel_count; i++) {
+        recipe->channels[i].sampling.planes = EFV_MIN(recipe->bands, (size_t)EFV_MAX_PLANES);
         EFV_TRY(
             complete_channel(context, material, &recipe->channels[i], recipe->channel_count > 1));
+    }
     return EFV_OK;
 }
 

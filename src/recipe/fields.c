@@ -54,6 +54,16 @@ static const efv_field table[] = {
      FIELD(pooling), EFV_FOR_IMAGES | EFV_FREE_TEXT, 0, 0, NULL},
     {REAL("weight", "1", "a channel's share of the dot product, against the others'"),
      FIELD(weight), 0, 1e-6, 1e6, NULL},
+    {TEXT("range", "LO,HI", "auto", "the values of black and white, for all bands or for each; auto "
+          "is 0,255 for 8-bit images and is otherwise learned"),
+     offsetof(efv_recipe, range), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES | EFV_FREE_TEXT | EFV_ADJUSTABLE, 0, 0, NULL},
+    {TEXT("bands", "LIST", "auto", "the bands to use, from 1, as in 4,3,2 or 1-6; three are taken for "
+          "RGB; auto is all"),
+     offsetof(efv_recipe, band_list), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES | EFV_FREE_TEXT | EFV_ADJUSTABLE, 0, 0, NULL},
+    {REAL("scale", "auto", "resize every image by this factor, whatever its size"),
+     FIELD(sampling.scale), EFV_FOR_IMAGES | EFV_ADJUSTABLE, 1e-4, 64, NULL},
+    {FLAG("crop", "true", "describe a box as an image of its own, and hide what a mask hides"),
+     offsetof(efv_recipe, crop), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES, 0, 0, NULL},
     {INTEGER("min-pixels", "100000", "enlarge smaller images to this area"),
      FIELD(sampling.min_pixels), EFV_FOR_IMAGES, 0, EFV_MAX_WORKING_PIXELS, NULL},
     {INTEGER("max-pixels", "250000", "reduce larger images to this area"),
@@ -165,9 +175,26 @@ static efv_status store_number(efv_context *context, const efv_field *field, con
     return EFV_OK;
 }
 
+/* A recipe file may write "0,4095" as the list [0, 4095], and "2" as a number. */
+static efv_status store_text(efv_context *context, const json_t *value, char *place) {
+    char written[EFV_SETTING_TEXT + 2] = "";
+    const size_t brackets = json_is_array(value);
+    size_t length = json_string_length(value);
+    if (!json_is_string(value))
+        length = json_dumpb(value, written, sizeof written, JSON_COMPACT | JSON_ENCODE_ANY) -
+                 2 * brackets;
+    if (length >= EFV_SETTING_TEXT)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the value must be a short text");
+    memset(place, 0, EFV_SETTING_TEXT);
+    memcpy(place, json_is_string(value) ? json_string_value(value) : written + brackets, length);
+    return EFV_OK;
+}
+
 static efv_status store(efv_context *context, const efv_field *field, const json_t *value,
                         void *place) {
     const char *text = json_string_value(value);
+    if (field->traits & EFV_FREE_TEXT)
+        return store_text(context, value, place);
     if (text && strcmp(text, "auto") == 0 && strcmp(field->option.default_value, "auto") == 0) {
         if (field->option.type == EFV_OPTION_REAL)
             *(double *)place = NAN;
@@ -183,13 +210,9 @@ static efv_status store(efv_context *context, const efv_field *field, const json
     }
     if (field->option.type != EFV_OPTION_TEXT)
         return store_number(context, field, value, place);
-    if (!text || strlen(text) >= EFV_POOLING_TEXT)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the value must be a short text");
-    if (!(field->traits & EFV_FREE_TEXT))
-        return store_choice(context, field, text, place);
-    memset(place, 0, EFV_POOLING_TEXT);
-    memcpy(place, text, strlen(text) + 1);
-    return EFV_OK;
+    if (!text)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the value must be a text");
+    return store_choice(context, field, text, place);
 }
 
 static size_t field_offset(const efv_field *field, size_t channel) {
@@ -226,7 +249,7 @@ json_t *efv_field_get(const efv_field *field, const efv_recipe *recipe, size_t c
 static bool differs(const efv_field *field, const efv_recipe *a, const efv_recipe *b,
                     size_t channel) {
     const size_t offset = field_offset(field, channel);
-    const size_t size = field->traits & EFV_FREE_TEXT           ? EFV_POOLING_TEXT
+    const size_t size = field->traits & EFV_FREE_TEXT           ? EFV_SETTING_TEXT
                         : field->option.type == EFV_OPTION_FLAG ? sizeof(bool)
                         : field->option.type == EFV_OPTION_REAL ? sizeof(double)
                                                                 : sizeof(size_t);

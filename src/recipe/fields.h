@@ -8,7 +8,8 @@ enum {
     EFV_WHOLE_RECIPE = 1, /* not kept per channel */
     EFV_FOR_IMAGES = 2,
     EFV_LEARNED = 4, /* a vocabulary cannot be reused under another value */
-    EFV_FREE_TEXT = 8
+    EFV_FREE_TEXT = 8,
+    EFV_ADJUSTABLE = 16 /* efv_model_set may change it in a finished model */
 };
 
 typedef struct efv_field {

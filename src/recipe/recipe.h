@@ -10,7 +10,7 @@
 /* What "auto" is stored as until it is decided; for a real it is NaN. */
 #define EFV_AUTO SIZE_MAX
 
-enum { EFV_POOLING_TEXT = 64 };
+enum { EFV_SETTING_TEXT = 256 };
 
 typedef struct efv_channel_recipe {
     efv_sampling sampling;
@@ -20,7 +20,7 @@ typedef struct efv_channel_recipe {
     size_t samples, iterations;
     double tolerance;
     efv_encoding encoding;
-    char pooling[EFV_POOLING_TEXT];
+    char pooling[EFV_SETTING_TEXT];
     double weight;
     bool chosen_components; /* by the user, so that K is never lowered */
 } efv_channel_recipe;
@@ -29,6 +29,9 @@ typedef struct efv_recipe {
     bool images; /* rather than the user's own descriptors */
     size_t channel_count;
     efv_channel_recipe channels[EFV_MAX_CHANNELS];
+    char band_list[EFV_SETTING_TEXT], range[EFV_SETTING_TEXT];
+    size_t bands; /* as in efv_radiometry; it follows from the images and `band_list` */
+    bool crop;
     efv_head_settings head;
     size_t seed;
 } efv_recipe;

@@ -136,7 +136,7 @@ static bool asks_for_own_channel(const efv_settings *settings) {
 }
 
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,
-                                efv_material material, const efv_recipe *learned,
+                                efv_material material, size_t bands, const efv_recipe *learned,
                                 efv_recipe *recipe) {
     EFV_JSON standard = NULL;
     const json_t *base = settings ? settings->recipe : NULL;
@@ -166,10 +166,13 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
         loosen_components(recipe, learned);
     if (settings)
         EFV_TRY(efv_recipe_apply(context, settings->changes, recipe));
+    recipe->bands = bands;
     EFV_TRY(efv_recipe_complete(context, material, recipe));
     if (!learned)
         return efv_recipe_check_all_used(context, recipe);
-    const char *changed = efv_first_difference(recipe, learned, EFV_LEARNED);
+    const char *changed = recipe->bands != learned->bands
+                              ? "bands"
+                              : efv_first_difference(recipe, learned, EFV_LEARNED);
     if (changed)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the vocabulary was learned with another '%s'; leave that setting out, or "
@@ -178,8 +181,10 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
     return EFV_OK;
 }
 
-efv_status efv_recipe_from_json(efv_context *context, const json_t *json, efv_recipe *recipe) {
+efv_status efv_recipe_from_json(efv_context *context, const json_t *json, size_t bands,
+                                efv_recipe *recipe) {
     EFV_TRY(read_whole_recipe(context, json, recipe));
+    recipe->bands = bands;
     const bool images = recipe->channels[0].sampling.descriptor != EFV_AUTO;
     return efv_recipe_complete(context, images ? EFV_IMAGES : EFV_VECTORS, recipe);
 }

@@ -4,13 +4,14 @@
 #include "recipe/complete.h"
 
 /* The completed recipe. With a `learned` one, starts from that, and its vocabulary must still
- * serve. */
+ * serve. `bands` is what efv_probe_images finds in the images. */
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,
-                                efv_material material, const efv_recipe *learned,
+                                efv_material material, size_t bands, const efv_recipe *learned,
                                 efv_recipe *recipe);
 
 /* Reads and completes the recipe in a model file. */
-efv_status efv_recipe_from_json(efv_context *context, const json_t *json, efv_recipe *recipe);
+efv_status efv_recipe_from_json(efv_context *context, const json_t *json, size_t bands,
+                                efv_recipe *recipe);
 
 /* Whether the user gave it a value other than "auto": apart from any recipe, or at all. */
 bool efv_settings_changes(const efv_settings *settings, const char *name);

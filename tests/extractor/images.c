@@ -33,10 +33,25 @@ efv_sampling sampling_of(const char *name, size_t levels) {
                           .step = efv_descriptor(index)->step};
 }
 
+efv_status open_masked(efv_context *context, const efv_array *pixels, size_t width, size_t height,
+                       const efv_array *mask, const efv_box *boxes, size_t box_count,
+                       efv_masked_image **masked) {
+    static efv_radiometry eight_bits;
+    efv_radiometry_init(0, &eight_bits);
+    efv_image image, lights;
+    EFV_TRY(efv_image_from_array(context, pixels, "image", &image));
+    if (mask)
+        EFV_TRY(efv_image_from_array(context, mask, "mask", &lights));
+    image.width = width;
+    image.height = height;
+    return efv_masked_image_new(context, &image, &eight_bits, mask ? &lights : NULL, boxes,
+                                box_count, false, masked);
+}
+
 efv_masked_image *masked_of(efv_context *context, const efv_array *pixels) {
     efv_masked_image *masked = NULL;
-    assert_ok(context, efv_masked_image_new(context, pixels, pixels->shape[1], pixels->shape[0],
-                                            NULL, NULL, 0, &masked));
+    assert_ok(context, open_masked(context, pixels, pixels->shape[1], pixels->shape[0], NULL, NULL,
+                                   0, &masked));
     return masked;
 }
 
@@ -52,7 +67,7 @@ const efv_level *level_of(efv_context *context, efv_masked_image *masked, const 
                           size_t width, size_t height, bool colour) {
     const efv_level *level = NULL;
     assert_ok(context, efv_pyramid_level(context, &masked->pyramid, parent, width, height, 0,
-                                         colour, &level));
+                                         colour, 0, &level));
     return level;
 }
 

@@ -11,6 +11,10 @@ efv_array test_image(efv_context *context, size_t width, size_t height, size_t c
 /* A descriptor's defaults, on levels a factor of root 2 apart. */
 efv_sampling sampling_of(const char *name, size_t levels);
 
+/* As a model of 8-bit images sees it, without cropping. `pixels` may be below width x height. */
+efv_status open_masked(efv_context *context, const efv_array *pixels, size_t width, size_t height,
+                       const efv_array *mask, const efv_box *boxes, size_t box_count,
+                       efv_masked_image **masked);
 efv_masked_image *masked_of(efv_context *context, const efv_array *pixels);
 
 /* Raw descriptors, with their positions. */

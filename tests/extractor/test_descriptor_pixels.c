@@ -50,18 +50,15 @@ static efv_array retyped(efv_context *context, const efv_array *image, efv_type 
     return twin;
 }
 
-static void every_depth_has_its_twin(void **state) {
+static void full_range_copies_read_alike(void **state) {
     efv_context *context = *state;
     static const struct {
         efv_type type;
         double white, black, tolerance;
-    } twins[] = {{EFV_UINT16, 65535, 0, 0},      {EFV_UINT16, 255, 0, 0},
-                 {EFV_UINT16, 4095, 0, 2e-4},    {EFV_UINT16, 65280, 0, 4e-3},
-                 {EFV_INT64, 255, 0, 0},         {EFV_INT64, 0xffffffff, 0, 4e-6},
-                 {EFV_INT16, 4095, -4095, 2e-4}, {EFV_FLOAT32, 1, 0, 0},
-                 {EFV_FLOAT32, 255, 0, 0},       {EFV_FLOAT64, 1, 0, 0},
-                 {EFV_FLOAT64, 65535, 0, 0},     {EFV_FLOAT32, 1, -1, 4e-6},
-                 {EFV_FLOAT32, 2.5, 0, 4e-6}};
+    } twins[] = {{EFV_UINT16, 65535, 0, 0},
+                 {EFV_UINT16, 65280, 0, 4e-3},
+                 {EFV_FLOAT32, 1, 0, 0},
+                 {EFV_FLOAT64, 1, 0, 0}};
     for (size_t channels = 1; channels <= 4; channels++) {
         const efv_array image = test_image(context, WIDTH, HEIGHT, channels, 1);
         memset((void *)image.data, 255, channels);
@@ -79,7 +76,7 @@ static void a_dark_image_keeps_its_depth(void **state) {
     uint8_t dark[] = {0, 3, 9, 15, 2, 1};
     const efv_array image = {dark, EFV_UINT8, 2, {2, 3}, {0}, 0};
     const efv_array deep = retyped(context, &image, EFV_UINT16, 65535, 0);
-    const efv_array real = retyped(context, &image, EFV_FLOAT32, 255, 0);
+    const efv_array real = retyped(context, &image, EFV_FLOAT32, 1, 0);
     assert_alike(context, &image, &deep, 0);
     assert_alike(context, &image, &real, 0);
 }
@@ -132,30 +129,23 @@ static void composites_over_mid_grey(void **state) {
     }
 }
 
-static efv_status open_scene(efv_context *context, efv_array image) {
+static efv_status open_image(efv_context *context, efv_array image) {
     efv_masked_image *masked;
-    return efv_masked_image_new(context, &image, image.shape[1], image.shape[0], NULL, NULL, 0,
-                                &masked);
+    return open_masked(context, &image, image.shape[1], image.shape[0], NULL, NULL, 0, &masked);
 }
 
 static void refuses_what_is_no_image(void **state) {
     efv_context *context = *state;
     float *values = test_memory(context, SAMPLES, sizeof *values);
     const efv_array image = {values, EFV_FLOAT32, 3, {HEIGHT, WIDTH, 3}, {0}, 0};
-    FOR_EACH_ISA(context) {
-        values[SAMPLES - 1] = NAN;
-        assert_fails(context, open_scene(context, image), EFV_ERROR_INPUT,
-                     "row 20, column 36 is nan");
-        values[SAMPLES - 1] = -INFINITY;
-        assert_fails(context, open_scene(context, image), EFV_ERROR_INPUT, "-inf");
-        values[SAMPLES - 1] = 9e36f;
-        assert_ok(context, open_scene(context, image));
-    }
-    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 3, {3, 9, 9}, {0}, 0}),
-                 EFV_ERROR_INPUT, "1 to 4 channels");
-    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 1, {9}, {0}, 0}),
+    for (size_t i = 0; i < SAMPLES; i++)
+        values[i] = 293 + (float)(i % 7);
+    assert_fails(context, open_image(context, image), EFV_ERROR_INPUT, "--range");
+    assert_fails(context, open_image(context, (efv_array){values, EFV_UINT8, 3, {3, 9, 9}, {0}, 0}),
+                 EFV_ERROR_INPUT, "last axis");
+    assert_fails(context, open_image(context, (efv_array){values, EFV_UINT8, 1, {9}, {0}, 0}),
                  EFV_ERROR_INPUT, "height x width");
-    assert_fails(context, open_scene(context, (efv_array){values, EFV_UINT8, 2, {0, 9}, {0}, 0}),
+    assert_fails(context, open_image(context, (efv_array){values, EFV_UINT8, 2, {0, 9}, {0}, 0}),
                  EFV_ERROR_INPUT, "no pixels");
 }
 
@@ -241,7 +231,7 @@ static void channels_share_levels(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CONTEXT_TEST(every_depth_has_its_twin),
+    const struct CMUnitTest tests[] = {CONTEXT_TEST(full_range_copies_read_alike),
                                        CONTEXT_TEST(a_dark_image_keeps_its_depth),
                                        CONTEXT_TEST(reads_bools_and_overshoot),
                                        CONTEXT_TEST(follows_any_strides),

@@ -67,8 +67,8 @@ static efv_masked_image *restricted_image(efv_context *context, const efv_array 
         lights[i] = is_lit(i % WIDTH, i / WIDTH) ? -1 : 0;
     const efv_array mask = {lights, EFV_INT16, 2, {HEIGHT, WIDTH}, {0}, 0};
     efv_masked_image *masked = NULL;
-    assert_ok(context, efv_masked_image_new(context, image, WIDTH, HEIGHT, &mask, BOXES,
-                                            EFV_COUNT(BOXES), &masked));
+    assert_ok(context,
+              open_masked(context, image, WIDTH, HEIGHT, &mask, BOXES, EFV_COUNT(BOXES), &masked));
     return masked;
 }
 
@@ -77,7 +77,7 @@ static void keeps_patches_in_boxes_and_mask(void **state) {
     /* As if decoded at a reduced size. */
     const efv_array image = test_image(context, WIDTH / 2, HEIGHT / 2, 3, 2);
     efv_masked_image *whole = NULL, *masked = restricted_image(context, &image);
-    assert_ok(context, efv_masked_image_new(context, &image, WIDTH, HEIGHT, NULL, NULL, 0, &whole));
+    assert_ok(context, open_masked(context, &image, WIDTH, HEIGHT, NULL, NULL, 0, &whole));
     for (size_t d = 0; efv_descriptor(d); d++) {
         efv_sampling sampling = sampling_of(efv_descriptor(d)->name, 2);
         sampling.level_factor = 0.5;
@@ -109,14 +109,13 @@ static void refuses_bad_masks_and_boxes(void **state) {
     const efv_array image = test_image(context, 40, 30, 1, 3);
     const efv_array mask = test_image(context, 30, 40, 1, 3);
     efv_masked_image *masked = NULL;
-    assert_fails(context, efv_masked_image_new(context, &image, 40, 30, &mask, NULL, 0, &masked),
+    assert_fails(context, open_masked(context, &image, 40, 30, &mask, NULL, 0, &masked),
                  EFV_ERROR_INPUT, "mask is 30 x 40");
-    assert_fails(
-        context,
-        efv_masked_image_new(context, &image, 40, 30, NULL, &(efv_box){30, 0, 10, 9}, 1, &masked),
-        EFV_ERROR_INPUT, "left, top, right, bottom");
+    assert_fails(context,
+                 open_masked(context, &image, 40, 30, NULL, &(efv_box){30, 0, 10, 9}, 1, &masked),
+                 EFV_ERROR_INPUT, "left, top, right, bottom");
 
-    assert_ok(context, efv_masked_image_new(context, &image, 40, 30, NULL, BOXES, 0, &masked));
+    assert_ok(context, open_masked(context, &image, 40, 30, NULL, BOXES, 0, &masked));
     const efv_sampling sampling = sampling_of("lbp", 2);
     assert_int_equal(describe_all(context, masked, &sampling).rows.count, 0);
 }

@@ -8,7 +8,7 @@ efv_status fuzz(efv_context *context, char *data, size_t size) {
     const efv_status status = efv_settings_set(context, settings, "recipe", "recipe.json");
     for (efv_material material = 0; material <= EFV_MATRICES && status == EFV_OK; material++) {
         efv_recipe recipe;
-        REQUIRE(efv_settings_resolve(context, settings, material, NULL, &recipe) == EFV_OK ||
+        REQUIRE(efv_settings_resolve(context, settings, material, 0, NULL, &recipe) == EFV_OK ||
                 *efv_context_message(context));
     }
     efv_settings_free(settings);

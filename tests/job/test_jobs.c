@@ -178,7 +178,7 @@ static void a_bound_on_pixels_moves_the_other(void **state) {
         efv_settings *settings =
             SETTINGS(context, cases[i].name, cases[i].value, "descriptor", "auto");
         efv_recipe recipe;
-        assert_ok(context, efv_settings_resolve(context, settings, EFV_IMAGES, NULL, &recipe));
+        assert_ok(context, efv_settings_resolve(context, settings, EFV_IMAGES, 0, NULL, &recipe));
         assert_int_equal(recipe.channels[1].sampling.min_pixels, cases[i].both);
         assert_int_equal(recipe.channels[1].sampling.max_pixels, cases[i].both);
         assert_int_not_equal(recipe.channels[1].sampling.descriptor,

@@ -19,7 +19,8 @@ typedef struct description {
     const efv_sampling *sampling;
     const efv_method *method;
     const efv_projection *projection;
-    const efv_level *levels[EFV_MAX_LEVELS];
+    size_t groups;                                           /* as by efv_plane_groups */
+    const efv_plane *planes[EFV_MAX_LEVELS][EFV_MAX_PLANES]; /* by level and group */
     efv_patch_order order;
     efv_rows raw, shape;
     size_t batch;
@@ -33,12 +34,14 @@ typedef struct writer {
     efv_context *context;
     const description *job;
     const efv_grid *grid;
-    efv_strip strip;
+    efv_strip strip; /* with the first group's planes */
+    size_t level;
     size_t first_row; /* of the strip in the grid */
-    const void *shared;
+    const void *shared[EFV_MAX_PLANES];
     bool apart;   /* so few patches are wanted that each is prepared by itself */
     char *staged; /* raw rows that wait for `flush`; NULL where they go straight to the result */
     char *plain;  /* a batch, on the way to being mirrored */
+    char *single; /* a batch of one group, on the way to being joined */
     char *nearby; /* a batch, from which sampled rows are picked */
     float *projected; /* a batch, on the way to its signs */
     bool mirror;
@@ -83,12 +86,47 @@ static char *next_raw_row(const writer *w) {
     return w->staged ? w->staged + (w->next - w->flushed) * size : w->job->rows + w->next * size;
 }
 
+static efv_strip strip_of(const writer *w, size_t group) {
+    efv_strip strip = w->strip;
+    strip.planes = w->job->planes[w->level][group];
+    return strip;
+}
+
+static void join_group(const description *job, size_t group, const char *from, size_t count,
+                       char *to) {
+    const size_t stride = job->raw.stride, size = job->method->side ? stride : stride / job->groups;
+    for (size_t i = 0; i < count; i++, from += size, to += stride) {
+        float *entries = (float *)(to + (job->method->side ? 0 : group * size));
+        if (!job->method->side && !job->method->proportions) {
+            memcpy(to + group * size, from, size);
+            continue;
+        }
+        for (size_t j = 0; j < size / sizeof(float); j++)
+            entries[j] = ((const float *)from)[j] / (float)job->groups +
+                         (job->method->side && group ? entries[j] : 0);
+    }
+}
+
 static void write_raw(const writer *w, size_t row, size_t column, size_t count, void *to) {
     const efv_method *method = w->job->method;
-    method->write(&w->strip, w->shared, row - w->first_row, column, count,
-                  w->mirror ? w->plain : to);
-    if (w->mirror)
-        method->mirror(w->job->sampling->patch, w->plain, count, to);
+    void *single = w->single ? w->single : to;
+    for (size_t group = 0; group < w->job->groups; group++) {
+        const efv_strip strip = strip_of(w, group);
+        method->write(&strip, w->shared[group], row - w->first_row, column, count,
+                      w->mirror ? w->plain : single);
+        if (w->mirror)
+            method->mirror(strip.patch, w->plain, count, single);
+        if (w->single)
+            join_group(w->job, group, single, count, to);
+    }
+}
+
+static efv_status prepare_groups(writer *w) {
+    for (size_t group = 0; group < w->job->groups; group++) {
+        const efv_strip strip = strip_of(w, group);
+        EFV_TRY(w->job->method->prepare(w->context, &strip, &w->shared[group]));
+    }
+    return EFV_OK;
 }
 
 /* Records where the next rows of the result came from, and moves past them. */
@@ -104,7 +142,8 @@ static efv_status advance(writer *w, size_t row, size_t column, size_t count) {
             const double x = efv_axis_centre(&grid->x, column + i);
             if (job->patches)
                 job->patches[w->next + i] =
-                    (efv_patch){(float)(x * width), (float)(y * height), (float)side};
+                    (efv_patch){(float)((double)job->image->left + x * width),
+                                (float)((double)job->image->top + y * height), (float)side};
             if (job->appends_position) {
                 float *end = (float *)(job->rows + (w->next + i + 1) * job->shape.stride);
                 end[-2] = (float)(w->mirror ? 0.5 - x : x - 0.5);
@@ -132,7 +171,7 @@ static efv_status write_apart(const writer *w, size_t row, size_t column) {
     lone.strip.left += column * w->grid->x.step;
     lone.strip.top += (row - w->first_row) * w->grid->y.step;
     lone.strip.columns = lone.strip.rows = 1;
-    EFV_TRY(w->job->method->prepare(w->context, &lone.strip, &lone.shared));
+    EFV_TRY(prepare_groups(&lone));
     write_raw(&lone, w->first_row, 0, 1, next_raw_row(w));
     return EFV_OK;
 }
@@ -204,10 +243,12 @@ static efv_status prepare(writer *w, size_t count) {
         EFV_SCRATCH_ZEROED(w->context, w->projected, job->batch * 8 * job->shape.stride);
     if (job->sampling->mirror)
         EFV_SCRATCH(w->context, w->plain, bytes);
+    if (job->groups > 1)
+        EFV_SCRATCH(w->context, w->single, bytes);
     if (job->order.picks)
         EFV_SCRATCH(w->context, w->nearby, bytes);
     w->apart = job->order.picks && job->method->local && pays_apart(&w->strip, count);
-    return w->apart ? EFV_OK : job->method->prepare(w->context, &w->strip, &w->shared);
+    return w->apart ? EFV_OK : prepare_groups(w);
 }
 
 static efv_status describe_strip(efv_context *context, size_t index, void *argument) {
@@ -218,7 +259,7 @@ static efv_status describe_strip(efv_context *context, size_t index, void *argum
     writer w = {.context = context,
                 .job = job,
                 .grid = grid,
-                .strip = {.planes = job->levels[place->level]->planes,
+                .strip = {.planes = job->planes[place->level][0],
                           .patch = job->sampling->patch,
                           .step = job->sampling->step,
                           .root = job->sampling->root,
@@ -226,6 +267,7 @@ static efv_status describe_strip(efv_context *context, size_t index, void *argum
                           .top = grid->y.offset + place->rows.first * grid->y.step,
                           .columns = grid->x.count,
                           .rows = place->rows.end - place->rows.first},
+                .level = place->level,
                 .first_row = place->rows.first};
     const size_t count = efv_order_strip_rows(order, index);
     if (!count)
@@ -253,11 +295,16 @@ efv_status efv_describe(efv_context *context, efv_masked_image *image, const efv
     job.batch = efv_round_up(efv_divide_up(BATCH_BYTES, job.raw.stride), BATCH_MULTIPLE);
     job.appends_position = sampling->position && (request->projection || request->unprojected);
 
-    for (size_t i = 0; i < order->grids.count; i++) {
-        const efv_grid *grid = &order->grids.level[i];
-        EFV_TRY(efv_pyramid_level(context, &image->pyramid, i ? job.levels[i - 1] : NULL,
-                                  grid->x.size, grid->y.size, i ? sampling->level_blur : 0,
-                                  job.method->colour, &job.levels[i]));
+    job.groups = efv_plane_groups(sampling);
+    for (size_t group = 0; group < job.groups; group++) {
+        const efv_level *level = NULL;
+        for (size_t i = 0; i < order->grids.count; i++) {
+            const efv_grid *grid = &order->grids.level[i];
+            EFV_TRY(efv_pyramid_level(context, &image->pyramid, level, grid->x.size, grid->y.size,
+                                      i ? sampling->level_blur : 0, job.method->colour, group,
+                                      &level));
+            job.planes[i][group] = level->planes;
+        }
     }
     EFV_SCRATCH(context, job.rows, efv_product(order->count, job.shape.stride));
     if (request->positions)

@@ -41,31 +41,13 @@ static size_t centre_pixel(const efv_axis *axis, size_t i, size_t extent) {
     return (2 * (axis->offset + i * axis->step) + axis->patch) * extent / (2 * axis->size);
 }
 
-static efv_status apply_mask(efv_context *context, const efv_masked_image *image,
-                             const efv_grid *grid, bool *kept) {
-    EFV_SCOPE(context);
-    const efv_pixels *mask = &image->mask;
-    const size_t width = image->width;
-    float *samples;
-    size_t *xs;
-    EFV_SCRATCH(context, samples, mask->array.shape[2] * width);
-    EFV_SCRATCH(context, xs, grid->x.count);
-    for (size_t column = 0; column < grid->x.count; column++)
-        xs[column] = centre_pixel(&grid->x, column, width);
-    for (size_t row = 0; row < grid->y.count; row++, kept += grid->x.count) {
-        EFV_TRY(efv_check_cancelled(context));
-        for (size_t channel = 0; channel < mask->array.shape[2]; channel++)
-            efv_pixels_read(mask, centre_pixel(&grid->y, row, image->height), channel,
-                            samples + channel * width);
-        for (size_t column = 0; column < grid->x.count; column++) {
-            const float *pixel = samples + xs[column];
-            bool lit = false;
-            for (size_t channel = 0; channel < mask->colours; channel++)
-                lit |= pixel[channel * width] != 0;
-            kept[column] &= lit && (!mask->has_alpha || pixel[mask->colours * width] != 0);
-        }
+static void keep_valid_centres(const efv_pixels *pixels, const efv_grid *grid, bool *kept) {
+    for (size_t row = 0; row < grid->y.count; row++) {
+        const uint8_t *valid =
+            pixels->valid + centre_pixel(&grid->y, row, pixels->height) * pixels->valid_stride;
+        for (size_t column = 0; column < grid->x.count; column++)
+            *kept++ &= valid[centre_pixel(&grid->x, column, pixels->width)];
     }
-    return EFV_OK;
 }
 
 static efv_status restrict_grid(efv_context *context, const efv_masked_image *image,
@@ -76,7 +58,9 @@ static efv_status restrict_grid(efv_context *context, const efv_masked_image *im
     grid->kept = kept;
     if (image->boxes)
         keep_boxes(image, grid, kept);
-    return image->mask.array.data ? apply_mask(context, image, grid, kept) : EFV_OK;
+    if (image->pyramid.pixels.valid)
+        keep_valid_centres(&image->pyramid.pixels, grid, kept);
+    return EFV_OK;
 }
 
 efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
@@ -86,7 +70,8 @@ efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
     const double pixels = (double)image->width * (double)image->height * scale * scale;
     if (pixels > EFV_MAX_WORKING_PIXELS + 0.5)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "the image would be described at %.0f pixels; set max-pixels to at most %d",
+                        "the image would be described at %.0f pixels, and the limit is %d; lower "
+                        "scale or max-pixels",
                         pixels, EFV_MAX_WORKING_PIXELS);
 
     for (grids->count = 0; grids->count < sampling->levels; grids->count++) {
@@ -96,7 +81,7 @@ efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
             break;
         efv_grid *grid = &grids->level[grids->count];
         *grid = (efv_grid){.x = lay_axis(width, sampling), .y = lay_axis(height, sampling)};
-        if (image->boxes || image->mask.array.data)
+        if (image->boxes || image->pyramid.pixels.valid)
             EFV_TRY(restrict_grid(context, image, grid));
         scale *= sampling->level_factor;
     }

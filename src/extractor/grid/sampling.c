@@ -73,10 +73,17 @@ efv_status efv_sampling_check(efv_context *context, const efv_sampling *sampling
 }
 
 double efv_working_scale(const efv_sampling *sampling, size_t width, size_t height) {
+    if (sampling->scale > 0)
+        return sampling->scale;
     const double pixels = (double)width * (double)height;
     const double zoom = fmin(sqrt((double)sampling->min_pixels / pixels), sampling->max_zoom);
     const double most = sampling->max_pixels ? (double)sampling->max_pixels : INFINITY;
     return fmin(fmax(zoom, 1), sqrt(most / pixels));
+}
+
+size_t efv_plane_groups(const efv_sampling *sampling) {
+    const bool colour = efv_method_of(EFV_ISA_BASELINE, sampling->descriptor)->colour;
+    return EFV_MAX(efv_divide_up(sampling->planes, colour ? 3 : 1), 1);
 }
 
 efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_request *request) {
@@ -87,7 +94,8 @@ efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_re
         return efv_rows_packed(NULL, method->info.binarised ? EFV_ROWS_BITS : EFV_ROWS_FLOAT, 0,
                                efv_projection_outputs(projection) + appended);
     const size_t raw = method->dimension ? method->dimension : sampling->patch * sampling->patch;
-    efv_rows shape = efv_rows_packed(NULL, method->type, 0, raw + appended);
+    efv_rows shape = efv_rows_packed(
+        NULL, method->type, 0, raw * (method->side ? 1 : efv_plane_groups(sampling)) + appended);
     shape.side = method->side;
     return shape;
 }

@@ -4,13 +4,14 @@
 #include "extractor/features.h"
 #include "extractor/grid/descriptor/method.h"
 
-enum { EFV_MAX_LEVELS = 64, EFV_MAX_STEP = 65536 };
+enum { EFV_MAX_LEVELS = 16, EFV_MAX_STEP = 65536 };
 
 typedef struct efv_sampling {
     size_t descriptor;
     /* An image is reduced to max_pixels, or enlarged to min_pixels but by at most max_zoom. */
     size_t min_pixels, max_pixels;
     double max_zoom;
+    double scale; /* if above 0, the factor for every image, in place of those three */
     size_t levels;
     double level_factor; /* each level's side over that of the one before */
     double level_blur;   /* if not 0, levels are made by a Gaussian of this deviation */
@@ -18,6 +19,7 @@ typedef struct efv_sampling {
     bool root;           /* RootSIFT */
     bool position;       /* append x and y, from -1/2 to 1/2, after the projection */
     bool mirror;         /* describe the mirror image too, in the same set */
+    size_t planes;       /* as in efv_pixels */
 } efv_sampling;
 
 /* NULL past the end. */
@@ -30,6 +32,10 @@ efv_status efv_sampling_check(efv_context *context, const efv_sampling *sampling
 
 /* The factor by which an image of this size is scaled before it is described. */
 double efv_working_scale(const efv_sampling *sampling, size_t width, size_t height);
+
+/* A patch of an image with separate bands is described once for each plane or, by a colour
+ * descriptor, for each three. Those rows are joined end to end, and matrices are averaged. */
+size_t efv_plane_groups(const efv_sampling *sampling);
 
 /* The type, dimension and side of the rows that a request gives. */
 efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_request *request);

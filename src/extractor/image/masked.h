@@ -1,18 +1,26 @@
-/* An image with the mask and boxes that say which parts of it count (section 6.1). */
+/* An image with the mask and boxes that say which parts of it count. */
 #pragma once
 
 #include "extractor/image/pyramid.h"
 
+enum { EFV_MAX_CROPS = 256 };
+
 typedef struct efv_masked_image {
     efv_pyramid pyramid;
-    size_t width, height; /* that positions and boxes refer to; the pixels may be a reduced copy */
-    efv_pixels mask;      /* with no data if there is none */
+    size_t left, top, width, height; /* the part of the whole image that it shows */
+    /* Unless NULL, only what lies in these boxes counts. They refer to the whole image. */
     const efv_box *boxes;
     size_t box_count;
+    bool by_box; /* each is to be described by itself, through efv_masked_image_crop */
 } efv_masked_image;
 
-/* In scratch memory of the caller's scope. `pixels` and `mask` (NULL for none) are as in efv_input,
- * and are borrowed. */
-efv_status efv_masked_image_new(efv_context *context, const efv_array *pixels, size_t width,
-                                size_t height, const efv_array *mask, const efv_box *boxes,
-                                size_t box_count, efv_masked_image **image);
+/* In scratch memory of the caller's scope. The arguments are borrowed, and `mask` may be NULL.
+ * With `crop`, a box is described as if it had been cut out, and masked pixels are painted over.
+ * Without, the whole image is described, and both only choose among its patches (section 6.1). */
+efv_status efv_masked_image_new(efv_context *context, const efv_image *image,
+                                const efv_radiometry *radiometry, const efv_image *mask,
+                                const efv_box *boxes, size_t box_count, bool crop,
+                                efv_masked_image **made);
+
+/* A view of the whole pixels that a box shares with the image. False if there are none. */
+bool efv_masked_image_crop(const efv_masked_image *image, efv_box box, efv_masked_image *part);

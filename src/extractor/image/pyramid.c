@@ -6,9 +6,13 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "extractor/image/fill.h"
 #include "extractor/image/resample.h"
 
-enum { TASK_PIXELS = 1 << 17 }; /* fewer do not pay for a thread */
+enum {
+    TASK_PIXELS = 1 << 17, /* fewer do not pay for a thread */
+    FILL_CELLS = 1 << 20
+};
 
 typedef struct resizing {
     const efv_resampler *kernels;
@@ -17,6 +21,8 @@ typedef struct resizing {
     size_t source_width, stride, task_rows;
     bool same_size;
     efv_taps across, down;
+    efv_fill fill;    /* for pixels that are not valid; with no values if they stay as they are */
+    size_t fill_cell; /* pixels along the side of its cells */
 } resizing;
 
 typedef struct buffers {
@@ -70,6 +76,38 @@ static void blend_band(const resizing *job, const float *rows, size_t first, siz
     }
 }
 
+static void convert_row(const resizing *job, size_t y, float *work, float *const *to) {
+    const efv_plane_choice planes = {job->level->first_plane, job->level->plane_count};
+    const float large = EFV_INTENSITY_UNIT * 0x1p23f; /* adding it rounds to that unit */
+    job->kernels->convert(job->pixels, y, work, job->stride, planes, to);
+    for (size_t x = 0; job->fill.values && x < job->source_width; x++)
+        for (size_t p = 0; p < planes.count && !efv_pixel_is_valid(job->pixels, y, x); p++)
+            to[p][x] =
+                (efv_fill_cell(&job->fill, y / job->fill_cell, x / job->fill_cell)[p] + large) -
+                large;
+}
+
+static efv_status make_fill(efv_context *context, resizing *job) {
+    const size_t height = job->pixels->array.shape[0], width = job->source_width,
+                 planes = job->level->plane_count;
+    const size_t cell = job->fill_cell = (size_t)ceil(sqrt((double)(width * height) / FILL_CELLS));
+    efv_fill fill;
+    float *work;
+    EFV_TRY(efv_fill_new(context, efv_divide_up(width, cell), efv_divide_up(height, cell), planes,
+                         &fill));
+    EFV_SCRATCH_ZEROED(context, work, 11 * job->stride);
+    float *const rows[] = {work + 8 * job->stride, work + 9 * job->stride, work + 10 * job->stride};
+    for (size_t y = 0; y < height; y++) {
+        EFV_TRY(efv_check_cancelled(context));
+        convert_row(job, y, work, rows);
+        for (size_t x = 0; x < width; x++)
+            for (size_t p = 0; p <= planes && efv_pixel_is_valid(job->pixels, y, x); p++)
+                efv_fill_cell(&fill, y / cell, x / cell)[p] += p < planes ? rows[p][x] : 1;
+    }
+    job->fill = fill;
+    return efv_fill_spread(context, &fill);
+}
+
 static efv_status blend_pixels(efv_context *context, const resizing *job, const buffers *work,
                                size_t y, size_t count) {
     const size_t planes = job->level->plane_count, size = EFV_BAND * job->stride;
@@ -81,7 +119,7 @@ static efv_status blend_pixels(efv_context *context, const resizing *job, const 
             float *to[3];
             for (size_t p = 0; p < planes; p++)
                 to[p] = work->converted + p * size + (row - first) * job->stride;
-            job->kernels->convert(job->pixels, row, work->samples, job->stride, planes, to);
+            convert_row(job, row, work->samples, to);
         }
         for (size_t p = 0; p < planes; p++)
             blend_band(job, work->converted + p * size, first, end, y, count,
@@ -138,8 +176,7 @@ static efv_status make_rows(efv_context *context, size_t index, void *argument) 
             float *to[3];
             for (size_t p = 0; p < 3; p++)
                 to[p] = efv_plane_row(&level->planes[p], (ptrdiff_t)y);
-            job->kernels->convert(job->pixels, y, work.samples, job->stride, level->plane_count,
-                                  to);
+            convert_row(job, y, work.samples, to);
         } else if (y % EFV_BAND == 0) {
             EFV_TRY(resize_band(context, job, &work, y, EFV_MIN(EFV_BAND, end - y)));
         }
@@ -148,7 +185,7 @@ static efv_status make_rows(efv_context *context, size_t index, void *argument) 
     return EFV_OK;
 }
 
-static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
+static efv_status make_level(efv_context *context, const efv_pixels *pixels,
                              const efv_level *level) {
     EFV_SCOPE(context);
     const efv_plane *to = level->planes, *from = level->parent ? level->parent->planes : NULL;
@@ -163,6 +200,8 @@ static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
                     .stride = efv_plane_stride(width),
                     .task_rows = efv_round_up(efv_divide_up(to->height, tasks), EFV_BAND),
                     .same_size = !from && width == to->width && height == to->height};
+    if (!from && pixels->filled)
+        EFV_TRY(make_fill(context, &job));
     if (!job.same_size) {
         EFV_TRY(make_taps(context, width, to->width, level->blur, &job.across));
         EFV_TRY(make_taps(context, height, to->height, level->blur, &job.down));
@@ -171,12 +210,14 @@ static efv_status fill_level(efv_context *context, const efv_pixels *pixels,
 }
 
 efv_status efv_pyramid_level(efv_context *context, efv_pyramid *pyramid, const efv_level *parent,
-                             size_t width, size_t height, double blur, bool colour,
+                             size_t width, size_t height, double blur, bool colour, size_t group,
                              const efv_level **level) {
-    const size_t planes = colour ? pyramid->pixels.colours : 1, stride = efv_plane_stride(width);
+    const size_t planes = colour && pyramid->pixels.bands > 1 ? 3 : 1, first = group * planes;
+    const size_t stride = efv_plane_stride(width);
     for (const efv_level *known = pyramid->levels; known; known = known->next)
         if (known->parent == parent && known->blur == blur && known->plane_count == planes &&
-            known->planes[0].width == width && known->planes[0].height == height) {
+            known->first_plane == first && known->planes[0].width == width &&
+            known->planes[0].height == height) {
             *level = known;
             return EFV_OK;
         }
@@ -185,12 +226,15 @@ efv_status efv_pyramid_level(efv_context *context, efv_pyramid *pyramid, const e
     float *memory;
     EFV_SCRATCH(context, made, 1);
     EFV_SCRATCH(context, memory, planes * height * stride);
-    *made =
-        (efv_level){.plane_count = planes, .blur = blur, .parent = parent, .next = pyramid->levels};
+    *made = (efv_level){.first_plane = first,
+                        .plane_count = planes,
+                        .blur = blur,
+                        .parent = parent,
+                        .next = pyramid->levels};
     for (size_t p = 0; p < 3; p++)
         made->planes[p] =
             (efv_plane){memory + p % planes * height * stride + EFV_MARGIN, width, height, stride};
-    EFV_TRY(fill_level(context, &pyramid->pixels, made));
+    EFV_TRY(make_level(context, &pyramid->pixels, made));
     *level = pyramid->levels = made;
     return EFV_OK;
 }

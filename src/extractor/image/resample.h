@@ -5,14 +5,11 @@
 #include "extractor/image/pixels.h"
 #include "extractor/image/plane.h"
 
-#define EFV_LARGEST_SAMPLE 1e37f
-
-/* What some samples, and zero, have in common. */
-typedef struct efv_extent {
-    float low, high;
-    bool fractions;
-    bool deep; /* not all are 8-bit values times 257 */
-} efv_extent;
+/* Which planes of the pixels to make. Of a picture, one is its grey and three are red, green and
+ * blue. Of separate bands they start at `first`, and the last repeats if they run out. */
+typedef struct efv_plane_choice {
+    size_t first, count;
+} efv_plane_choice;
 
 /* Output i is the sum over t < count of weights[i * count + t] times input first[i] + t. */
 typedef struct efv_taps {
@@ -24,12 +21,9 @@ typedef struct efv_taps {
 enum { EFV_BAND = 16 }; /* rows that are resized together */
 
 typedef struct efv_resampler {
-    /* Widens `extent`, or returns false if a sample is NaN or too large. Zeros follow the row. */
-    bool (*survey)(const float *row, size_t width, efv_extent *extent);
-    /* Writes row y as intensities: grey for one plane, else red, green and blue. `work` holds 8
-     * rows of `stride` floats. */
-    void (*convert)(const efv_pixels *pixels, size_t y, float *work, size_t stride, size_t planes,
-                    float *const *to);
+    /* Writes row y as intensities. `work` holds 8 rows of `stride` floats. */
+    void (*convert)(const efv_pixels *pixels, size_t y, float *work, size_t stride,
+                    efv_plane_choice planes, float *const *to);
     /* A weighted sum of `count` rows, stored in `to` or added to it. */
     void (*blend)(const float *rows, size_t stride, const float *weights, size_t count,
                   size_t width, bool add, float *to);

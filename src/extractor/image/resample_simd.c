@@ -2,29 +2,7 @@
 
 #include <math.h>
 
-#include "extractor/grid/descriptor/squares.h"
-
-static bool survey(const float *row, size_t width, efv_extent *extent) {
-    vfloat low = {0}, high = {0};
-    vint bad = {0}, fractions = {0}, deep = {0};
-    for (size_t x = 0; x < width; x += LANES) {
-        const vfloat v = vload(row + x);
-        bad |= ~(vabs(v) < EFV_LARGEST_SAMPLE);
-        low = vmin(low, v);
-        high = vmax(high, v);
-        fractions |= v != vto_float(vround(v));
-        deep |= v != 257 * vto_float(vround(v * (1.0f / 257)));
-    }
-    bool finite = true;
-    for (size_t i = 0; i < LANES; i++) {
-        finite &= !bad[i];
-        extent->low = EFV_MIN(extent->low, low[i]);
-        extent->high = EFV_MAX(extent->high, high[i]);
-        extent->fractions |= fractions[i] != 0;
-        extent->deep |= deep[i] != 0;
-    }
-    return finite;
-}
+#include "extractor/image/squares.h"
 
 SIMD_INLINE vfloat clip(vfloat v) { return vmin(vmax(v, vsplat(0)), vsplat(1)); }
 
@@ -41,17 +19,59 @@ SIMD_INLINE void split(const float *restrict from, size_t channels, size_t width
             to[channel * stride + x] = from[x * channels + channel];
 }
 
-/* Leaves the channels in the first rows of `work`. */
-static void read_channels(const efv_pixels *pixels, size_t y, float *restrict work, size_t stride) {
+/* A sample v, as `read_channel` leaves it, stands for (v - black) / span. */
+typedef struct scaling {
+    float black, span;
+} scaling;
+
+static scaling scaling_of(efv_intensity_range range) {
+    return (scaling){(float)range.black, (float)(range.white - range.black)};
+}
+
+static efv_intensity_range band_range(const efv_pixels *pixels, size_t band) {
+    const efv_intensity_range range = pixels->ranges[band];
+    return pixels->white_is_zero ? (efv_intensity_range){range.white, range.black} : range;
+}
+
+/* Samples that a float cannot hold are scaled first, in `spare`, so that a large offset does not
+ * swallow their differences. */
+static scaling read_channel(const efv_array *array, size_t y, size_t channel,
+                            efv_intensity_range range, float *to, double *spare) {
+    if (efv_type_size(array->type) <= 2 || array->type == EFV_FLOAT32) {
+        efv_read_floats(efv_sample_at(array, y, 0, channel), array->type, array->strides[1],
+                        array->shape[1], to);
+        return scaling_of(range);
+    }
+    efv_read_channel(array, y, channel, spare);
+    for (size_t x = 0; x < array->shape[1]; x++)
+        to[x] = (float)((spare[x] - range.black) / (range.white - range.black));
+    return (scaling){0, 1};
+}
+
+static scaling read_alpha(const efv_pixels *pixels, size_t y, float *to, double *spare) {
+    return read_channel(&pixels->array, y, pixels->array.shape[2] - 1,
+                        (efv_intensity_range){0, pixels->opaque}, to, spare);
+}
+
+/* Leaves a picture's bands in the first rows of `work`, and any alpha in the fourth. */
+static void read_picture(const efv_pixels *pixels, size_t y, float *restrict work, size_t stride,
+                         scaling scalings[4]) {
     const efv_array *array = &pixels->array;
     const size_t width = array->shape[1], channels = array->shape[2];
     if (array->type != EFV_UINT8 || array->strides[1] != (ptrdiff_t)channels ||
-        array->strides[2] != 1 || channels == 2) {
-        for (size_t channel = 0; channel < channels; channel++)
-            efv_pixels_read(pixels, y, channel, work + channel * stride);
+        array->strides[2] != 1 || channels == 2 || pixels->chosen) {
+        double *spare = (double *)(work + 4 * stride);
+        for (size_t band = 0; band < pixels->bands; band++)
+            scalings[band] = read_channel(array, y, efv_band_channel(pixels, band),
+                                          band_range(pixels, band), work + band * stride, spare);
+        if (pixels->opaque > 0)
+            scalings[3] = read_alpha(pixels, y, work + 3 * stride, spare);
         return;
     }
-    const uint8_t *restrict bytes = (const uint8_t *)array->data + (ptrdiff_t)y * array->strides[0];
+    for (size_t band = 0; band < pixels->bands; band++)
+        scalings[band] = scaling_of(band_range(pixels, band));
+    scalings[3] = (scaling){0, 255};
+    const uint8_t *restrict bytes = efv_sample_at(array, y, 0, 0);
     float *mixed = channels == 1 ? work : work + 4 * stride;
     for (size_t i = 0; i < width * channels; i++)
         mixed[i] = bytes[i];
@@ -62,27 +82,31 @@ static void read_channels(const efv_pixels *pixels, size_t y, float *restrict wo
 }
 
 /* A true division, so that the same fraction gives the same float at every depth. */
-SIMD_INLINE vfloat intensity(const float *samples, efv_intensity_range range) {
-    return clip((vload(samples) - range.black) / range.span);
+SIMD_INLINE vfloat intensity(const float *samples, scaling by) {
+    return clip((vload(samples) - by.black) / by.span);
 }
 
-static void convert(const efv_pixels *pixels, size_t y, float *work, size_t stride, size_t planes,
-                    float *const *to) {
-    const float background = 128.0f / 255;
-    const efv_pixels source = *pixels;
-    read_channels(pixels, y, work, stride);
-    for (size_t x = 0; x < source.array.shape[1]; x += LANES) {
+/* Over mid-grey, on which both black and white drawings show. */
+SIMD_INLINE vfloat composite(vfloat v, vfloat alpha) {
+    return alpha * v + (1 - alpha) * (128.0f / 255);
+}
+
+static void convert_picture(const efv_pixels *pixels, size_t y, float *work, size_t stride,
+                            size_t planes, float *const *to) {
+    const size_t width = pixels->array.shape[1];
+    const bool colour = pixels->bands == 3, has_alpha = pixels->opaque > 0;
+    scaling by[4] = {0};
+    read_picture(pixels, y, work, stride, by);
+    const scaling red = by[0], green = by[1], blue = by[2];
+    for (size_t x = 0; x < width; x += LANES) {
         vfloat rgb[3];
-        rgb[0] = rgb[1] = rgb[2] = intensity(work + x, source.colour);
-        if (source.colours == 3) {
-            rgb[1] = intensity(work + stride + x, source.colour);
-            rgb[2] = intensity(work + 2 * stride + x, source.colour);
+        rgb[0] = rgb[1] = rgb[2] = intensity(work + x, red);
+        if (colour) {
+            rgb[1] = intensity(work + stride + x, green);
+            rgb[2] = intensity(work + 2 * stride + x, blue);
         }
-        if (source.has_alpha) {
-            const vfloat alpha = intensity(work + source.colours * stride + x, source.alpha);
-            for (size_t i = 0; i < 3; i++)
-                rgb[i] = alpha * rgb[i] + (1 - alpha) * background;
-        }
+        for (size_t i = 0; has_alpha && i < 3; i++)
+            rgb[i] = composite(rgb[i], intensity(work + 3 * stride + x, by[3]));
         if (planes == 3)
             for (size_t i = 0; i < 3; i++)
                 vstore(to[i] + x, snap(rgb[i]));
@@ -90,6 +114,34 @@ static void convert(const efv_pixels *pixels, size_t y, float *work, size_t stri
             vstore(to[0] + x,
                    snap(rgb[1] + 0.299f * (rgb[0] - rgb[1]) + 0.114f * (rgb[2] - rgb[1])));
     }
+}
+
+/* A plane is one band or, where there are too many, the mean of some neighbours. */
+static void convert_plane(const efv_pixels *pixels, size_t y, float *work, size_t stride,
+                          size_t plane, float *to) {
+    const size_t width = pixels->array.shape[1], first = plane * pixels->bands / pixels->planes;
+    const size_t end = (plane + 1) * pixels->bands / pixels->planes;
+    double *spare = (double *)(work + 4 * stride);
+    for (size_t band = first; band < end; band++) {
+        const scaling by = read_channel(&pixels->array, y, efv_band_channel(pixels, band),
+                                        band_range(pixels, band), work, spare);
+        for (size_t x = 0; x < width; x += LANES)
+            vstore(to + x, intensity(work + x, by) + (band > first ? vload(to + x) : vsplat(0)));
+    }
+    const scaling by = pixels->opaque > 0 ? read_alpha(pixels, y, work, spare) : (scaling){0, 1};
+    for (size_t x = 0; x < width; x += LANES) {
+        const vfloat mean = vload(to + x) / (float)(end - first);
+        vstore(to + x, snap(pixels->opaque > 0 ? composite(mean, intensity(work + x, by)) : mean));
+    }
+}
+
+static void convert(const efv_pixels *pixels, size_t y, float *work, size_t stride,
+                    efv_plane_choice planes, float *const *to) {
+    if (!pixels->planes)
+        convert_picture(pixels, y, work, stride, planes.count, to);
+    for (size_t p = 0; pixels->planes && p < planes.count; p++)
+        convert_plane(pixels, y, work, stride, EFV_MIN(planes.first + p, pixels->planes - 1),
+                      to[p]);
 }
 
 SIMD_INLINE void blend_vectors(const float *rows, size_t stride, const float *weights, size_t count,
@@ -146,4 +198,4 @@ static void stretch(const float *band, size_t stride, size_t width, size_t count
     }
 }
 
-const efv_resampler EFV_ISA_SYMBOL(efv_resampler) = {survey, convert, blend, stretch};
+const efv_resampler EFV_ISA_SYMBOL(efv_resampler) = {convert, blend, stretch};

@@ -52,7 +52,7 @@ static efv_status add_places(efv_context *context, const efv_source *source,
         for (size_t i = 0; i < channels->rows.count; i++)
             positions[done++] = channels->patches[i];
     return add_numbers(context, result, "size",
-                       (double[]){(double)source->image->width, (double)source->image->height}, 2);
+                       (double[]){(double)source->width, (double)source->height}, 2);
 }
 
 efv_status efv_explain(efv_context *context, const efv_model *model, const efv_input *input,
@@ -74,6 +74,7 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
     EFV_SCRATCH(context, vector, model->dimension);
     EFV_SCRATCH(context, scores, head->class_count);
     EFV_TRY(efv_model_open_input(context, model, input, 0, &source));
+    EFV_TRY(efv_source_remark(context, &source, model->feeds));
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         const efv_channel *channel = &model->channels[i];
         EFV_TRY(efv_channel_accumulate(context, &source, channel,

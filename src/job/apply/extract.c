@@ -47,7 +47,9 @@ static efv_status pass_over(efv_context *context, size_t item, efv_status status
 static efv_status model_for(efv_context *context, const efv_settings *settings, size_t channel,
                             const efv_input *inputs, size_t count, efv_model **model) {
     efv_recipe recipe;
-    EFV_TRY(efv_settings_resolve(context, settings, EFV_IMAGES, NULL, &recipe));
+    efv_probe probe = {0};
+    EFV_TRY(efv_probe_images(context, inputs, count, &probe));
+    EFV_TRY(efv_settings_resolve(context, settings, EFV_IMAGES, probe.bands, NULL, &recipe));
     for (size_t i = 0; i < recipe.channel_count; i++) {
         efv_channel_recipe *own = &recipe.channels[i];
         own->mixture.components = 1; /* none is fitted, so K must not matter */
@@ -56,12 +58,20 @@ static efv_status model_for(efv_context *context, const efv_settings *settings, 
             own->pca = 0;
     }
     EFV_TRY(efv_model_new(context, &recipe, model));
-    if (channel >= recipe.channel_count || !recipe.channels[channel].pca)
+    const bool projects = channel < recipe.channel_count && recipe.channels[channel].pca;
+    efv_radiometry *radiometry = &(*model)->radiometry;
+    /* One image is no training set: each would get a scale of its own. */
+    if ((count == 1 || !probe.deep) && radiometry->origin == EFV_RANGE_PENDING)
+        radiometry->origin = EFV_RANGE_FULL_SCALE;
+    if (!projects && radiometry->origin != EFV_RANGE_PENDING)
         return EFV_OK;
-    efv_notice(context, "fitting a PCA on these inputs; to apply one PCA to several sets of "
-                        "images, fit a vocabulary and extract with that");
+    if (projects)
+        efv_notice(context, "fitting a PCA on these inputs; to apply one PCA to several sets of "
+                            "images, fit a vocabulary and extract with that");
     EFV_CORPUS corpus = {inputs, count, .recover = count > 1 ? pass_over : NULL};
     EFV_TRY(efv_survey(context, *model, &corpus));
+    if (!projects)
+        return efv_corpus_learn_ranges(context, &corpus, radiometry);
     EFV_TRY(efv_size_vocabulary(context, &corpus, *model));
     return efv_learn_projections(context, &corpus, *model);
 }
@@ -79,6 +89,7 @@ static efv_status extract(efv_context *context, const efv_model *model, size_t c
     EFV_SOURCE(source);
     efv_features features;
     EFV_TRY(efv_model_open_input(context, model, input, index, &source));
+    EFV_TRY(efv_source_remark(context, &source, &model->feeds[channel]));
     EFV_TRY(efv_source_describe(context, &source, &model->feeds[channel], &request, &features));
 
     EFV_OWNED(efv_result) made = NULL;

@@ -1,6 +1,9 @@
 #include "job/learn/corpus.h"
 
+#include <string.h>
+
 #include "base/map.h"
+#include "extractor/image/intensity.h"
 #include "job/run.h"
 #include "recipe/settings.h"
 
@@ -75,10 +78,13 @@ efv_status efv_corpus_recipe(efv_context *context, const efv_corpus *corpus,
     if (vocabulary)
         return efv_settings_resolve(context, settings,
                                     vocabulary->recipe.images ? EFV_IMAGES : EFV_VECTORS,
-                                    &vocabulary->recipe, recipe);
+                                    vocabulary->recipe.bands, &vocabulary->recipe, recipe);
     efv_material material;
     EFV_TRY(find_material(context, corpus, &material));
-    return efv_settings_resolve(context, settings, material, NULL, recipe);
+    efv_probe probe = {0};
+    if (material == EFV_IMAGES)
+        EFV_TRY(efv_probe_images(context, corpus->inputs, corpus->input_count, &probe));
+    return efv_settings_resolve(context, settings, material, probe.bands, NULL, recipe);
 }
 
 typedef struct survey {
@@ -87,6 +93,7 @@ typedef struct survey {
     bool ended; /* the caller's batches have run out */
 } survey;
 
+/* The result is the contents for each channel, and then any summary of intensities. */
 static efv_status examine(efv_context *worker, size_t index, void *result, void *argument) {
     survey *s = argument;
     efv_contents *found = result;
@@ -103,7 +110,10 @@ static efv_status examine(efv_context *worker, size_t index, void *result, void 
         if (!source.image)
             EFV_TRY(efv_channel_check_set(worker, &source, &s->model->channels[i]));
     }
-    return EFV_OK;
+    if (!s->corpus->summary_size)
+        return EFV_OK;
+    void *summary = memset(found + s->corpus->channel_count, 0, s->corpus->summary_size);
+    return efv_summarise_intensities(worker, &source.image->pyramid.pixels, summary);
 }
 
 static efv_status merge_shape(efv_context *context, const efv_rows *found, efv_rows *shape) {
@@ -125,7 +135,14 @@ static efv_status record(efv_context *context, size_t index, const void *result,
     const efv_source named = {.input = corpus->read ? &(efv_input){0} : &corpus->inputs[index],
                               .index = index};
     EFV_RESERVE(context, corpus->rows, corpus->row_capacity, (index + 1) * channels);
+    EFV_RESERVE(context, corpus->magnifications, corpus->magnification_capacity,
+                (index + 1) * channels);
+    EFV_RESERVE(context, corpus->summaries, corpus->summary_capacity,
+                (index + 1) * corpus->summary_size);
+    memcpy(corpus->summaries + index * corpus->summary_size, found + channels,
+           corpus->summary_size);
     for (size_t i = 0; i < channels; i++) {
+        corpus->magnifications[index * channels + i] = (float)found[i].magnification;
         corpus->rows[index * channels + i] = found[i].rows.count;
         corpus->seekable &= found[i].seekable;
         if (found[i].rows.count)
@@ -142,15 +159,57 @@ static efv_status record(efv_context *context, size_t index, const void *result,
     return EFV_OK;
 }
 
+static const efv_intensity_summary *summary_of(const efv_corpus *corpus, size_t member) {
+    return (const void *)(corpus->summaries + corpus->members[member] * corpus->summary_size);
+}
+
+efv_status efv_corpus_learn_ranges(efv_context *context, const efv_corpus *corpus,
+                                   efv_radiometry *radiometry) {
+    if (radiometry->origin != EFV_RANGE_PENDING || !corpus->summary_size)
+        return EFV_OK;
+    EFV_SCOPE(context);
+    const efv_intensity_summary **summaries;
+    EFV_SCRATCH(context, summaries, corpus->count);
+    for (size_t i = 0; i < corpus->count; i++)
+        summaries[i] = summary_of(corpus, i);
+    return efv_learn_ranges(context, summaries, corpus->count, radiometry);
+}
+
+/* An image whose samples cannot be brought to the scale of the others is a bad input. */
+static efv_status check_samples(efv_context *context, efv_radiometry radiometry, const efv_map *map,
+                                efv_corpus *corpus) {
+    EFV_TRY(efv_corpus_learn_ranges(context, corpus, &radiometry));
+    size_t kept = 0;
+    for (size_t i = 0; i < corpus->count; i++) {
+        const size_t index = corpus->members[i];
+        const efv_intensity_summary *summary = summary_of(corpus, i);
+        bool stored;
+        const efv_status status =
+            efv_source_blame(context, &(efv_source){&corpus->inputs[index], .index = index},
+                             efv_radiometry_decide(context, &radiometry, summary->type,
+                                                   summary->fills_type, &stored));
+        if (status == EFV_OK)
+            corpus->members[kept++] = index;
+        else
+            EFV_TRY(map->recover ? map->recover(context, index, status, NULL) : status);
+    }
+    corpus->count = kept;
+    return EFV_OK;
+}
+
 efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *corpus) {
     survey s = {model, corpus, false};
     corpus->channel_count = model->recipe.channel_count;
     corpus->seekable = !corpus->read;
+    if (model->recipe.images && model->radiometry.origin == EFV_RANGE_PENDING)
+        corpus->summary_size = sizeof(efv_intensity_summary) +
+                               efv_range_count(&model->radiometry) * sizeof(efv_intensity_range);
     /* The number of batches is found by reading until there are no more. */
     const efv_map map = {.stage = corpus->read ? NULL : "checking inputs",
                          .count = corpus->read ? INT32_MAX : corpus->input_count,
                          .worker_bytes = corpus->read ? SIZE_MAX : EFV_WORKER_BYTES,
-                         .result_size = corpus->channel_count * sizeof(efv_contents),
+                         .result_size =
+                             corpus->channel_count * sizeof(efv_contents) + corpus->summary_size,
                          .produce = examine,
                          .consume = record,
                          .recover = corpus->recover           ? corpus->recover
@@ -159,6 +218,8 @@ efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *
                          .job = &s};
     const efv_status status = efv_map_run(context, &map);
     EFV_TRY(s.ended ? EFV_OK : status);
+    if (corpus->summary_size)
+        EFV_TRY(check_samples(context, model->radiometry, &map, corpus));
     return corpus->count ? EFV_OK
                          : EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
 }
@@ -166,6 +227,8 @@ efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *
 void efv_corpus_clear(efv_corpus *corpus) {
     free(corpus->members);
     free(corpus->rows);
+    free(corpus->magnifications);
+    free(corpus->summaries);
 }
 
 size_t efv_corpus_total_rows(const efv_corpus *corpus, size_t channel) {

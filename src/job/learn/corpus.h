@@ -16,7 +16,10 @@ typedef struct efv_corpus {
     size_t count, member_capacity;
     size_t *members; /* rising indices of the inputs in use */
     size_t channel_count, row_capacity;
-    size_t *rows;                      /* by input, then by channel */
+    size_t *rows;          /* by input, then by channel */
+    float *magnifications; /* likewise */
+    char *summaries; /* of each image's intensities, if the model has yet to learn its ranges */
+    size_t magnification_capacity, summary_size, summary_capacity;
     efv_rows shapes[EFV_MAX_CHANNELS]; /* of rows before PCA */
     efv_columns columns;               /* of the first table with a header */
     bool seekable;                     /* any rows can be read again at little cost */
@@ -33,6 +36,10 @@ efv_status efv_corpus_recipe(efv_context *context, const efv_corpus *corpus,
 
 /* The model need not have learned anything yet. */
 efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *corpus);
+
+/* Learns the ranges from the members, if they are pending. */
+efv_status efv_corpus_learn_ranges(efv_context *context, const efv_corpus *corpus,
+                                   efv_radiometry *radiometry);
 
 efv_status efv_corpus_input(efv_context *context, const efv_corpus *corpus, size_t index,
                             efv_input *input);

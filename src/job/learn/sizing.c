@@ -8,9 +8,23 @@ enum {
     ROWS_PER_COMPONENT = 40
 };
 
-void efv_learn_theta(const efv_corpus *corpus, efv_model *model, size_t channel) {
+void efv_learn_sizes(const efv_corpus *corpus, efv_model *model, size_t channel) {
     const size_t rows = efv_corpus_total_rows(corpus, channel);
     model->channels[channel].theta = (double)rows / (double)corpus->count;
+    double least = INFINITY, most = 0, logarithms = 0, known = 0;
+    for (size_t i = 0; i < corpus->count; i++) {
+        const double factor =
+            corpus->magnifications[corpus->members[i] * corpus->channel_count + channel];
+        if (factor > 0) {
+            least = fmin(least, factor);
+            most = fmax(most, factor);
+            logarithms += log(factor);
+            known++;
+        }
+    }
+    model->feeds[channel].magnification =
+        known > 0 ? (efv_magnification){least, exp(logarithms / known), most}
+                  : (efv_magnification){0};
 }
 
 static efv_status choose_components(efv_context *context, efv_channel_recipe *recipe,
@@ -95,7 +109,7 @@ static efv_status size_channel(efv_context *context, const efv_corpus *corpus, e
     channel->feed->dimension = corpus->shapes[index].dimension;
     channel->feed->side = corpus->shapes[index].side;
     channel->feed->columns = corpus->columns;
-    efv_learn_theta(corpus, model, index);
+    efv_learn_sizes(corpus, model, index);
 
     const size_t dimension = channel->feed->dimension;
     if (recipe->pca > dimension || (recipe->pca && dimension > EFV_MAX_PCA_DIMENSION))
@@ -111,6 +125,7 @@ static efv_status size_channel(efv_context *context, const efv_corpus *corpus, e
 }
 
 efv_status efv_size_vocabulary(efv_context *context, const efv_corpus *corpus, efv_model *model) {
+    EFV_TRY(efv_corpus_learn_ranges(context, corpus, &model->radiometry));
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         EFV_TRY(size_channel(context, corpus, model, i));
     EFV_TRY(check_length(context, model));

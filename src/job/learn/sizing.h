@@ -3,12 +3,13 @@
 
 #include "job/learn/corpus.h"
 
-/* Settles each channel's input shape, theta and K, so that a job that is impossible or too large
- * for the memory allowed fails before any long work. */
+/* Settles the intensity ranges, and each channel's input shape, theta and K, so that a job that is
+ * impossible or too large for the memory allowed fails before any long work. */
 efv_status efv_size_vocabulary(efv_context *context, const efv_corpus *corpus, efv_model *model);
 
-/* Sets theta of eq. 6 to the mean size of the corpus's sets. */
-void efv_learn_theta(const efv_corpus *corpus, efv_model *model, size_t channel);
+/* Records the sizes of the training inputs: theta of eq. 6, which is the mean number of their rows,
+ * and the factors by which the images were scaled. */
+void efv_learn_sizes(const efv_corpus *corpus, efv_model *model, size_t channel);
 
 static inline size_t efv_rows_wanted(const efv_channel_recipe *recipe) {
     return recipe->samples ? recipe->samples : SIZE_MAX;

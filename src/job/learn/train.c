@@ -58,8 +58,9 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
 
 static bool same_patches(const efv_sampling *a, const efv_sampling *b) {
     return a->min_pixels == b->min_pixels && a->max_pixels == b->max_pixels &&
-           a->max_zoom == b->max_zoom && a->levels == b->levels &&
-           a->level_factor == b->level_factor && a->step == b->step && a->mirror == b->mirror;
+           a->max_zoom == b->max_zoom && fmax(a->scale, 0) == fmax(b->scale, 0) &&
+           a->levels == b->levels && a->level_factor == b->level_factor && a->step == b->step &&
+           a->mirror == b->mirror;
 }
 
 static efv_status adopt_vocabulary(efv_context *context, const efv_training *training,
@@ -68,7 +69,7 @@ static efv_status adopt_vocabulary(efv_context *context, const efv_training *tra
         if (model->channels[i].theta == 0 ||
             !same_patches(&model->recipe.channels[i].sampling,
                           &training->vocabulary->recipe.channels[i].sampling))
-            efv_learn_theta(&training->corpus, model, i);
+            efv_learn_sizes(&training->corpus, model, i);
     return efv_model_complete(context, model);
 }
 

@@ -41,6 +41,7 @@ const efv_method EFV_ISA_SYMBOL(efv_colour_histogram) = {
     .type = EFV_ROWS_FLOAT,
     .dimension = EFV_CELLS * EFV_CELLS * CHANNELS,
     .colour = true,
+    .proportions = true,
     EFV_CELL_PATCHES,
     .prepare = prepare,
     .write = write_rows,

@@ -4,7 +4,7 @@
  * means and merged four times: pixels into the columns of cells, those into the columns of patches,
  * and, with rows of patches in the lanes, columns into cell-wide bars and bars into patches. */
 #include "extractor/grid/descriptor/cells.h"
-#include "extractor/grid/descriptor/squares.h"
+#include "extractor/image/squares.h"
 
 enum { SIDE = 9, DIMENSION = SIDE * (SIDE + 1) / 2, FEATURES = 6 };
 

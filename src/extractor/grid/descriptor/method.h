@@ -32,6 +32,7 @@ typedef struct efv_method {
     size_t dimension; /* 0 for one entry for each pixel of the patch */
     size_t side;
     bool colour;
+    bool proportions; /* its entries sum to 1 */
     bool local; /* `prepare` works only around the patches, not along whole rows of the level */
     size_t min_patch, max_patch, patch_multiple;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "extractor/grid/descriptor/method.h"
-#include "extractor/grid/descriptor/squares.h"
+#include "extractor/image/squares.h"
 
 typedef struct phases {
     const float *values;

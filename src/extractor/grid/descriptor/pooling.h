@@ -6,7 +6,7 @@
 #pragma once
 
 #include "extractor/grid/descriptor/cells.h"
-#include "extractor/grid/descriptor/squares.h"
+#include "extractor/image/squares.h"
 
 enum { MAX_CHANNELS = 12 };
 

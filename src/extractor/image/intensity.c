@@ -1,0 +1,254 @@
+#include "extractor/image/intensity.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/number.h"
+#include "base/random.h"
+
+enum { RANGE_SAMPLES = 8192, CHECK_SAMPLES = 128 };
+
+typedef struct place {
+    size_t y, x;
+} place;
+
+static double sample_at(const efv_pixels *pixels, place at, size_t channel) {
+    double value;
+    efv_read_doubles(efv_sample_at(&pixels->array, at.y, at.x, channel), pixels->array.type, 0, 1,
+                     &value);
+    return value;
+}
+
+static bool counts(const efv_pixels *pixels, place at) {
+    return efv_pixel_is_valid(pixels, at.y, at.x) &&
+           (pixels->opaque == 0 || sample_at(pixels, at, pixels->array.shape[2] - 1) > 0);
+}
+
+/* Lists up to `most` pixels that count, spread evenly. Where few count, it looks more closely. */
+static efv_status draw_places(efv_context *context, const efv_pixels *pixels, size_t most,
+                              place **places, size_t *count) {
+    const size_t width = pixels->array.shape[1], total = pixels->array.shape[0] * width;
+    EFV_SCRATCH(context, *places, most);
+    for (size_t tries = EFV_MIN(most, total);; tries = EFV_MIN(4 * tries, total)) {
+        EFV_TRY(efv_check_cancelled(context));
+        *count = 0;
+        for (size_t i = 0; i < tries && *count < most; i++) {
+            const size_t index = efv_stratified(0, i, tries, total);
+            (*places)[*count] = (place){index / width, index % width};
+            *count += counts(pixels, (*places)[*count]);
+        }
+        if (tries == total || *count >= most / 8)
+            return EFV_OK;
+    }
+}
+
+/* The range of sorted values without outliers: those that lie more than twice the
+ * bulk's span beyond the bulk, which is all but `trimmed` values at each end. */
+static efv_intensity_range robust_range(const double *sorted, size_t count, size_t trimmed) {
+    size_t low = trimmed, high = count - 1 - trimmed;
+    const double span = sorted[high] - sorted[low], reach = span > 0 ? 2 * span : INFINITY;
+    const double least = sorted[low] - reach, most = sorted[high] + reach;
+    while (low > 0 && sorted[low - 1] >= least)
+        low--;
+    while (high + 1 < count && sorted[high + 1] <= most)
+        high++;
+    return (efv_intensity_range){sorted[low], sorted[high]};
+}
+
+/* The range of one band. One value that lies far from all others, however often it occurs, is a
+ * fill value that the file does not declare, such as -9999. */
+static efv_intensity_range band_range(double *values, size_t count) {
+    if (!count)
+        return (efv_intensity_range){NAN, NAN};
+    qsort(values, count, sizeof *values, efv_compare_doubles);
+    size_t first = 0, end = count;
+    while (first < end && values[first] == values[0])
+        first++;
+    while (end > first && values[end - 1] == values[count - 1])
+        end--;
+    efv_intensity_range inner = {0};
+    if (end - first > count / 20)
+        inner = robust_range(values + first, end - first, (end - first) / 200);
+    const double far = inner.white > inner.black ? 4 * (inner.white - inner.black) : INFINITY;
+    first = inner.black - values[0] > far ? first : 0;
+    end = values[count - 1] - inner.white > far ? end : count;
+    return robust_range(values + first, end - first, (end - first) / 200);
+}
+
+/* Zero for types that have no customary white. */
+static double full_scale(efv_type type) {
+    return type == EFV_UINT8    ? 255
+           : type == EFV_UINT16 ? 65535
+                                : type == EFV_BOOL || type >= EFV_FLOAT16;
+}
+
+/* Whether a sample is one of the 256 grey levels, stretched or shifted to fill its type. */
+static bool is_grey_level(double value, efv_type type) {
+    if (type == EFV_UINT16)
+        return fmod(value, 257) == 0 || fmod(value, 256) == 0;
+    return fabs(255 * value - round(255 * value)) <= (value < 1e-3          ? 0
+                                                      : type == EFV_FLOAT16 ? 0.07
+                                                                            : 1e-4);
+}
+
+efv_status efv_summarise_intensities(efv_context *context, const efv_pixels *pixels,
+                                     efv_intensity_summary *summary) {
+    const efv_type type = summary->type = pixels->array.type;
+    summary->fills_type = efv_sample_kind(type) == EFV_UINT8;
+    if (summary->fills_type)
+        return EFV_OK;
+    EFV_SCOPE(context);
+    place *places;
+    double *values, black = INFINITY, white = -INFINITY;
+    size_t count;
+    bool grey_levels = true;
+    EFV_TRY(draw_places(context, pixels, RANGE_SAMPLES, &places, &count));
+    EFV_SCRATCH(context, values, count);
+    for (size_t band = 0; band < pixels->bands; band++) {
+        EFV_TRY(efv_check_cancelled(context));
+        for (size_t i = 0; i < count; i++) {
+            values[i] = sample_at(pixels, places[i], efv_band_channel(pixels, band));
+            grey_levels = grey_levels && is_grey_level(values[i], type);
+        }
+        summary->ranges[band] = band_range(values, count);
+        black = fmin(black, summary->ranges[band].black);
+        white = fmax(white, summary->ranges[band].white);
+    }
+    if (pixels->bands == 1)
+        summary->ranges[1] = summary->ranges[2] = summary->ranges[0];
+    /* Interpolation leaves floats a little outside 0..1. A 16-bit image that stays in the lowest
+     * quarter may be of 14 bits or fewer, and a narrow range may be of some physical unit. */
+    const double unit = full_scale(type), span = white - black;
+    const bool inside = unit > 0 && black >= -0.25 * unit && white <= 1.25 * unit;
+    const bool bright = type != EFV_UINT16 || white > unit / 4;
+    summary->fills_type = inside && (grey_levels || (bright && (span >= unit / 32 || span == 0)));
+    return EFV_OK;
+}
+
+/* Whether every band lies between 0 and `unit`, and uses a good part of that. */
+static bool fills_scale(const efv_radiometry *radiometry, double unit) {
+    bool fills = unit > 0;
+    for (size_t band = 0; band < efv_range_count(radiometry); band++) {
+        const efv_intensity_range range = radiometry->ranges[band];
+        const double slack = unit == 1 ? 0.05 : 0;
+        fills &= range.black >= -slack && range.white <= unit + slack &&
+                 range.white - range.black >= unit / 3;
+    }
+    return fills;
+}
+
+efv_status efv_learn_ranges(efv_context *context, const efv_intensity_summary *const *summaries,
+                            size_t count, efv_radiometry *radiometry) {
+    size_t tally[EFV_FLOAT64 + 1] = {0};
+    efv_type kind = EFV_UINT8;
+    for (size_t i = 0; i < count; i++)
+        tally[efv_sample_kind(summaries[i]->type)]++;
+    for (efv_type type = 0; type <= EFV_FLOAT64; type++)
+        kind = tally[type] > tally[kind] ? type : kind;
+    radiometry->type = kind;
+    radiometry->origin = EFV_RANGE_FULL_SCALE;
+    if (kind == EFV_UINT8)
+        return EFV_OK;
+
+    EFV_SCOPE(context);
+    double *ends;
+    EFV_SCRATCH(context, ends, 2 * count);
+    for (size_t band = 0; band < efv_range_count(radiometry); band++) {
+        size_t used = 0;
+        for (size_t i = 0; i < count; i++)
+            if (efv_sample_kind(summaries[i]->type) == kind &&
+                !isnan(summaries[i]->ranges[band].black)) {
+                ends[used++] = summaries[i]->ranges[band].black;
+                ends[used++] = summaries[i]->ranges[band].white;
+            }
+        qsort(ends, used, sizeof *ends, efv_compare_doubles);
+        /* One image in a hundred, or one of a dozen or more, may be wholly wrong. */
+        efv_intensity_range range = {0};
+        if (used)
+            range = robust_range(ends, used, used < 24 ? 0 : 2 + used / 100);
+        if (!isfinite(range.white - range.black))
+            return EFV_FAIL(context, EFV_ERROR_INPUT,
+                            "the images' values are too large; give --range");
+        if (range.white == range.black) /* a constant band */
+            range.white += fmax(fabs(range.black), 1);
+        radiometry->ranges[band] = range;
+    }
+    /* Deep copies of ordinary images get the scale of the originals, so that either may follow. */
+    const double unit = fills_scale(radiometry, full_scale(kind)) ? full_scale(kind)
+                        : fills_scale(radiometry, 255)            ? 255
+                                                                  : 0;
+    for (size_t band = 0; unit > 0 && band < efv_range_count(radiometry); band++)
+        radiometry->ranges[band] = (efv_intensity_range){0, unit};
+    radiometry->origin = unit > 0 ? EFV_RANGE_FULL_SCALE : EFV_RANGE_LEARNED;
+    return EFV_OK;
+}
+
+efv_status efv_choose_ranges(efv_context *context, const efv_radiometry *radiometry,
+                             efv_pixels *pixels) {
+    const efv_type type = pixels->array.type;
+    const size_t count = efv_range_count(radiometry);
+    efv_intensity_summary *summary;
+    EFV_ASSIGN(summary,
+               efv_scratch(context, sizeof *summary + count * sizeof *summary->ranges, true));
+    if (radiometry->origin == EFV_RANGE_FULL_SCALE && efv_sample_kind(type) != radiometry->type)
+        EFV_TRY(efv_summarise_intensities(context, pixels, summary));
+    bool stored;
+    EFV_TRY(efv_radiometry_decide(context, radiometry, type, summary->fills_type, &stored));
+    for (size_t band = 0; band < count; band++)
+        summary->ranges[band] =
+            stored ? radiometry->ranges[band] : (efv_intensity_range){0, full_scale(type)};
+    pixels->ranges = summary->ranges;
+    return EFV_OK;
+}
+
+static double intensity_at(const efv_pixels *pixels, place at, size_t band) {
+    const efv_intensity_range range = pixels->ranges[band];
+    return (sample_at(pixels, at, efv_band_channel(pixels, band)) - range.black) /
+           (range.white - range.black);
+}
+
+/* Flat means that next to no pixel is half a grey level from `usual`, so the search ends early. */
+static bool is_flat(const efv_pixels *pixels, size_t band, place usual) {
+    const size_t height = pixels->array.shape[0], width = pixels->array.shape[1];
+    const double level = intensity_at(pixels, usual, band);
+    size_t differing = 0;
+    for (place at = {0}; at.y < height; at.y++)
+        for (at.x = 0; at.x < width; at.x++)
+            if (counts(pixels, at) && fabs(intensity_at(pixels, at, band) - level) > 0.5 / 255 &&
+                ++differing > EFV_MIN((size_t)16, height * width / 256))
+                return false;
+    return true;
+}
+
+efv_status efv_judge_intensities(efv_context *context, const efv_pixels *pixels, char *text,
+                                 size_t size) {
+    EFV_SCOPE(context);
+    place *places;
+    size_t count;
+    EFV_TRY(draw_places(context, pixels, CHECK_SAMPLES, &places, &count));
+    text[0] = '\0';
+    bool flat = count && pixels->opaque == 0; /* a drawing may lie in its alpha alone */
+    for (size_t band = 0; count && band < pixels->bands; band++) {
+        const efv_intensity_range range = pixels->ranges[band];
+        const double level = intensity_at(pixels, places[count / 2], band);
+        size_t clipped = 0, differing = 0;
+        for (size_t i = 0; i < count; i++) {
+            const double intensity = intensity_at(pixels, places[i], band);
+            clipped += intensity < 0 || intensity > 1;
+            differing += fabs(intensity - level) > 0.5 / 255;
+        }
+        if (2 * clipped > count) {
+            snprintf(text, size,
+                     "most of band %zu is clipped, as it lies outside %g to %g; if its units "
+                     "differ, give --range",
+                     efv_band_channel(pixels, band) + 1, range.black, range.white);
+            return EFV_OK;
+        }
+        flat = flat && differing < 4 && is_flat(pixels, band, places[count / 2]);
+    }
+    if (flat)
+        snprintf(text, size, "the image is flat on the range %g to %g%s", pixels->ranges->black,
+                 pixels->ranges->white,
+                 pixels->array.type == EFV_UINT8 ? "" : "; if its units differ, give --range");
+    return EFV_OK;
+}

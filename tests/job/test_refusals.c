@@ -160,9 +160,9 @@ static void a_newer_format_says_so(void **state) {
     void *bytes;
     size_t size;
     efv_model *model;
-    assert_ok(context, efv_archive_pack(context, "{\"format\": 2}", NULL, 0, &bytes, &size));
+    assert_ok(context, efv_archive_pack(context, "{\"format\": 3}", NULL, 0, &bytes, &size));
     assert_fails(context, efv_model_from_bytes(context, bytes, size, &model), EFV_ERROR_INPUT,
-                 "format version 2");
+                 "format version 3");
     efv_free(bytes);
 }
 

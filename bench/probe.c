@@ -118,7 +118,7 @@ EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const u
     for (size_t i = 0; i < class_count; i++)
         names[i] = "a class";
     EFV_OWNED(efv_store) store = NULL;
-    EFV_TRY(efv_store_new(context, dimension, count, memory, NULL, &store));
+    EFV_TRY(efv_store_new(context, dimension, count, memory, &store));
     for (size_t i = 0; i < count; i++) {
         starts[i + 1] = i + 1;
         items[i] = (efv_label){.class_index = classes[i]};
@@ -129,6 +129,10 @@ EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const u
                                .starts = starts,
                                .items = items,
                                .class_names = names};
-    const efv_svm_settings settings = {.c = c};
-    return efv_svm_train(context, &settings, store, &labels, memory, weights, biases, &c);
+    efv_head head = {.weights = weights, .biases = biases};
+    const efv_status status = efv_svm_train(context, &(efv_head_settings){.c = c},
+                                            &(efv_head_data){store, &labels, memory, 0}, &head, &c);
+    free(head.held_out.inputs);
+    free(head.held_out.scores);
+    return status;
 }

@@ -8,7 +8,7 @@ foreach(module IN LISTS EFV_MODULES)
   file(GLOB helpers CONFIGURE_DEPENDS ${module}/*.c)
   list(FILTER helpers EXCLUDE REGEX "/test_[^/]*$")
 
-  add_library(support_${module} STATIC support.c ${helpers})
+  add_library(support_${module} STATIC support.c fake_team.c ${helpers})
   target_include_directories(support_${module} PUBLIC .)
   target_compile_definitions(support_${module} PUBLIC SOURCE_DIR="${PROJECT_SOURCE_DIR}")
   target_link_libraries(support_${module} PUBLIC efv_${module} PkgConfig::cmocka)

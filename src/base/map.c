@@ -59,9 +59,14 @@ static efv_status produce_task(efv_context *worker, size_t task, void *argument)
         outcome_at(r, first + i)->message[0] = '\0';
     }
     if (count > 1) {
-        const efv_status status = r->map->produce_group(worker, count, items, results, r->map->job);
-        if (!efv_is_input_failure(status))
-            return status;
+        EFV_SCOPE(worker);
+        outcome how = {0};
+        const efv_observer observer = worker->observer;
+        worker->observer = (efv_observer){.notice = hold_notice, .user = &how};
+        how.status = r->map->produce_group(worker, count, items, results, r->map->job);
+        worker->observer = observer;
+        if (how.status == EFV_OK ? !how.message[0] : !efv_is_input_failure(how.status))
+            return how.status;
     }
     for (size_t i = 0; i < count; i++)
         EFV_TRY(produce_one(worker, r, items[i], outcome_at(r, first + i)));
@@ -150,9 +155,8 @@ efv_status efv_map_run(efv_context *context, const efv_map *map) {
     /* A quarter of the memory feeds the threads. A lone item keeps them all for its own loops. */
     const size_t threads = context->threads;
     if (map->count > 1 && threads > 1) {
-        const size_t each = map->worker_bytes == SIZE_MAX
-                                ? SIZE_MAX
-                                : map->worker_bytes + 3 * r.group * map->result_size;
+        const size_t results = 3 * r.group * map->result_size;
+        const size_t each = EFV_MAX(1, EFV_MIN(map->worker_bytes, SIZE_MAX - results) + results);
         context->threads = EFV_MAX(1, EFV_MIN(threads, efv_memory_budget(context) / 4 / each));
     }
     const efv_status status = run_map(context, &r);

@@ -19,7 +19,7 @@ typedef struct efv_map {
     /* Runs on some thread of the rank that holds the item. */
     efv_status (*produce)(efv_context *worker, size_t item, void *result, void *job);
     /* One item cannot keep a GPU busy, so there this takes up to `group` at once. If it fails for
-     * bad input, `produce` takes the items one by one. May be NULL. */
+     * bad input or gives a notice, `produce` takes the items one by one. May be NULL. */
     efv_status (*produce_group)(efv_context *worker, size_t count, const size_t *items,
                                 void *const *results, void *job);
     size_t group;

@@ -12,6 +12,11 @@ static inline size_t efv_product(size_t a, size_t b) {
     return __builtin_mul_overflow(a, b, &product) ? SIZE_MAX : product;
 }
 
+/* What is left of `memory` beside `used`, or zero. */
+static inline size_t efv_spare(size_t memory, size_t used) {
+    return memory - EFV_MIN(memory, used);
+}
+
 /* The "memory" option, or else half of what the machine or container allows. */
 size_t efv_memory_budget(efv_context *context);
 

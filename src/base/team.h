@@ -19,6 +19,11 @@ static inline size_t efv_team_share(const efv_context *context, size_t count) {
     return count / team->size + (team->rank < count % team->size);
 }
 
+/* The most that any rank holds. */
+static inline size_t efv_team_largest_share(const efv_context *context, size_t count) {
+    return efv_divide_up(count, efv_team_of(context)->size);
+}
+
 static inline bool efv_team_holds(const efv_context *context, size_t item) {
     return item % efv_team_of(context)->size == efv_team_of(context)->rank;
 }
@@ -29,6 +34,15 @@ static inline size_t efv_team_place(const efv_context *context, size_t item) {
 
 static inline size_t efv_team_item(const efv_context *context, size_t place) {
     return place * efv_team_of(context)->size + efv_team_of(context)->rank;
+}
+
+/* Cuts `count` things into one run for each rank, and passes the runs round a ring. Returns the
+ * length of the run that this rank has at `turn`. */
+static inline size_t efv_team_ring(const efv_context *context, size_t count, size_t turn,
+                                   size_t *first) {
+    const size_t ranks = context->team.size, run = (context->team.rank + turn) % ranks;
+    *first = run * count / ranks;
+    return (run + 1) * count / ranks - *first;
 }
 
 /* Afterwards every rank has the sum of all ranks' values. */

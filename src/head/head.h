@@ -7,6 +7,8 @@
 #include "io/file/json.h"
 #include "vectors/store.h"
 
+enum { EFV_LOSS_HINGE, EFV_LOSS_SQUARED };
+
 /* The part of a recipe that concerns heads. */
 typedef struct efv_head_settings {
     double c; /* NaN to choose it */
@@ -21,6 +23,13 @@ typedef struct efv_head_data {
     uint64_t seed;
 } efv_head_data;
 
+/* Scores that training inputs received from heads that had not learned from them. */
+typedef struct efv_held_out {
+    size_t count;
+    size_t *inputs; /* their indices in efv_head_data's labels */
+    float *scores;  /* count x classes */
+} efv_held_out;
+
 enum { EFV_MAX_HEAD_ARRAYS = 8 };
 
 /* A kind puts this first in a record of its own. Threads share it. */
@@ -32,6 +41,8 @@ typedef struct efv_head {
     /* Set if the scores are weights (classes x dimension) times the vector, plus biases. Look-up
      * tables and explanations need that. */
     float *weights, *biases;
+    efv_held_out
+        held_out; /* empty unless learning cross-validated; the same on all ranks; not stored */
     efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */
 } efv_head;
 

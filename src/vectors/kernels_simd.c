@@ -39,7 +39,7 @@ static double quantize_block(const float *from, size_t length, int16_t *to, floa
 }
 
 static bool quantize(const efv_record_layout *layout, const float *vector, void *record) {
-    efv_record_head *head = memset(record, 0, layout->head_size);
+    efv_record *head = memset(record, 0, layout->header_size);
     double square = 0;
     for (size_t block = 0; block < layout->blocks; block++) {
         const size_t length = efv_block_length(layout, block);
@@ -80,8 +80,8 @@ SIMD_INLINE vfloat vload_shorts(const int16_t *from) {
     return vto_float(v);
 }
 
-static float dot_record(const efv_record_layout *layout, const efv_record_head *record,
-                        double factor, const float *weights) {
+static float dot_record(const efv_record_layout *layout, const efv_record *record, double factor,
+                        const float *weights) {
     vfloat total = {0};
     for (size_t block = 0; block < layout->blocks; block++, weights += EFV_BLOCK) {
         const int16_t *values = efv_block_values(layout, record, block);
@@ -96,8 +96,8 @@ static float dot_record(const efv_record_layout *layout, const efv_record_head *
     return vsum(total);
 }
 
-static void add_record(const efv_record_layout *layout, const efv_record_head *record,
-                       double factor, float *weights) {
+static void add_record(const efv_record_layout *layout, const efv_record *record, double factor,
+                       float *weights) {
     for (size_t block = 0; block < layout->blocks; block++, weights += EFV_BLOCK) {
         const int16_t *values = efv_block_values(layout, record, block);
         const size_t length = efv_block_length(layout, block);
@@ -105,44 +105,6 @@ static void add_record(const efv_record_layout *layout, const efv_record_head *r
         for (size_t i = 0; i < length; i += LANES)
             vstore(weights + i, vload(weights + i) + vload_shorts(values + i) * scale);
     }
-}
-
-/* Newton's method ------------------------------------------------------------------------------ */
-
-typedef double vdouble __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
-
-enum { DOUBLES = LANES / 2, BAND = 4, ACROSS = LANES == 16 ? 4 : 2 };
-
-static double dot_doubles(const double *a, const double *b, size_t count) {
-    vdouble even = {0}, odd = {0};
-    size_t i = 0;
-    for (; i + 2 * DOUBLES <= count; i += 2 * DOUBLES) {
-        even += *(const vdouble *)(a + i) * *(const vdouble *)(b + i);
-        odd += *(const vdouble *)(a + i + DOUBLES) * *(const vdouble *)(b + i + DOUBLES);
-    }
-    double sum = 0;
-    for (int lane = 0; lane < DOUBLES; lane++)
-        sum += (even + odd)[lane];
-    for (; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
-static void add_outer_products(double *matrix, size_t size, const double *rows, const double *signs,
-                               size_t count) {
-    for (size_t left = 0; left < size; left += ACROSS * DOUBLES)
-        for (size_t top = left; top < size; top += BAND) {
-            vdouble sums[BAND][ACROSS] = {0};
-            for (size_t i = 0; i < count; i++) {
-                const double *row = rows + i * size;
-                for (size_t r = 0; r < BAND; r++)
-                    for (size_t v = 0; v < ACROSS; v++)
-                        sums[r][v] += signs[i] * row[top + r] * ((const vdouble *)(row + left))[v];
-            }
-            for (size_t r = 0; r < BAND; r++)
-                for (size_t v = 0; v < ACROSS; v++)
-                    ((vdouble *)(matrix + (top + r) * size + left))[v] += sums[r][v];
-        }
 }
 
 /* The Gram matrix ---------------------------------------------------------------------------- */
@@ -162,7 +124,7 @@ static void pack_panel(const int16_t *values, size_t length, int16_t *panel) {
             memcpy(panel + k * PANEL + 2 * column, values + column * length + k, sizeof(int32_t));
 }
 
-/* ROWS x PANEL products. It also fetches `upcoming`, a third as long as its own rows. */
+/* ROWS x PANEL products. Meanwhile it prefetches ROWS / 3 rows from `upcoming`. */
 SIMD_INLINE void multiply_panel(const int16_t *rows, const int16_t *panel, size_t length,
                                 const float *row_scales, const float *column_scales,
                                 const int16_t *upcoming, float *gram, size_t stride) {
@@ -219,72 +181,5 @@ static void gram_tile(const efv_block_rows *block, size_t first_row, size_t end_
     }
 }
 
-/* Choosing dual coordinates -------------------------------------------------------------------- */
-
-SIMD_INLINE vint lane_indices(void) {
-    vint indices = {0};
-    for (int lane = 0; lane < LANES; lane++)
-        indices[lane] = lane;
-    return indices;
-}
-
-/* Drops the sign of each merit and puts its index in the low bits, so one maximum finds both. */
-SIMD_INLINE vfloat tagged(vfloat merits, vint indices) {
-    return (vfloat)(((vint)merits & (INT32_MAX - (EFV_MAX_GRAM - 1))) | indices);
-}
-
-SIMD_INLINE efv_choice best_tagged(vfloat tags) {
-    int32_t best = 0;
-    for (int lane = 0; lane < LANES; lane++)
-        best = EFV_MAX(best, ((vint)tags)[lane]);
-    efv_choice choice = {.index = best % EFV_MAX_GRAM};
-    best -= (int32_t)choice.index;
-    memcpy(&choice.merit, &best, sizeof best);
-    return choice;
-}
-
-SIMD_INLINE vfloat allowed(const efv_coordinates *c, size_t i, vfloat residuals) {
-    return vmin(vmax(residuals, vload(c->down + i)), vload(c->up + i));
-}
-
-static efv_choice step_pair(const efv_coordinates *coordinates, const float *row_a, float step_a,
-                            const float *row_b, float step_b) {
-    const efv_coordinates c = *coordinates;
-    vfloat best = {0};
-    vint indices = lane_indices();
-    for (size_t i = 0; i < c.count; i += LANES, indices += LANES) {
-        const vfloat change =
-            step_a * vload(row_a + i) + (step_b * vload(row_b + i) + (step_a + step_b));
-        const vfloat residuals = vload(c.residuals + i) - change;
-        vstore(c.residuals + i, residuals);
-        best = vmax(best, tagged(allowed(&c, i, residuals), indices));
-    }
-    return best_tagged(best);
-}
-
-static efv_choice best_partner(const efv_coordinates *c, size_t first, const float *row) {
-    const float inverse = 1 / (c->squares[first] + 1 + c->ridge), residual = c->residuals[first];
-    vfloat best = {0};
-    vint indices = lane_indices();
-    for (size_t i = 0; i < c->count; i += LANES, indices += LANES) {
-        /* The residual and curvature that remain once `first` follows every move. */
-        const vfloat product = vload(row + i) + 1.0f, share = product * inverse;
-        const vfloat left = allowed(c, i, vload(c->residuals + i) - share * residual);
-        const vfloat curvature = vabs(vload(c->squares + i) + 1.0f - share * product) + c->ridge;
-        best = vmax(best, tagged(left * left / curvature, indices));
-    }
-    return best_tagged(best);
-}
-
-const efv_svm_kernels EFV_ISA_SYMBOL(efv_svm_kernel_table) = {
-    .quantize = quantize,
-    .dot = dot,
-    .gram_tile = gram_tile,
-    .step_pair = step_pair,
-    .best_partner = best_partner,
-    .add_block = add_block,
-    .dot_record = dot_record,
-    .add_record = add_record,
-    .dot_doubles = dot_doubles,
-    .add_outer_products = add_outer_products,
-};
+const efv_vector_kernels EFV_ISA_SYMBOL(efv_vector_kernel_table) = {
+    quantize, dot, gram_tile, add_block, dot_record, add_record};

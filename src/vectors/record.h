@@ -1,5 +1,7 @@
 /* A stored vector: its norm, a scale for each block of entries, and the entries as int16.
  *
+ *     entry j of block b  =  scales[b] * values[b][j]
+ *
  * Each block is scaled to a norm below the root of 2^31. By Cauchy-Schwarz, no part of the dot
  * product of two blocks can then overflow an int32. */
 #pragma once
@@ -12,22 +14,22 @@ enum {
     EFV_BLOCK_NORM = 46320 /* leaves room for rounding every entry away from zero */
 };
 
-typedef struct efv_record_head {
+typedef struct efv_record {
     double norm;
     float scales[];
-} efv_record_head;
+} efv_record;
 
 typedef struct efv_record_layout {
     size_t dimension, padded, blocks;
-    size_t head_size, size; /* bytes */
+    size_t header_size, size; /* bytes */
 } efv_record_layout;
 
-static inline efv_record_layout efv_record_layout_for(size_t dimension) {
+static inline efv_record_layout efv_record_layout_of(size_t dimension) {
     const size_t padded = efv_round_up(dimension, EFV_BLOCK_STEP);
     const size_t blocks = efv_divide_up(dimension, EFV_BLOCK);
-    const size_t head_size = efv_round_up(sizeof(efv_record_head) + blocks * sizeof(float), 64);
-    return (efv_record_layout){dimension, padded, blocks, head_size,
-                               head_size + padded * sizeof(int16_t)};
+    const size_t header_size = efv_round_up(sizeof(efv_record) + blocks * sizeof(float), 64);
+    return (efv_record_layout){dimension, padded, blocks, header_size,
+                               header_size + padded * sizeof(int16_t)};
 }
 
 /* With its padding. */
@@ -37,10 +39,10 @@ static inline size_t efv_block_length(const efv_record_layout *layout, size_t bl
 
 /* Bytes from the start of a record. */
 static inline size_t efv_block_offset(const efv_record_layout *layout, size_t block) {
-    return layout->head_size + block * EFV_BLOCK * sizeof(int16_t);
+    return layout->header_size + block * EFV_BLOCK * sizeof(int16_t);
 }
 
 static inline const int16_t *efv_block_values(const efv_record_layout *layout,
-                                              const efv_record_head *record, size_t block) {
+                                              const efv_record *record, size_t block) {
     return (const int16_t *)((const char *)record + efv_block_offset(layout, block));
 }

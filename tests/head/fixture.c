@@ -1,6 +1,7 @@
 #include "head/fixture.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/team.h"
 #include "vectors/gram.h"
@@ -38,16 +39,29 @@ dataset make_dataset(efv_context *context, size_t count, size_t dimension, size_
 
 efv_status try_training(efv_context *context, const dataset *data, double c, size_t store_memory,
                         size_t memory, trained *model) {
-    const size_t own_count = efv_team_share(context, data->labels.count);
+    const size_t local_count = efv_team_share(context, data->labels.count);
     EFV_OWNED(efv_store) store = NULL;
     EFV_SCRATCH(context, model->weights, data->labels.class_count * data->dimension);
     EFV_SCRATCH(context, model->biases, data->labels.class_count);
-    EFV_TRY(efv_store_new(context, data->dimension, own_count, store_memory, NULL, &store));
-    for (size_t row = 0; row < own_count; row++)
+    EFV_TRY(efv_store_new(context, data->dimension, local_count, store_memory, &store));
+    for (size_t row = 0; row < local_count; row++)
         EFV_TRY(efv_store_put(context, store, row,
                               data->vectors + efv_team_item(context, row) * data->dimension));
-    return efv_svm_train(context, &(efv_svm_settings){.c = c, .seed = 1, .loss = data->loss}, store,
-                         &data->labels, memory, model->weights, model->biases, &model->c);
+    efv_head head = {.weights = model->weights, .biases = model->biases};
+    const efv_status status =
+        efv_svm_train(context, &(efv_head_settings){c, data->loss},
+                      &(efv_head_data){store, &data->labels, memory, SEED}, &head, &model->c);
+    EFV_FREED size_t *inputs = head.held_out.inputs;
+    EFV_FREED float *scores = head.held_out.scores;
+    efv_held_out *copy = &model->held_out;
+    copy->count = head.held_out.count;
+    EFV_SCRATCH(context, copy->inputs, copy->count);
+    EFV_SCRATCH(context, copy->scores, copy->count * data->labels.class_count);
+    if (copy->count) {
+        memcpy(copy->inputs, inputs, copy->count * sizeof *inputs);
+        memcpy(copy->scores, scores, copy->count * data->labels.class_count * sizeof *scores);
+    }
+    return status;
 }
 
 trained fit(efv_context *context, const dataset *data, double c, size_t memory) {
@@ -81,4 +95,7 @@ void assert_same_model(const dataset *data, const trained *a, const trained *b) 
     assert_true(a->c == b->c);
     assert_memory_equal(a->weights, b->weights, classes * data->dimension * sizeof(float));
     assert_memory_equal(a->biases, b->biases, classes * sizeof(float));
+    assert_int_equal(a->held_out.count, b->held_out.count);
+    assert_memory_equal(a->held_out.scores, b->held_out.scores,
+                        a->held_out.count * classes * sizeof(float));
 }

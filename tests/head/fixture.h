@@ -4,7 +4,7 @@
 #include "head/classifier/svm.h"
 #include "support.h"
 
-enum { AMPLE = 1 << 30 };
+enum { AMPLE = 1 << 30, SEED = 1 };
 
 typedef struct dataset {
     size_t dimension;
@@ -22,6 +22,7 @@ efv_labels make_labels(efv_context *context, size_t count, size_t classes, efv_l
 typedef struct trained {
     float *weights, *biases;
     double c;
+    efv_held_out held_out;
 } trained;
 
 /* Stores this rank's vectors and trains on them. It asserts nothing, so any thread may call it. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "head/fixture.h"
+#include "head/folds.h"
 #include "head/metrics.h"
 
 static double objective(const dataset *data, const trained *model, size_t k) {
@@ -55,7 +56,7 @@ static void count_notice(void *user, const char *text) {
 static void check_against_liblinear(efv_context *context, const dataset *data, double c) {
     const size_t classes = data->labels.class_count, memories[] = {AMPLE, below_gram(data)};
     trained expected = {test_memory(context, classes * data->dimension, sizeof(float)),
-                        test_memory(context, classes, sizeof(float)), c};
+                        test_memory(context, classes, sizeof(float)), .c = c};
     for (size_t k = 0; k < classes; k++)
         train_liblinear(context, data, k, &expected);
     size_t notices = 0;
@@ -247,6 +248,73 @@ static void the_search_keeps_groups_whole(void **state) {
     assert_true(fit(context, &data, NAN, AMPLE).c < mixed / 10);
 }
 
+/* LIBLINEAR's model of the held-out inputs that are not in `fold`. */
+static trained train_without(efv_context *context, const dataset *data, const trained *model,
+                             const uint32_t *folds, size_t fold) {
+    const size_t classes = data->labels.class_count, dimension = data->dimension;
+    dataset rest = make_dataset(context, model->held_out.count, dimension, classes, 0, 0);
+    rest.labels.count = 0;
+    for (size_t i = 0; i < model->held_out.count; i++)
+        if (folds[i] != fold) {
+            const size_t input = model->held_out.inputs[i];
+            memcpy(rest.vectors + rest.labels.count * dimension, data->vectors + input * dimension,
+                   dimension * sizeof(float));
+            rest.items[rest.labels.count++] = data->items[input];
+        }
+    trained result = {test_memory(context, classes * dimension, sizeof(float)),
+                      test_memory(context, classes, sizeof(float)), .c = model->c};
+    for (size_t k = 0; k < classes; k++)
+        train_liblinear(context, &rest, k, &result);
+    return result;
+}
+
+/* The mean, since the search solves only roughly. */
+static double held_out_error(efv_context *context, const dataset *data, const trained *model) {
+    const efv_held_out *held_out = &model->held_out;
+    const size_t classes = data->labels.class_count, fold_count = held_out->count < 600 ? 5 : 3;
+    uint32_t *folds = test_memory(context, held_out->count, sizeof *folds);
+    efv_labels labels;
+    assert_ok(context, efv_labels_select(context, &data->labels, held_out->inputs, held_out->count,
+                                         &labels));
+    assert_ok(context, efv_make_folds(context, &labels, fold_count, SEED, folds));
+    double sum = 0;
+    for (size_t fold = 0; fold < fold_count; fold++) {
+        const trained expected = train_without(context, data, model, folds, fold);
+        for (size_t i = 0; i < held_out->count * classes; i++)
+            if (folds[i / classes] == fold)
+                sum += fabs(held_out->scores[i] -
+                            score_of(data, &expected, i % classes, held_out->inputs[i / classes]));
+    }
+    return sum / (double)(held_out->count * classes);
+}
+
+/* The smallest memory has no room for Newton's method, or for the scores of every step. */
+static void held_out_scores_are_those_of_the_chosen_c(void **state) {
+    efv_context *context = *state;
+    for (size_t classes = 2; classes <= 3; classes++) {
+        const dataset data = make_dataset(context, 200, 40, classes, 0.4, 0);
+        const size_t memories[] = {AMPLE, below_gram(&data), 20000};
+        for (size_t m = 0; m < EFV_COUNT(memories); m++) {
+            trained model = fit(context, &data, NAN, memories[m]);
+            assert_int_equal(model.held_out.count, data.labels.count);
+            assert_close(held_out_error(context, &data, &model), 0, 0.03);
+            model.c /= 4;
+            assert_true(held_out_error(context, &data, &model) > 0.06);
+            model.c *= 16;
+            assert_true(held_out_error(context, &data, &model) > 0.06);
+        }
+        assert_int_equal(fit(context, &data, 1, AMPLE).held_out.count, 0);
+    }
+}
+
+static void held_out_scores_name_the_inputs_that_were_drawn(void **state) {
+    efv_context *context = *state;
+    const dataset data = make_dataset(context, 6500, 9, 3, 0.5, 0);
+    const trained model = fit(context, &data, NAN, 4 << 20);
+    assert_int_equal(model.held_out.count, 6144);
+    assert_close(held_out_error(context, &data, &model), 0, 0.03);
+}
+
 static void threads_and_disk_change_no_bit(void **state) {
     efv_context *context = *state;
     const dataset sets[] = {make_dataset(context, 140, 2600, 3, 0.1, 0),
@@ -309,10 +377,14 @@ static void linear_scores_agree_with_doubles(void **state) {
     efv_context *context = *state;
     for (size_t dimension = 1; dimension < 300; dimension += 37) {
         const dataset data = make_dataset(context, 3, dimension, 3, 1, 0);
-        const trained model = {data.vectors, (float[3]){0}, 1};
+        const trained model = {data.vectors, (float[3]){1, 2, 3}, .c = 1};
         for (efv_isa isa = 0; isa <= efv_best_isa(); isa++) {
             float scores[3];
-            efv_linear_scores(isa, model.weights, 3, dimension, data.vectors + dimension, scores);
+            const efv_head head = {.dimension = dimension,
+                                   .class_count = 3,
+                                   .weights = model.weights,
+                                   .biases = model.biases};
+            efv_classifier.apply(&head, isa, data.vectors + dimension, scores);
             for (size_t k = 0; k < 3; k++)
                 assert_close(scores[k], score_of(&data, &model, k, 1), 1e-6);
         }
@@ -320,23 +392,26 @@ static void linear_scores_agree_with_doubles(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {CONTEXT_TEST(long_vectors_agree_with_liblinear),
-                                       CONTEXT_TEST(nearly_parallel_vectors_agree_with_liblinear),
-                                       CONTEXT_TEST(short_overlapping_vectors_agree_with_liblinear),
-                                       CONTEXT_TEST(ignored_labels_are_left_out),
-                                       CONTEXT_TEST(least_squares_zeroes_its_gradient),
-                                       CONTEXT_TEST(many_vectors_agree_with_liblinear),
-                                       CONTEXT_TEST(rare_and_absent_classes_train),
-                                       CONTEXT_TEST(the_search_works_from_one_vector_a_class),
-                                       CONTEXT_TEST(equal_and_zero_vectors_give_finite_scores),
-                                       CONTEXT_TEST(units_change_no_score),
-                                       CONTEXT_TEST(outlying_vectors_spoil_no_other),
-                                       CONTEXT_TEST(the_search_finds_a_large_c),
-                                       CONTEXT_TEST(the_search_keeps_groups_whole),
-                                       CONTEXT_TEST(threads_and_disk_change_no_bit),
-                                       CONTEXT_TEST(batches_of_classes_change_no_bit),
-                                       CONTEXT_TEST(running_out_of_iterations_is_reported),
-                                       CONTEXT_TEST(failures_name_their_cause),
-                                       CONTEXT_TEST(linear_scores_agree_with_doubles)};
+    const struct CMUnitTest tests[] = {
+        CONTEXT_TEST(long_vectors_agree_with_liblinear),
+        CONTEXT_TEST(nearly_parallel_vectors_agree_with_liblinear),
+        CONTEXT_TEST(short_overlapping_vectors_agree_with_liblinear),
+        CONTEXT_TEST(ignored_labels_are_left_out),
+        CONTEXT_TEST(least_squares_zeroes_its_gradient),
+        CONTEXT_TEST(many_vectors_agree_with_liblinear),
+        CONTEXT_TEST(rare_and_absent_classes_train),
+        CONTEXT_TEST(the_search_works_from_one_vector_a_class),
+        CONTEXT_TEST(equal_and_zero_vectors_give_finite_scores),
+        CONTEXT_TEST(units_change_no_score),
+        CONTEXT_TEST(outlying_vectors_spoil_no_other),
+        CONTEXT_TEST(the_search_finds_a_large_c),
+        CONTEXT_TEST(the_search_keeps_groups_whole),
+        CONTEXT_TEST(held_out_scores_are_those_of_the_chosen_c),
+        CONTEXT_TEST(held_out_scores_name_the_inputs_that_were_drawn),
+        CONTEXT_TEST(threads_and_disk_change_no_bit),
+        CONTEXT_TEST(batches_of_classes_change_no_bit),
+        CONTEXT_TEST(running_out_of_iterations_is_reported),
+        CONTEXT_TEST(failures_name_their_cause),
+        CONTEXT_TEST(linear_scores_agree_with_doubles)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,7 +3,7 @@
 
 #include "base/array.h"
 #include "head/classifier/svm.h"
-#include "head/head.h"
+#include "vectors/kernels.h"
 
 typedef struct classifier {
     efv_head head;
@@ -16,6 +16,8 @@ static void release(efv_head *head) {
     free(head->class_names);
     free(head->weights);
     free(head->biases);
+    free(head->held_out.inputs);
+    free(head->held_out.scores);
     free(head);
 }
 
@@ -42,16 +44,15 @@ static efv_status learn(efv_context *context, const efv_head_settings *settings,
                         const efv_head_data *data, efv_head **head) {
     const efv_labels *labels = data->labels;
     EFV_TRY(make_room(context, labels->class_names, labels->class_count, labels->multilabel,
-                      efv_store_layout(data->store)->dimension, head));
-    const efv_svm_settings svm = {settings->c, data->seed, settings->loss};
-    return efv_svm_train(context, &svm, data->store, labels, data->memory, (*head)->weights,
-                         (*head)->biases, &((classifier *)*head)->c);
+                      data->store->layout.dimension, head));
+    return efv_svm_train(context, settings, data, *head, &((classifier *)*head)->c);
 }
 
 static void apply(const efv_head *head, efv_isa isa, const float *vector, float *scores) {
-    efv_linear_scores(isa, head->weights, head->class_count, head->dimension, vector, scores);
     for (size_t i = 0; i < head->class_count; i++)
-        scores[i] += head->biases[i];
+        scores[i] = efv_vector_kernels_for(isa)->dot(head->weights + i * head->dimension, vector,
+                                                     head->dimension) +
+                    head->biases[i];
 }
 
 static size_t decide(const efv_head *head, const float *scores) {

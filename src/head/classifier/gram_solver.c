@@ -1,27 +1,32 @@
-/* Dual coordinate descent. With a_i = y_i alpha_i and Q = Gram + 1 + I / 2C, the dual problem is to
- * minimise a'Qa / 2 - y'a while each a_i keeps the sign of y_i, or for least squares is free.
+/* Dual coordinate descent over the Gram matrix G. With a_i = y_i alpha_i, the dual problem is to
+ *
+ *     minimise a'Qa / 2 - y'a,  where Q = G + 11' + I / 2C,
+ *
+ * while each a_i keeps the sign of y_i, or for least squares is free. Then w = sum_i a_i x_i and
+ * b = sum_i a_i.
  *
  * A step moves two coordinates to their joint optimum: the worst one and its best partner. What all
  * vectors have in common, such as the bias feature, cancels within a pair, whereas it would keep
  * the steps of a single coordinate short. */
-#include "head/classifier/gram_solver.h"
-
-#include <math.h>
+#include <string.h>
 
 #include "base/parallel.h"
 #include "base/team.h"
-#include "vectors/kernels.h"
+#include "head/classifier/kernels.h"
+#include "head/classifier/solver.h"
+#include "vectors/gram.h"
 
-/* Small problems are cheap, and are given the max_passes of one with this many more vectors. */
+/* Small problems are cheap, so each is allowed the steps of one with this many more vectors. */
 enum { EXTRA_VECTORS = 500 };
 
-typedef struct solve_job {
+typedef struct solver {
     const efv_problems *problems;
-    const efv_gram *gram;
-    const efv_duals *duals;
-    const float *squares;
-    size_t rank, ranks;
-} solve_job;
+    efv_gram gram;
+    float *diagonal;
+    float *coefficients,
+        *scores; /* problems x vectors: a and (G + 11')a, as the last C left them */
+    size_t spare_memory;
+} solver;
 
 typedef struct descent {
     efv_coordinates c;
@@ -81,6 +86,7 @@ static float move(const descent *d, size_t i, double step) {
     return taken;
 }
 
+/* Takes one step, and returns the coordinate that is then worst. */
 static efv_choice improve(const efv_svm_kernels *kernels, const efv_gram *gram, const descent *d,
                           size_t worst) {
     const float *row = gram->values + worst * gram->stride;
@@ -114,51 +120,107 @@ static void start(const descent *d, const float *scores, size_t count) {
     }
 }
 
-static efv_status solve_problem(efv_context *context, size_t index, void *argument) {
-    const solve_job *job = argument;
-    const efv_problems *problems = job->problems;
-    const efv_svm_kernels *kernels = efv_svm_kernels_for(context->isa);
-    const size_t problem = index * job->ranks + job->rank, count = problems->subset->count;
-    float *scores = job->duals->scores + problem * count;
-    descent d = {.c = {.count = job->gram->stride,
-                       .squares = job->squares,
-                       .ridge = (float)(0.5 / problems->c)},
-                 .coefficients = job->duals->coefficients + problem * count,
+static efv_status solve_problem(efv_context *context, size_t place, void *argument) {
+    const solver *s = argument;
+    const efv_problems *problems = s->problems;
+    const efv_svm_kernels *kernels = EFV_ISA_SELECT(context->isa, efv_svm_kernel_table);
+    const size_t problem = efv_team_item(context, place), count = problems->subset->count;
+    float *scores = s->scores + problem * count;
+    descent d = {.c = {s->gram.stride, .squares = s->diagonal, .ridge = (float)(0.5 / problems->c)},
+                 .coefficients = s->coefficients + problem * count,
                  .least_squares = problems->least_squares};
     EFV_SCRATCH_ZEROED(context, d.c.residuals, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.down, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.up, d.c.count);
     EFV_SCRATCH(context, d.targets, count);
     for (size_t i = 0; i < count; i++)
-        d.targets[i] = (int8_t)efv_problem_target(problems, problem, i);
+        d.targets[i] = efv_problem_target(problems, problem, i);
     start(&d, scores, count);
 
-    efv_choice worst = kernels->step_pair(&d.c, job->squares, 0, job->squares, 0);
+    /* A step of zero only finds the worst coordinate. */
+    efv_choice worst = kernels->step_pair(&d.c, s->diagonal, 0, s->diagonal, 0);
     for (size_t steps = problems->max_passes * (count + EXTRA_VECTORS);
          steps > 0 && worst.merit > problems->tolerance; steps--) {
         EFV_TRY(efv_check_cancelled(context));
-        worst = improve(kernels, job->gram, &d, worst.index);
+        worst = improve(kernels, &s->gram, &d, worst.index);
     }
-    job->duals->unfinished[problem] = worst.merit > problems->tolerance;
-    for (size_t i = 0; i < count; i++)
+    if (!problems->folds)
+        problems->unconverged[problem] = worst.merit > problems->tolerance;
+    for (size_t i = 0; i < count; i++) {
         scores[i] = (float)d.targets[i] - d.c.residuals[i] - d.c.ridge * d.coefficients[i];
+        float *held_out = efv_held_out_score(problems, problem, i);
+        if (held_out)
+            *held_out = scores[i];
+    }
     return EFV_OK;
 }
 
-efv_status efv_duals_new(efv_context *context, const efv_problems *problems, efv_duals *duals) {
-    EFV_SCRATCH_ZEROED(context, duals->coefficients, problems->count * problems->subset->count);
-    EFV_SCRATCH_ZEROED(context, duals->scores, problems->count * problems->subset->count);
-    EFV_SCRATCH_ZEROED(context, duals->unfinished, problems->count);
-    return EFV_OK;
-}
-
-efv_status efv_gram_solve(efv_context *context, const efv_problems *problems, const efv_gram *gram,
-                          const efv_duals *duals) {
+/* Turns the coefficients into weights, for as many classes at a time as memory allows. */
+static efv_status expand(efv_context *context, const solver *s) {
     EFV_SCOPE(context);
-    float *squares;
-    EFV_SCRATCH_ZEROED(context, squares, gram->stride);
-    for (size_t i = 0; i < problems->subset->count; i++)
-        squares[i] = gram->values[i * gram->stride + i];
-    solve_job job = {problems, gram, duals, squares, context->team.rank, context->team.size};
-    return efv_parallel_for(context, efv_team_share(context, problems->count), solve_problem, &job);
+    const efv_problems *problems = s->problems;
+    const efv_subset *subset = problems->subset;
+    const size_t padded = subset->layout->padded, dimension = subset->layout->dimension;
+    const size_t batch = EFV_MIN(problems->count, 1 + s->spare_memory / (padded * sizeof(double)));
+    double *sums;
+    EFV_SCRATCH(context, sums, batch * padded);
+    for (size_t p = 0; p < problems->count; p++) {
+        const float *coefficients = s->coefficients + p * subset->count;
+        if (p % batch == 0)
+            EFV_TRY(efv_subset_combine(context, subset, coefficients,
+                                       EFV_MIN(batch, problems->count - p), sums));
+        double bias = 0;
+        for (size_t i = 0; i < subset->count; i++)
+            bias += coefficients[i];
+        problems->biases[p] = (float)bias;
+        for (size_t j = 0; j < dimension; j++)
+            problems->weights[p * dimension + j] =
+                (float)(sums[p % batch * padded + j] / subset->unit);
+    }
+    efv_progress(context, EFV_TRAINING_STAGE, 1, 1);
+    return EFV_OK;
 }
+
+/* Each rank solves its share of the problems. With folds, they start from those of the last C. */
+static efv_status solve(efv_context *context, void *state, const efv_problems *problems) {
+    solver *s = state;
+    s->problems = problems;
+    const size_t share = efv_team_share(context, problems->count);
+    if (problems->folds)
+        return efv_parallel_for(context, share, solve_problem, s);
+    const size_t size = problems->count * problems->subset->count * sizeof(float);
+    memset(s->coefficients, 0, size);
+    memset(s->scores, 0, size);
+    efv_progress(context, EFV_TRAINING_STAGE, 0, 1);
+    EFV_TRY(efv_parallel_for(context, share, solve_problem, s));
+    EFV_TRY(efv_team_gather(context, problems->unconverged, problems->count * sizeof(bool)));
+    EFV_TRY(efv_team_gather(context, s->coefficients, size));
+    return expand(context, s);
+}
+
+/* The matrix, one class's weights, and the coefficients and scores of a search. */
+static size_t least_memory(const efv_problems *problems) {
+    const efv_subset *subset = problems->subset;
+    return efv_gram_memory(subset->count) + subset->layout->padded * sizeof(double) +
+           2 * efv_most_folds(problems) * problems->labels->class_count * subset->count *
+               sizeof(float);
+}
+
+static efv_status open_solver(efv_context *context, const efv_problems *problems, size_t memory,
+                              void **state) {
+    const size_t count = problems->subset->count;
+    solver *s;
+    EFV_SCRATCH(context, s, 1);
+    *state = s;
+    s->spare_memory = memory - least_memory(problems);
+    EFV_TRY(efv_gram_compute(context, problems->subset, efv_gram_memory(count) + s->spare_memory,
+                             &s->gram));
+    EFV_SCRATCH_ZEROED(context, s->coefficients, efv_most_problems(problems) * count);
+    EFV_SCRATCH_ZEROED(context, s->scores, efv_most_problems(problems) * count);
+    EFV_SCRATCH_ZEROED(context, s->diagonal, s->gram.stride);
+    for (size_t i = 0; i < count; i++)
+        s->diagonal[i] = s->gram.values[i * s->gram.stride + i];
+    return EFV_OK;
+}
+
+const efv_solver efv_gram_solver = {least_memory, open_solver, solve};

@@ -1,17 +1,21 @@
-/* The objective is quadratic as long as the same vectors are active, that is, inside the margin.
- * Each iteration solves that least-squares problem and searches the line towards its solution. */
+/* The objective is quadratic as long as the same set A of vectors is active, that is, inside the
+ * margin. With the bias feature appended to each x, every iteration solves
+ *
+ *     (sum_A x x' + I / 2C) w = sum_A y x
+ *
+ * and searches the line towards that solution. */
 #include "head/classifier/newton.h"
 
-#include <math.h>
 #include <string.h>
 
 #include "base/parallel.h"
 #include "base/team.h"
+#include "head/classifier/kernels.h"
 #include "vectors/kernels.h"
 
 enum { LONGEST_VECTOR = 2048, ITERATIONS = 200, LINE_ITERATIONS = 30, CHUNK = 1024, TILE = 32 };
 
-/* Taking a vector with a larger squared norm out of the sums would leave them mostly rounding. */
+/* Subtracting a vector of a larger squared norm from the sums would leave mostly rounding error. */
 #define LARGEST_REMOVED 1e4
 
 /* A row is a vector, the bias feature and the target. So the sum of the active rows' outer products
@@ -39,23 +43,24 @@ static size_t matrix_bytes(const efv_record_layout *layout) {
     return row_size(layout) * row_size(layout) * sizeof(double);
 }
 
-size_t efv_newton_memory(const efv_record_layout *layout, size_t own_count) {
+size_t efv_newton_memory(const efv_subset *subset) {
+    const efv_record_layout *layout = subset->layout;
     if (layout->padded > LONGEST_VECTOR)
         return SIZE_MAX;
     return 3 * matrix_bytes(layout) + TILE * row_size(layout) * sizeof(double) +
-           own_count * (2 + 2 * sizeof(double) + sizeof(size_t));
+           subset->max_local_count * (2 + 2 * sizeof(double) + sizeof(size_t));
 }
 
 static efv_status read_row(efv_context *context, const newton *n, size_t i, void *buffer,
                            double *row) {
     const efv_record_layout *layout = n->subset->layout;
-    const efv_record_head *record;
+    const efv_record *record;
     EFV_TRY(efv_subset_record(context, n->subset, i, buffer, &record));
     memset(row, 0, n->size * sizeof *row);
     for (size_t block = 0; block < layout->blocks; block++)
-        n->kernels->add_block(row + block * EFV_BLOCK, record->scales[block] / n->subset->unit,
-                              efv_block_values(layout, record, block),
-                              efv_block_length(layout, block));
+        efv_vector_kernels_for(context->isa)
+            ->add_block(row + block * EFV_BLOCK, record->scales[block] / n->subset->unit,
+                        efv_block_values(layout, record, block), efv_block_length(layout, block));
     row[n->unknowns - 1] = 1;
     row[n->unknowns] = n->targets[i];
     return EFV_OK;
@@ -67,7 +72,7 @@ static efv_status score_chunk(efv_context *context, size_t index, void *argument
     double *row;
     EFV_SCRATCH(context, buffer, n->subset->layout->size);
     EFV_SCRATCH(context, row, n->size);
-    for (size_t i = index * CHUNK; i < EFV_MIN((index + 1) * CHUNK, n->subset->own_count); i++) {
+    for (size_t i = index * CHUNK; i < EFV_MIN((index + 1) * CHUNK, n->subset->local_count); i++) {
         EFV_TRY(read_row(context, n, i, buffer, row));
         n->proposed_scores[i] = n->kernels->dot_doubles(row, n->proposal, n->unknowns);
     }
@@ -75,7 +80,7 @@ static efv_status score_chunk(efv_context *context, size_t index, void *argument
 }
 
 static efv_status score_proposal(efv_context *context, newton *n) {
-    return efv_parallel_for(context, efv_divide_up(n->subset->own_count, CHUNK), score_chunk, n);
+    return efv_parallel_for(context, efv_divide_up(n->subset->local_count, CHUNK), score_chunk, n);
 }
 
 static double *partial_products(const newton *n, size_t index) {
@@ -121,18 +126,18 @@ static efv_status update_products(efv_context *context, newton *n) {
     const efv_subset *subset = n->subset;
     size_t kept = 0, removed = 0;
     bool afresh = false;
-    for (size_t i = 0; i < subset->own_count; i++) {
+    for (size_t i = 0; i < subset->local_count; i++) {
         const bool leaves = n->active[i] && !inside_margin(n, i, n->scores[i]);
         kept += n->active[i] && !leaves;
         removed += leaves;
-        afresh |= leaves && subset->squares[subset->own[i]] > LARGEST_REMOVED;
+        afresh |= leaves && subset->squared_norms[subset->local[i]] > LARGEST_REMOVED;
     }
     if (afresh || removed > kept) {
         memset(n->products, 0, n->size * n->size * sizeof *n->products);
-        memset(n->active, 0, subset->own_count * sizeof *n->active);
+        memset(n->active, 0, subset->local_count * sizeof *n->active);
     }
     n->changed_count = 0;
-    for (size_t i = 0; i < subset->own_count; i++)
+    for (size_t i = 0; i < subset->local_count; i++)
         if (n->active[i] != inside_margin(n, i, n->scores[i])) {
             n->active[i] = !n->active[i];
             n->changed[n->changed_count++] = i;
@@ -141,7 +146,8 @@ static efv_status update_products(efv_context *context, newton *n) {
                                 multiply_chunk, add_chunk, n);
 }
 
-/* By Cholesky's method. Factoring the right-hand side as one more row substitutes forwards. */
+/* Solves the normal equations by Cholesky's method. The right-hand side is factored as one more
+ * row, which performs the forward substitution. */
 static efv_status propose(efv_context *context, const newton *n) {
     const size_t size = n->size, unknowns = n->unknowns, count = (unknowns + 1) * size;
     double *factor = memcpy(n->factor, n->products, count * sizeof *factor);
@@ -165,13 +171,13 @@ static efv_status propose(efv_context *context, const newton *n) {
 }
 
 /* The proposal is the optimum if it leaves every vector on the side that it assumed. */
-static efv_status count_strays(efv_context *context, const newton *n, double tolerance,
-                               double *strays) {
-    *strays = 0;
-    for (size_t i = 0; i < n->subset->own_count; i++)
-        *strays += n->active[i] != inside_margin(n, i, n->proposed_scores[i]) &&
-                   fabs(n->targets[i] - n->proposed_scores[i]) > tolerance;
-    return efv_team_sum(context, strays, 1);
+static efv_status count_violations(efv_context *context, const newton *n, double tolerance,
+                                   double *violations) {
+    *violations = 0;
+    for (size_t i = 0; i < n->subset->local_count; i++)
+        *violations += n->active[i] != inside_margin(n, i, n->proposed_scores[i]) &&
+                       fabs(n->targets[i] - n->proposed_scores[i]) > tolerance;
+    return efv_team_sum(context, violations, 1);
 }
 
 /* Newton's method again, on the slope along the line, kept within a bracket. */
@@ -185,7 +191,7 @@ static efv_status search_line(efv_context *context, const newton *n, double *ste
     *step = 1;
     for (size_t iteration = 0; iteration < LINE_ITERATIONS; iteration++) {
         double sums[2] = {0};
-        for (size_t i = 0; i < n->subset->own_count; i++) {
+        for (size_t i = 0; i < n->subset->local_count; i++) {
             const double change = n->proposed_scores[i] - n->scores[i];
             const double score = n->scores[i] + *step * change;
             const double counted = inside_margin(n, i, score) ? change : 0;
@@ -206,15 +212,15 @@ static efv_status search_line(efv_context *context, const newton *n, double *ste
 static void advance(const newton *n, double step) {
     for (size_t j = 0; j < n->unknowns; j++)
         n->weights[j] += step * (n->proposal[j] - n->weights[j]);
-    for (size_t i = 0; i < n->subset->own_count; i++)
+    for (size_t i = 0; i < n->subset->local_count; i++)
         n->scores[i] += step * (n->proposed_scores[i] - n->scores[i]);
 }
 
 static efv_status allocate(efv_context *context, newton *n, size_t memory) {
-    const size_t count = n->subset->own_count, cells = n->size * n->size;
-    const size_t least = efv_newton_memory(n->subset->layout, count);
+    const size_t count = n->subset->local_count, cells = n->size * n->size;
     n->slots = EFV_MIN(efv_parallel_slots(context, efv_divide_up(count, CHUNK)),
-                       1 + (memory - EFV_MIN(memory, least)) / matrix_bytes(n->subset->layout));
+                       1 + efv_spare(memory, efv_newton_memory(n->subset)) /
+                               matrix_bytes(n->subset->layout));
     EFV_SCRATCH_ZEROED(context, n->weights, n->unknowns);
     EFV_SCRATCH(context, n->proposal, n->unknowns);
     EFV_SCRATCH_ZEROED(context, n->products, cells);
@@ -229,35 +235,35 @@ static efv_status allocate(efv_context *context, newton *n, size_t memory) {
 }
 
 efv_status efv_newton_solve(efv_context *context, const efv_problems *problems, size_t problem,
-                            size_t memory, float *model, bool *unfinished) {
+                            size_t memory, float *model, bool *unconverged) {
     EFV_SCOPE(context);
     const efv_subset *subset = problems->subset;
     newton n = {.subset = subset,
-                .kernels = efv_svm_kernels_for(context->isa),
+                .kernels = EFV_ISA_SELECT(context->isa, efv_svm_kernel_table),
                 .unknowns = subset->layout->padded + 1,
                 .size = row_size(subset->layout),
                 .ridge = 0.5 / problems->c,
                 .least_squares = problems->least_squares};
     EFV_TRY(allocate(context, &n, memory));
-    for (size_t i = 0; i < subset->own_count; i++)
-        n.targets[i] = (int8_t)efv_problem_target(problems, problem, subset->own[i]);
+    for (size_t i = 0; i < subset->local_count; i++)
+        n.targets[i] = efv_problem_target(problems, problem, subset->local[i]);
     for (size_t j = 0; j < n.unknowns; j++)
         n.proposal[j] = model[j];
     EFV_TRY(score_proposal(context, &n));
     advance(&n, 1);
 
-    double strays = 1;
-    for (size_t iteration = 0; strays > 0 && iteration < ITERATIONS; iteration++) {
+    double violations = 1;
+    for (size_t iteration = 0; violations > 0 && iteration < ITERATIONS; iteration++) {
         double step = 1;
         EFV_TRY(update_products(context, &n));
         EFV_TRY(propose(context, &n));
         EFV_TRY(score_proposal(context, &n));
-        EFV_TRY(count_strays(context, &n, problems->tolerance, &strays));
-        if (strays > 0)
+        EFV_TRY(count_violations(context, &n, problems->tolerance, &violations));
+        if (violations > 0)
             EFV_TRY(search_line(context, &n, &step));
         advance(&n, step);
     }
-    *unfinished = strays > 0;
+    *unconverged = violations > 0;
     for (size_t j = 0; j < n.unknowns; j++)
         model[j] = (float)n.weights[j];
     return EFV_OK;

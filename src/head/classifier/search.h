@@ -1,13 +1,11 @@
 /* Choosing C by cross-validation. */
 #pragma once
 
-#include "head/classifier/problems.h"
-#include "vectors/gram.h"
+#include "head/classifier/solver.h"
 
-/* What the search needs beside its solver. */
-size_t efv_search_memory(size_t count, size_t classes, bool with_gram);
+enum { EFV_C_STEPS = 9 }; /* the most values that it tries */
 
-/* Collective. Sets the C of the `final` problems. Without a `gram` it reads the vectors again and
- * again, with a solver that may take `memory` bytes. */
-efv_status efv_search_c(efv_context *context, const efv_subset *subset, const efv_gram *gram,
-                        size_t memory, efv_problems *final);
+/* Collective. Sets the problems' C, and fills their `scores` with the held-out scores at that C.
+ * Until it has chosen, those of each step wait in `memory` bytes, and beyond that on disk. */
+efv_status efv_search_c(efv_context *context, const efv_solver *solver, void *state, size_t memory,
+                        efv_problems *problems);

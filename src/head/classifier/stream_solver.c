@@ -1,18 +1,19 @@
-/* Dual coordinate descent on explicit weights, as in LIBLINEAR, with three changes.
+/* Dual coordinate descent on explicit weights, as in LIBLINEAR. With w = sum_i a_i x_i, a step is
  *
- * All vectors share a large part along their mean, which would keep every step short. So within a
- * pass the weights follow the coefficients only by a fraction in that direction, and `shift` holds
- * the difference. It decays between passes: a proximal-point iteration, with the same optimum.
+ *     a_i += (y_i - w . x_i - a_i / 2C) / (|x_i|^2 + 1 / 2C),
  *
- * Each pass starts a little beyond where the last ended, by Nesterov's momentum. A coefficient that
- * this gives the wrong sign is put right when its turn comes.
+ * clipped so that a_i keeps the sign of y_i. Vectors are read in chunks, for a batch of problems at
+ * once, and those far outside the margin are shrunk (passed over for a while). Beyond LIBLINEAR:
  *
- * In a team, the vectors stay and the models move. The problems form as many groups as there are
- * ranks, and each group visits every rank in turn, so the descent is still sequential. A pass makes
- * the tour in many legs, because momentum is unstable if the same vectors always come last. */
-#include "head/classifier/stream_solver.h"
-
-#include <math.h>
+ * - All vectors share a large part along their mean, which would keep every step short. So in a
+ * pass the weights take only a fraction of each step in that direction, and `shift` holds back the
+ * rest. It decays between passes. This is a proximal-point iteration, with the same optimum.
+ * - Each pass starts a little beyond where the last ended, by Nesterov's momentum. A coefficient
+ *   that this gives the wrong sign is put right when its turn comes.
+ * - In a team, the vectors stay and the models move round a ring, so the descent stays sequential.
+ * A pass takes many laps, because momentum is unstable if the same vectors always come last.
+ *
+ * The Newton solver takes a few such passes, and hands what has not converged to newton.c. */
 #include <string.h>
 
 #include "base/parallel.h"
@@ -25,38 +26,74 @@ enum {
     CHUNK_BYTES = 8 << 20, /* stays in the last cache while each problem reads it */
     LOADED_BYTES = 256 << 10,
     ENTRIES_PER_NEWTON_PASS = 16, /* Newton's method costs about a pass for every so many entries */
-    SKIPPED = 2,                  /* a role is the target, times this while the vector is skipped */
+    SHRUNK = 2,                   /* multiplies the target of a vector while it is shrunk */
     HALF_MOMENTUM_STREAK = 8,
     LONGEST_STREAK = 72,
-    LEGS = 16,
+    LAPS = 16,
     PROGRESS_STEPS = 100
 };
 
-/* The vectors order[start] up to order[end], for the problems from `first`. */
+/* How far a problem has come. It travels between ranks with the weights. */
+typedef struct progress {
+    double shift;              /* along the common direction, on top of the weights */
+    double worst, last_worst;  /* violations, in this pass and the last */
+    double checked_worst;      /* and in the last pass without shrinking */
+    double gain, last_gain;    /* of the dual objective, in this pass and the last */
+    double streak, last_shift; /* for momentum */
+    bool shrinking, unconverged;
+} progress;
+
+typedef struct solver {
+    const efv_problems *problems;
+    const efv_subset *subset;
+    size_t first, count, capacity; /* of the batch of problems */
+    double solved;                 /* problems, with fractions, as last reported */
+    size_t stride;
+    float *models, *last_models; /* for each problem, `padded` weights and then the bias */
+    float *coefficients, *last_coefficients; /* problems x local vectors, as are the targets */
+    int8_t *targets;
+    progress *states;
+
+    float *common, *projections; /* the direction of the mean vector, as a model, and its scores */
+    double variance, common_square;
+
+    size_t *shuffled, *order, chunk_capacity;
+    const efv_record **records; /* of the chunk in hand */
+    char *buffer;
+    size_t newton_memory; /* zero if Newton's method is not to be used */
+} solver;
+
+/* The vectors order[start] up to order[end], for `count` problems of the batch from `first`. */
 typedef struct chunk {
-    efv_streamer *stream;
+    solver *solver;
     size_t first, count, start, end;
 } chunk;
 
-static size_t model_stride(const efv_record_layout *layout) {
-    return layout->padded + EFV_BLOCK_STEP;
+static float *model_of(const solver *s, size_t p) { return s->models + p * s->stride; }
+
+static size_t model_stride(const efv_subset *subset) {
+    return subset->layout->padded + EFV_BLOCK_STEP;
 }
 
-static size_t problem_bytes(const efv_record_layout *layout, size_t own_count) {
-    return 2 * (model_stride(layout) + own_count) * sizeof(float) + own_count +
-           sizeof(efv_streamer_state);
+static size_t problem_bytes(const efv_subset *subset) {
+    const size_t count = subset->max_local_count;
+    return 2 * (model_stride(subset) + count) * sizeof(float) + count + sizeof(progress);
 }
 
-/* The common direction as floats and doubles, and each vector's projection and turn. */
-static size_t fixed_bytes(const efv_record_layout *layout, size_t own_count) {
-    return model_stride(layout) * (sizeof(float) + sizeof(double)) +
-           own_count * (sizeof(float) + 2 * sizeof(size_t));
+static size_t slot_bytes(const efv_subset *subset) { return subset->layout->size + sizeof(void *); }
+
+/* One problem, a chunk of one vector, the common direction, and each vector's projection and turn.
+ */
+static size_t stream_memory(const efv_problems *problems) {
+    const efv_subset *subset = problems->subset;
+    return problem_bytes(subset) + slot_bytes(subset) +
+           model_stride(subset) * (sizeof(float) + sizeof(double)) +
+           subset->max_local_count * (sizeof(float) + 2 * sizeof(size_t));
 }
 
-static size_t slot_bytes(const efv_record_layout *layout) { return layout->size + sizeof(void *); }
-
-size_t efv_streamer_memory(const efv_record_layout *layout, size_t own_count) {
-    return fixed_bytes(layout, own_count) + problem_bytes(layout, own_count) + slot_bytes(layout);
+static size_t newton_memory(const efv_problems *problems) {
+    const size_t own = efv_newton_memory(problems->subset);
+    return own == SIZE_MAX ? own : own + stream_memory(problems);
 }
 
 /* Reading ---------------------------------------------------------------------------------- */
@@ -66,10 +103,10 @@ static size_t rows_per_load(const efv_record_layout *layout) {
 }
 
 static bool wanted(const chunk *c, size_t vector) {
-    const efv_streamer *s = c->stream;
+    const solver *s = c->solver;
     for (size_t p = c->first; p < c->first + c->count; p++) {
-        const int role = abs(s->roles[p * s->problems->subset->own_count + vector]);
-        if (s->states[p].unfinished && (role == 1 || (role && !s->states[p].skipping)))
+        const int target = abs(s->targets[p * s->subset->local_count + vector]);
+        if (s->states[p].unconverged && (target == 1 || (target && !s->states[p].shrinking)))
             return true;
     }
     return false;
@@ -77,8 +114,8 @@ static bool wanted(const chunk *c, size_t vector) {
 
 static efv_status load_rows(efv_context *context, size_t index, void *argument) {
     const chunk *c = argument;
-    const efv_streamer *s = c->stream;
-    const efv_subset *subset = s->problems->subset;
+    const solver *s = c->solver;
+    const efv_subset *subset = s->subset;
     const size_t rows = rows_per_load(subset->layout);
     for (size_t i = index * rows; i < EFV_MIN((index + 1) * rows, c->end - c->start); i++)
         EFV_TRY(efv_subset_record(context, subset, s->order[c->start + i],
@@ -88,130 +125,142 @@ static efv_status load_rows(efv_context *context, size_t index, void *argument) 
 
 /* Runs `task` for each problem on each chunk of the first `count` vectors in `order`. */
 static efv_status sweep(efv_context *context, chunk *c, size_t count, efv_task *task) {
-    const size_t rows = rows_per_load(c->stream->problems->subset->layout);
+    const size_t rows = rows_per_load(c->solver->subset->layout);
     for (c->start = 0; c->start < count; c->start = c->end) {
-        c->end = EFV_MIN(c->start + c->stream->chunk_capacity, count);
+        c->end = EFV_MIN(c->start + c->solver->chunk_capacity, count);
         EFV_TRY(efv_parallel_for(context, efv_divide_up(c->end - c->start, rows), load_rows, c));
         EFV_TRY(efv_parallel_for(context, c->count, task, c));
     }
     return EFV_OK;
 }
 
-static float score(const efv_svm_kernels *kernels, const efv_subset *subset,
-                   const efv_record_head *record, const float *model) {
-    return kernels->dot_record(subset->layout, record, 1 / subset->unit, model) +
+static float score(const efv_context *context, const efv_subset *subset, const efv_record *record,
+                   const float *model) {
+    return efv_vector_kernels_for(context->isa)
+               ->dot_record(subset->layout, record, 1 / subset->unit, model) +
            model[subset->layout->padded];
 }
 
-static efv_status score_chunk(efv_context *context, size_t index, void *argument) {
+/* Runs `task` on all local vectors in order, for the first `count` problems of the batch. */
+static efv_status sweep_all(efv_context *context, solver *s, size_t count, efv_task *task) {
+    for (size_t i = 0; i < s->subset->local_count; i++)
+        s->order[i] = i;
+    return sweep(context, &(chunk){.solver = s, .count = count}, s->subset->local_count, task);
+}
+
+static efv_status score_held_out(efv_context *context, size_t p, void *argument) {
     const chunk *c = argument;
-    const efv_streamer *s = c->stream;
-    const efv_subset *subset = s->problems->subset;
-    for (size_t i = c->start; i < c->end; i++)
-        s->values[index * subset->own_count + i] =
-            score(efv_svm_kernels_for(context->isa), subset, s->records[i - c->start],
-                  efv_streamer_model(s, index));
+    const solver *s = c->solver;
+    for (size_t i = c->start; i < c->end; i++) {
+        float *held_out = efv_held_out_score(s->problems, s->first + p, s->subset->local[i]);
+        if (held_out)
+            *held_out = score(context, s->subset, s->records[i - c->start], model_of(s, p));
+    }
     return EFV_OK;
 }
 
-efv_status efv_streamer_score(efv_context *context, efv_streamer *stream) {
-    const size_t count = stream->problems->subset->own_count;
-    for (size_t i = 0; i < count; i++)
-        stream->order[i] = i;
-    return sweep(context, &(chunk){.stream = stream, .count = stream->count}, count, score_chunk);
+static efv_status project(efv_context *context, size_t unused, void *argument) {
+    (void)unused;
+    const chunk *c = argument;
+    const solver *s = c->solver;
+    for (size_t i = c->start; i < c->end; i++)
+        s->projections[i] = score(context, s->subset, s->records[i - c->start], s->common);
+    return EFV_OK;
 }
 
-static efv_status find_common_direction(efv_context *context, efv_streamer *s) {
-    const efv_subset *subset = s->problems->subset;
-    const size_t padded = subset->layout->padded;
+static efv_status find_common_direction(efv_context *context, solver *s) {
     EFV_FREED double *mean = NULL;
     EFV_NEW(context, mean, s->stride);
-    EFV_TRY(efv_subset_moments(context, subset, mean, &s->variance));
-    mean[padded] = 1;
-    for (size_t j = 0; j <= padded; j++)
+    EFV_TRY(efv_subset_moments(context, s->subset, mean, &s->variance));
+    mean[s->subset->layout->padded] = 1;
+    for (size_t j = 0; j < s->stride; j++)
         s->common_square += mean[j] * mean[j];
     for (size_t j = 0; j < s->stride; j++)
-        s->models[j] = s->common[j] = (float)(mean[j] / sqrt(s->common_square));
-    s->count = 1;
-    EFV_TRY(efv_streamer_score(context, s));
-    memcpy(s->projections, s->values, subset->own_count * sizeof *s->values);
-    return EFV_OK;
+        s->common[j] = (float)(mean[j] / sqrt(s->common_square));
+    return sweep_all(context, s, 1, project);
 }
 
-efv_status efv_streamer_open(efv_context *context, const efv_problems *problems, size_t memory,
-                             efv_streamer *stream) {
+static efv_status open_stream(efv_context *context, const efv_problems *problems, size_t memory,
+                              void **state) {
     const efv_subset *subset = problems->subset;
-    const efv_record_layout *layout = subset->layout;
-    efv_streamer s = {.problems = problems, .stride = model_stride(layout)};
-    size_t spare = memory - EFV_MIN(memory, efv_streamer_memory(layout, subset->most_owned));
-    const size_t newton = efv_newton_memory(layout, subset->most_owned);
-    s.newton_memory = newton <= spare ? EFV_MAX(newton, spare / 2) : 0;
-    spare -= s.newton_memory;
-    const size_t slots = EFV_MIN(spare / 4, (size_t)CHUNK_BYTES) / slot_bytes(layout);
-    spare -= slots * slot_bytes(layout);
-    s.chunk_capacity = EFV_MIN(1 + slots, subset->own_count);
-    s.capacity = EFV_MIN(1 + spare / problem_bytes(layout, subset->most_owned), problems->count);
+    const size_t count = subset->local_count, spare = efv_spare(memory, stream_memory(problems));
+    const size_t slots = EFV_MIN(spare / 4, (size_t)CHUNK_BYTES) / slot_bytes(subset);
+    const size_t fitting = 1 + (spare - slots * slot_bytes(subset)) / problem_bytes(subset);
+    solver *s;
+    EFV_SCRATCH(context, s, 1);
+    *state = s;
+    *s = (solver){.subset = subset,
+                  .stride = model_stride(subset),
+                  .capacity = EFV_MIN(fitting, efv_most_problems(problems)),
+                  .chunk_capacity = EFV_MIN(1 + slots, count)};
+    EFV_SCRATCH(context, s->models, s->capacity * s->stride);
+    EFV_SCRATCH(context, s->last_models, s->capacity * s->stride);
+    EFV_SCRATCH(context, s->coefficients, s->capacity * count);
+    EFV_SCRATCH(context, s->last_coefficients, s->capacity * count);
+    EFV_SCRATCH(context, s->targets, s->capacity * count);
+    EFV_SCRATCH(context, s->states, s->capacity);
+    EFV_SCRATCH(context, s->common, s->stride);
+    EFV_SCRATCH(context, s->projections, count);
+    EFV_SCRATCH(context, s->shuffled, count);
+    EFV_SCRATCH(context, s->order, count);
+    EFV_SCRATCH(context, s->records, s->chunk_capacity);
+    EFV_SCRATCH(context, s->buffer, s->chunk_capacity * subset->layout->size);
+    return find_common_direction(context, s);
+}
 
-    EFV_SCRATCH(context, s.models, s.capacity * s.stride);
-    EFV_SCRATCH(context, s.states, s.capacity);
-    EFV_SCRATCH(context, s.values, s.capacity * subset->own_count);
-    EFV_SCRATCH(context, s.last_models, s.capacity * s.stride);
-    EFV_SCRATCH(context, s.last_values, s.capacity * subset->own_count);
-    EFV_SCRATCH(context, s.roles, s.capacity * subset->own_count);
-    EFV_SCRATCH(context, s.common, s.stride);
-    EFV_SCRATCH(context, s.projections, subset->own_count);
-    EFV_SCRATCH(context, s.shuffled, subset->own_count);
-    EFV_SCRATCH(context, s.order, subset->own_count);
-    EFV_SCRATCH(context, s.records, s.chunk_capacity);
-    EFV_SCRATCH(context, s.buffer, s.chunk_capacity * layout->size);
-    *stream = s;
-    return find_common_direction(context, stream);
+static efv_status open_newton(efv_context *context, const efv_problems *problems, size_t memory,
+                              void **state) {
+    const size_t share =
+        EFV_MAX(efv_newton_memory(problems->subset), (memory - stream_memory(problems)) / 2);
+    EFV_TRY(open_stream(context, problems, memory - share, state));
+    ((solver *)*state)->newton_memory = share;
+    return EFV_OK;
 }
 
 /* Descent ---------------------------------------------------------------------------------- */
 
 /* The fraction that leaves the common direction a small part of each coordinate's curvature. */
-static double common_fraction(const efv_streamer *s) {
+static double common_fraction(const solver *s) {
     return fmin(1, (s->variance / 4 + 0.5 / s->problems->c) / s->common_square);
 }
 
 static efv_status descend(efv_context *context, size_t index, void *argument) {
     const chunk *c = argument;
-    const efv_streamer *s = c->stream;
-    const efv_subset *subset = s->problems->subset;
-    const efv_svm_kernels *kernels = efv_svm_kernels_for(context->isa);
+    const solver *s = c->solver;
+    const efv_subset *subset = s->subset;
     const size_t p = c->first + index;
     const double ridge = 0.5 / s->problems->c, held_back = 1 - common_fraction(s);
-    float *model = efv_streamer_model(s, p), *coefficients = s->values + p * subset->own_count;
-    int8_t *roles = s->roles + p * subset->own_count;
-    efv_streamer_state state = s->states[p];
-    for (size_t turn = c->start; state.unfinished && turn < c->end; turn++) {
+    float *model = model_of(s, p), *coefficients = s->coefficients + p * subset->local_count;
+    int8_t *targets = s->targets + p * subset->local_count;
+    progress state = s->states[p];
+    for (size_t turn = c->start; state.unconverged && turn < c->end; turn++) {
         const size_t i = s->order[turn];
-        if (!roles[i] || (state.skipping && abs(roles[i]) == SKIPPED))
+        if (!targets[i] || (state.shrinking && abs(targets[i]) == SHRUNK))
             continue;
-        const efv_record_head *record = s->records[turn - c->start];
-        const int target = roles[i] > 0 ? 1 : -1;
+        const efv_record *record = s->records[turn - c->start];
+        const int target = targets[i] > 0 ? 1 : -1;
         const double before = coefficients[i], projection = s->projections[i];
-        const double residual = target - score(kernels, subset, record, model) -
+        const double residual = target - score(context, subset, record, model) -
                                 state.shift * projection - ridge * before;
         const bool bounded = !s->problems->least_squares;
-        const bool at_rest = bounded && before == 0 && residual * target <= 0;
-        roles[i] =
-            (int8_t)(at_rest && fabs(residual) > state.last_worst ? SKIPPED * target : target);
-        if (at_rest)
+        const bool at_bound = bounded && before == 0 && residual * target <= 0;
+        targets[i] =
+            (int8_t)(at_bound && fabs(residual) > state.last_worst ? SHRUNK * target : target);
+        if (at_bound)
             continue;
-        /* The excess covers the difference between a vector's norm and its record's. */
-        const double curvature = 1.0002 * (subset->squares[subset->own[i]] + 1) -
+        /* The factor covers the rounding of the stored entries, which can lengthen a vector. */
+        const double curvature = 1.0002 * (subset->squared_norms[subset->local[i]] + 1) -
                                  held_back * projection * projection + ridge;
-        const double wish = before + residual / curvature;
-        const float after = !bounded || wish * target > 0 ? (float)wish : 0;
+        const double unclipped = before + residual / curvature;
+        const float after = !bounded || unclipped * target > 0 ? (float)unclipped : 0;
         const double step = after - before, violation = fabs(step) * curvature;
         state.worst = fmax(state.worst, violation);
         if (after != 0 && violation < s->problems->tolerance / 4)
             continue;
         coefficients[i] = after;
         state.gain += fabs(step) * violation / 2;
-        kernels->add_record(subset->layout, record, step / subset->unit, model);
+        efv_vector_kernels_for(context->isa)
+            ->add_record(subset->layout, record, step / subset->unit, model);
         model[subset->layout->padded] += (float)step;
         state.shift -= held_back * projection * step;
     }
@@ -228,12 +277,12 @@ static void shuffle(size_t *order, size_t count, uint64_t key) {
     }
 }
 
-/* Lists in `order` the vectors of one leg of the pass that the chunk's problems need. */
-static size_t list_wanted(const chunk *c, size_t leg, size_t legs) {
-    const efv_streamer *s = c->stream;
-    const size_t count = s->problems->subset->own_count;
+/* Lists in `order` the vectors of one lap of the pass that the chunk's problems need. */
+static size_t list_wanted(const chunk *c, size_t lap, size_t laps) {
+    const solver *s = c->solver;
+    const size_t count = s->subset->local_count;
     size_t listed = 0;
-    for (size_t turn = leg * count / legs; turn < (leg + 1) * count / legs; turn++)
+    for (size_t turn = lap * count / laps; turn < (lap + 1) * count / laps; turn++)
         if (wanted(c, s->shuffled[turn]))
             s->order[listed++] = s->shuffled[turn];
     return listed;
@@ -243,38 +292,37 @@ static size_t list_wanted(const chunk *c, size_t leg, size_t legs) {
 static efv_status exchange(efv_context *context, const chunk *c, void *items, size_t size) {
     const size_t end = c->first + c->count;
     memset(items, 0, c->first * size);
-    memset((char *)items + end * size, 0, (c->stream->count - end) * size);
-    return efv_team_gather(context, items, c->stream->count * size);
+    memset((char *)items + end * size, 0, (c->solver->count - end) * size);
+    return efv_team_gather(context, items, c->solver->count * size);
 }
 
-static efv_status run_pass(efv_context *context, efv_streamer *s, size_t pass) {
+static efv_status run_pass(efv_context *context, solver *s, size_t pass) {
     const size_t ranks = context->team.size;
-    const size_t legs = ranks == 1 ? 1 : LEGS;
-    shuffle(s->shuffled, s->problems->subset->own_count, efv_hash(s->problems->seed, pass));
-    for (size_t round = 0; round < legs * ranks; round++) {
-        const size_t group = (context->team.rank + round) % ranks;
-        chunk c = {.stream = s, .first = group * s->count / ranks};
-        c.count = (group + 1) * s->count / ranks - c.first;
-        EFV_TRY(sweep(context, &c, list_wanted(&c, round / ranks, legs), descend));
+    const size_t laps = ranks == 1 ? 1 : LAPS;
+    shuffle(s->shuffled, s->subset->local_count, efv_hash(s->problems->seed, pass));
+    for (size_t round = 0; round < laps * ranks; round++) {
+        chunk c = {.solver = s};
+        c.count = efv_team_ring(context, s->count, round, &c.first);
+        EFV_TRY(sweep(context, &c, list_wanted(&c, round / ranks, laps), descend));
         EFV_TRY(exchange(context, &c, s->models, s->stride * sizeof *s->models));
         EFV_TRY(exchange(context, &c, s->states, sizeof *s->states));
     }
     return EFV_OK;
 }
 
-/* Skipped vectors are looked at again whenever the others have made tenfold progress. Returns the
- * share of the way, in orders of magnitude, that the problem has come. */
-static double review(const efv_streamer *s, efv_streamer_state *state) {
-    if (!state->unfinished)
+/* Ends a pass. Shrunk vectors are looked at again whenever the others have made tenfold progress.
+ * Returns the share of the way, in orders of magnitude, that the problem has come. */
+static double review(const solver *s, progress *state) {
+    if (!state->unconverged)
         return 1;
     const double tolerance = s->problems->tolerance, decay = common_fraction(s) * state->shift;
     const double worst = fmax(state->worst, 4 * fabs(decay));
-    if (!state->skipping) {
-        state->unfinished = worst > tolerance;
+    if (!state->shrinking) {
+        state->unconverged = worst > tolerance;
         state->checked_worst = worst;
     }
     state->shift -= decay;
-    state->skipping = worst > fmax(tolerance, state->checked_worst / 10);
+    state->shrinking = worst > fmax(tolerance, state->checked_worst / 10);
     state->last_worst = worst;
     state->worst = 0;
     return fmax(0, log(fmax(state->checked_worst, tolerance)) / log(tolerance));
@@ -291,18 +339,18 @@ static void extrapolate(float *values, float *last, size_t count, float momentum
 /* Momentum builds while the passes find less and less to gain, and falls when they find more. */
 static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
     (void)context;
-    const efv_streamer *s = argument;
-    const size_t count = s->problems->subset->own_count;
-    efv_streamer_state *state = &s->states[p];
-    if (!state->unfinished)
+    const solver *s = argument;
+    const size_t count = s->subset->local_count;
+    progress *state = &s->states[p];
+    if (!state->unconverged)
         return EFV_OK;
     state->streak = state->gain > state->last_gain ? state->streak / 2
                                                    : fmin(state->streak + 1, LONGEST_STREAK);
     state->last_gain = state->gain;
     state->gain = 0;
     const float momentum = (float)(state->streak / (state->streak + HALF_MOMENTUM_STREAK));
-    extrapolate(efv_streamer_model(s, p), s->last_models + p * s->stride, s->stride, momentum);
-    extrapolate(s->values + p * count, s->last_values + p * count, count, momentum);
+    extrapolate(model_of(s, p), s->last_models + p * s->stride, s->stride, momentum);
+    extrapolate(s->coefficients + p * count, s->last_coefficients + p * count, count, momentum);
     const double shift = state->shift;
     state->shift += momentum * (shift - state->last_shift);
     state->last_shift = shift;
@@ -311,94 +359,102 @@ static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
 
 static efv_status start_problem(efv_context *context, size_t p, void *argument) {
     (void)context;
-    const efv_streamer *s = argument;
-    const efv_subset *subset = s->problems->subset;
-    memset(efv_streamer_model(s, p), 0, s->stride * sizeof *s->models);
+    const solver *s = argument;
+    const efv_subset *subset = s->subset;
+    memset(model_of(s, p), 0, s->stride * sizeof *s->models);
     memset(s->last_models + p * s->stride, 0, s->stride * sizeof *s->models);
-    s->states[p] = (efv_streamer_state){.last_worst = INFINITY, .unfinished = true};
-    for (size_t i = 0; i < subset->own_count; i++) {
-        s->values[p * subset->own_count + i] = s->last_values[p * subset->own_count + i] = 0;
-        s->roles[p * subset->own_count + i] =
-            (int8_t)efv_problem_target(s->problems, s->first + p, subset->own[i]);
+    s->states[p] = (progress){.last_worst = INFINITY, .unconverged = true};
+    for (size_t i = 0; i < subset->local_count; i++) {
+        s->coefficients[p * subset->local_count + i] =
+            s->last_coefficients[p * subset->local_count + i] = 0;
+        s->targets[p * subset->local_count + i] =
+            efv_problem_target(s->problems, s->first + p, subset->local[i]);
     }
     return EFV_OK;
 }
 
-typedef struct solving {
-    efv_streamer *stream;
-    const char *stage;
-    double solved;        /* problems, in parts */
-    size_t first, memory; /* for Newton's method */
-} solving;
-
-static void report(efv_context *context, solving *job, double solved) {
-    const efv_streamer *s = job->stream;
-    job->solved = fmax(job->solved, solved);
-    if (job->stage)
-        efv_progress(context, job->stage,
-                     (size_t)(((double)s->first + job->solved) * PROGRESS_STEPS),
+/* Reports that so many problems of the batch are solved. A search has its own reports. */
+static void report(efv_context *context, solver *s, double solved) {
+    s->solved = fmax(s->solved, (double)s->first + solved);
+    if (!s->problems->folds)
+        efv_progress(context, EFV_TRAINING_STAGE, (size_t)(s->solved * PROGRESS_STEPS),
                      s->problems->count * PROGRESS_STEPS);
 }
 
+/* A worker shares the memory with the other threads. */
 static efv_status finish_problem(efv_context *context, size_t index, void *argument) {
-    const solving *job = argument;
-    const efv_streamer *s = job->stream;
-    const size_t p = job->first + index;
-    if (!s->states[p].unfinished)
+    const chunk *c = argument;
+    const solver *s = c->solver;
+    const size_t p = c->first + index,
+                 sharers = c->count > 1 && context->parent ? context->parent->threads : 1;
+    if (!s->states[p].unconverged)
         return EFV_OK;
-    return efv_newton_solve(context, s->problems, s->first + p, job->memory,
-                            efv_streamer_model(s, p), &s->states[p].unfinished);
+    return efv_newton_solve(context, s->problems, s->first + p, s->newton_memory / sharers,
+                            model_of(s, p), &s->states[p].unconverged);
 }
 
 static efv_status report_finished(efv_context *context, size_t index, void *argument) {
-    solving *job = argument;
-    report(context, job, (double)(job->first + index));
+    const chunk *c = argument;
+    report(context, c->solver, (double)(c->first + index));
     return EFV_OK;
 }
 
 /* Each thread takes a problem if there are enough of them, and of memory. Otherwise the threads
  * share one, as in a team they must: only the calling thread can reach the other ranks. */
-static efv_status finish_by_newton(efv_context *context, solving *job) {
-    const efv_streamer *s = job->stream;
-    const efv_subset *subset = s->problems->subset;
-    const size_t fitting = s->newton_memory / efv_newton_memory(subset->layout, subset->most_owned);
-    const bool apart = context->team.size == 1 && context->threads > 1 &&
-                       EFV_MIN(s->count, fitting) >= context->threads;
-    const size_t step = apart ? s->count : 1;
-    job->memory = s->newton_memory / (apart ? context->threads : 1);
-    for (; job->first < s->count; job->first += step)
-        EFV_TRY(efv_parallel_ordered(context, step, step, finish_problem, report_finished, job));
+static efv_status finish_by_newton(efv_context *context, solver *s) {
+    const size_t fitting = EFV_MIN(s->count, s->newton_memory / efv_newton_memory(s->subset));
+    chunk c = {s, .count = context->team.size == 1 && fitting >= context->threads ? s->count : 1};
+    for (; c.first < s->count; c.first += c.count)
+        EFV_TRY(
+            efv_parallel_ordered(context, c.count, c.count, finish_problem, report_finished, &c));
     return EFV_OK;
 }
 
-efv_status efv_streamer_solve(efv_context *context, efv_streamer *stream, size_t first,
-                              const char *stage) {
-    const size_t padded = stream->problems->subset->layout->padded;
-    size_t passes = stream->problems->max_passes;
-    if (stream->newton_memory)
-        passes = EFV_MIN(passes, padded / ENTRIES_PER_NEWTON_PASS);
-    stream->first = first;
-    stream->count = EFV_MIN(stream->capacity, stream->problems->count - first);
-    solving job = {.stream = stream, .stage = stage};
-    report(context, &job, 0);
-    for (size_t pass = 0, unfinished = stream->count; unfinished && pass < passes; pass++) {
-        EFV_TRY(
-            efv_parallel_for(context, stream->count, pass ? add_momentum : start_problem, stream));
-        EFV_TRY(run_pass(context, stream, pass));
+static efv_status solve_batch(efv_context *context, solver *s) {
+    const size_t padded = s->subset->layout->padded;
+    const size_t passes = EFV_MIN(s->problems->max_passes,
+                                  s->newton_memory ? padded / ENTRIES_PER_NEWTON_PASS : SIZE_MAX);
+    report(context, s, 0);
+    for (size_t pass = 0, unconverged = s->count; unconverged && pass < passes; pass++) {
+        EFV_TRY(efv_parallel_for(context, s->count, pass ? add_momentum : start_problem, s));
+        EFV_TRY(run_pass(context, s, pass));
         double solved = 0;
-        unfinished = 0;
-        for (size_t p = 0; p < stream->count; p++) {
-            solved += review(stream, &stream->states[p]);
-            unfinished += stream->states[p].unfinished;
+        unconverged = 0;
+        for (size_t p = 0; p < s->count; p++) {
+            solved += review(s, &s->states[p]);
+            unconverged += s->states[p].unconverged;
         }
-        report(context, &job, solved);
+        report(context, s, solved);
     }
-    for (size_t p = 0; p < stream->count; p++)
+    for (size_t p = 0; p < s->count; p++)
         for (size_t j = 0; j <= padded; j++)
-            efv_streamer_model(stream, p)[j] +=
-                (float)(stream->states[p].shift * stream->common[j]);
-    if (stream->newton_memory)
-        EFV_TRY(finish_by_newton(context, &job));
-    report(context, &job, (double)stream->count);
+            model_of(s, p)[j] += (float)(s->states[p].shift * s->common[j]);
+    if (s->newton_memory)
+        EFV_TRY(finish_by_newton(context, s));
+    report(context, s, (double)s->count);
     return EFV_OK;
 }
+
+static efv_status solve(efv_context *context, void *state, const efv_problems *problems) {
+    solver *s = state;
+    const efv_record_layout *layout = s->subset->layout;
+    s->problems = problems;
+    s->solved = 0;
+    for (s->first = 0; s->first < problems->count; s->first += s->count) {
+        s->count = EFV_MIN(s->capacity, problems->count - s->first);
+        EFV_TRY(solve_batch(context, s));
+        if (problems->folds)
+            EFV_TRY(sweep_all(context, s, s->count, score_held_out));
+        for (size_t p = 0; !problems->folds && p < s->count; p++) {
+            float *weights = problems->weights + (s->first + p) * layout->dimension;
+            for (size_t j = 0; j < layout->dimension; j++)
+                weights[j] = (float)(model_of(s, p)[j] / s->subset->unit);
+            problems->biases[s->first + p] = model_of(s, p)[layout->padded];
+            problems->unconverged[s->first + p] = s->states[p].unconverged;
+        }
+    }
+    return EFV_OK;
+}
+
+const efv_solver efv_stream_solver = {stream_memory, open_stream, solve};
+const efv_solver efv_newton_solver = {newton_memory, open_newton, solve};

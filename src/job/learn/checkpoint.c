@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <libgen.h>
 #include <stdio.h>
@@ -114,8 +115,16 @@ efv_status efv_checkpoint_begin(efv_context *context, const efv_corpus *corpus, 
     return EFV_OK;
 }
 
-efv_status efv_checkpoint_name_vectors(efv_context *context, efv_checkpoint *checkpoint,
-                                       efv_model *model) {
+static void close_file(const int *file) {
+    if (*file >= 0)
+        close(*file);
+}
+
+/* The file holds each vector's record and then its checksum. Its name covers the vocabulary too,
+ * since a job that resumes on other ranks or processors may round its way to another one. */
+efv_status efv_checkpoint_restore_vectors(efv_context *context, efv_checkpoint *checkpoint,
+                                          efv_model *model, efv_store *store) {
+    EFV_SCOPE(context);
     if (!checkpoint->enabled)
         return EFV_OK;
     uint64_t vocabulary = 0;
@@ -124,6 +133,37 @@ efv_status efv_checkpoint_name_vectors(efv_context *context, efv_checkpoint *che
              "%s/" JOB_PREFIX "vectors-%016" PRIx64 "-%u-of-%u", checkpoint->options->checkpoint,
              checkpoint->fingerprint, vocabulary, (unsigned)context->team.rank,
              (unsigned)context->team.size);
+    EFV_CLEANUP(close_file) const int file = open(checkpoint->vectors_path, O_RDONLY | O_CLOEXEC);
+    const size_t size = store->layout.size, entry_size = size + sizeof(uint64_t);
+    uint64_t *entry;
+    EFV_SCRATCH(context, entry, entry_size / sizeof *entry);
+    for (size_t row = 0; row * size < store->records.size; checkpoint->saved_vectors = ++row) {
+        EFV_TRY(efv_check_cancelled(context));
+        if (efv_read_at(context, file, "", entry, entry_size, row * entry_size) != EFV_OK ||
+            entry[size / sizeof *entry] != hash_bytes(row, entry, size))
+            break;
+        EFV_TRY(efv_spill_write(context, &store->records, row * size, size, entry));
+    }
+    return EFV_OK;
+}
+
+efv_status efv_checkpoint_save_vectors(efv_context *context, efv_checkpoint *checkpoint,
+                                       const efv_store *store, size_t count) {
+    const char *path = checkpoint->vectors_path;
+    EFV_CLEANUP(close_file) const int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    if (file < 0)
+        return EFV_FAIL_SYSTEM(context, "create", path);
+    const size_t size = store->layout.size, entry_size = size + sizeof(uint64_t);
+    for (size_t row = checkpoint->saved_vectors; row < count; checkpoint->saved_vectors = ++row) {
+        EFV_SCOPE(context);
+        const void *record;
+        EFV_TRY(efv_check_cancelled(context));
+        EFV_TRY(efv_store_read(context, store, row, 0, size, NULL, &record));
+        const uint64_t checksum = hash_bytes(row, record, size);
+        EFV_TRY(efv_write_at(context, file, path, record, size, row * entry_size));
+        EFV_TRY(
+            efv_write_at(context, file, path, &checksum, sizeof checksum, row * entry_size + size));
+    }
     return EFV_OK;
 }
 

@@ -85,7 +85,8 @@ static efv_status save_if_due(efv_context *context, size_t member, const void *n
     if (!efv_checkpoint_is_due(s->checkpoint))
         return EFV_OK;
     EFV_TRY(efv_checkpoint_save(context, s->checkpoint, s->model));
-    return efv_store_save(context, job->store, efv_team_place(context, member) + 1);
+    return efv_checkpoint_save_vectors(context, s->checkpoint, job->store,
+                                       efv_team_place(context, member) + 1);
 }
 
 static efv_status learn_head(efv_context *context, const efv_training *training,
@@ -94,13 +95,13 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
     const efv_corpus *corpus = &training->corpus;
     const size_t memory = efv_memory_share(context);
     EFV_OWNED(efv_store) store = NULL;
-    EFV_TRY(efv_checkpoint_name_vectors(context, checkpoint, model));
     EFV_TRY(efv_store_new(context, model->dimension, efv_team_share(context, corpus->count), memory,
-                          checkpoint->enabled ? checkpoint->vectors_path : NULL, &store));
+                          &store));
+    EFV_TRY(efv_checkpoint_restore_vectors(context, checkpoint, model, store));
     efv_encoding_job job = {model, corpus->inputs, corpus->members, .store = store,
                             .user = &(saving){checkpoint, model}};
     const efv_map map = {
-        .count = corpus->count, .resumed = efv_store_resumed(store), .consume = save_if_due};
+        .count = corpus->count, .resumed = checkpoint->saved_vectors, .consume = save_if_due};
     EFV_TRY(efv_map_vectors(context, &job, map));
     efv_scratch_trim(context);
 

@@ -1,0 +1,101 @@
+#include "head/classifier/kernels.h"
+
+#include "base/simd.h"
+
+/* Choosing dual coordinates -------------------------------------------------------------------- */
+
+SIMD_INLINE vint lane_indices(void) {
+    vint indices = {0};
+    for (int lane = 0; lane < LANES; lane++)
+        indices[lane] = lane;
+    return indices;
+}
+
+/* Drops the sign of each merit and puts its index in the low bits, so one maximum finds both. */
+SIMD_INLINE vfloat tagged(vfloat merits, vint indices) {
+    return (vfloat)(((vint)merits & (INT32_MAX - (EFV_MAX_COORDINATES - 1))) | indices);
+}
+
+SIMD_INLINE efv_choice best_tagged(vfloat tags) {
+    int32_t best = 0;
+    for (int lane = 0; lane < LANES; lane++)
+        best = EFV_MAX(best, ((vint)tags)[lane]);
+    efv_choice choice = {.index = best % EFV_MAX_COORDINATES};
+    best -= (int32_t)choice.index;
+    memcpy(&choice.merit, &best, sizeof best);
+    return choice;
+}
+
+SIMD_INLINE vfloat allowed(const efv_coordinates *c, size_t i, vfloat residuals) {
+    return vmin(vmax(residuals, vload(c->down + i)), vload(c->up + i));
+}
+
+static efv_choice step_pair(const efv_coordinates *coordinates, const float *row_a, float step_a,
+                            const float *row_b, float step_b) {
+    const efv_coordinates c = *coordinates;
+    vfloat best = {0};
+    vint indices = lane_indices();
+    for (size_t i = 0; i < c.count; i += LANES, indices += LANES) {
+        const vfloat change =
+            step_a * vload(row_a + i) + (step_b * vload(row_b + i) + (step_a + step_b));
+        const vfloat residuals = vload(c.residuals + i) - change;
+        vstore(c.residuals + i, residuals);
+        best = vmax(best, tagged(allowed(&c, i, residuals), indices));
+    }
+    return best_tagged(best);
+}
+
+static efv_choice best_partner(const efv_coordinates *c, size_t first, const float *row) {
+    const float inverse = 1 / (c->squares[first] + 1 + c->ridge), residual = c->residuals[first];
+    vfloat best = {0};
+    vint indices = lane_indices();
+    for (size_t i = 0; i < c->count; i += LANES, indices += LANES) {
+        /* The residual and curvature that remain once `first` follows every move. */
+        const vfloat product = vload(row + i) + 1.0f, share = product * inverse;
+        const vfloat left = allowed(c, i, vload(c->residuals + i) - share * residual);
+        const vfloat curvature = vabs(vload(c->squares + i) + 1.0f - share * product) + c->ridge;
+        best = vmax(best, tagged(left * left / curvature, indices));
+    }
+    return best_tagged(best);
+}
+
+/* Newton's method ------------------------------------------------------------------------------ */
+
+typedef double vdouble __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+
+enum { DOUBLES = LANES / 2, BAND = 4, ACROSS = LANES == 16 ? 4 : 2 };
+
+static double dot_doubles(const double *a, const double *b, size_t count) {
+    vdouble even = {0}, odd = {0};
+    size_t i = 0;
+    for (; i + 2 * DOUBLES <= count; i += 2 * DOUBLES) {
+        even += *(const vdouble *)(a + i) * *(const vdouble *)(b + i);
+        odd += *(const vdouble *)(a + i + DOUBLES) * *(const vdouble *)(b + i + DOUBLES);
+    }
+    double sum = 0;
+    for (int lane = 0; lane < DOUBLES; lane++)
+        sum += (even + odd)[lane];
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+static void add_outer_products(double *matrix, size_t size, const double *rows, const double *signs,
+                               size_t count) {
+    for (size_t left = 0; left < size; left += ACROSS * DOUBLES)
+        for (size_t top = left; top < size; top += BAND) {
+            vdouble sums[BAND][ACROSS] = {0};
+            for (size_t i = 0; i < count; i++) {
+                const double *row = rows + i * size;
+                for (size_t r = 0; r < BAND; r++)
+                    for (size_t v = 0; v < ACROSS; v++)
+                        sums[r][v] += signs[i] * row[top + r] * ((const vdouble *)(row + left))[v];
+            }
+            for (size_t r = 0; r < BAND; r++)
+                for (size_t v = 0; v < ACROSS; v++)
+                    ((vdouble *)(matrix + (top + r) * size + left))[v] += sums[r][v];
+        }
+}
+
+const efv_svm_kernels EFV_ISA_SYMBOL(efv_svm_kernel_table) = {step_pair, best_partner, dot_doubles,
+                                                              add_outer_products};

@@ -1,0 +1,70 @@
+/* What a solver is asked, and the interface that the three solvers share. Every call is collective.
+ * A solver sees the vectors in the subset's units, so that the bias feature is 1. */
+#pragma once
+
+#include <math.h>
+
+#include "io/dataset/labels.h"
+#include "vectors/subset.h"
+
+/* Binary problems over a subset. Problem p learns class p % classes without fold p / classes. */
+typedef struct efv_problems {
+    const efv_subset *subset;
+    const efv_labels *labels; /* of the subset's vectors */
+    size_t count, classes;
+    const uint32_t *folds; /* of each vector; NULL leaves none out */
+    double c;              /* in the subset's units; NaN while it is still to be chosen */
+    bool least_squares; /* vectors outside the margin count too, so coefficients take either sign */
+    double tolerance;   /* on the margin of any vector */
+    size_t max_passes;  /* the work allowed, in passes over the vectors */
+    uint64_t seed;
+
+    /* With folds, the answer is each vector's held-out scores, each written by one rank. */
+    float *scores;
+    /* Without, every rank receives these for each problem, in the vectors' original units. */
+    float *weights, *biases;
+    bool *unconverged;
+} efv_problems;
+
+typedef struct efv_solver {
+    size_t (*least_memory)(const efv_problems *problems);
+    /* Prepares what serves every C and fold, in scratch memory of the caller's scope. With `solve`
+     * it stays within `memory`, which must be the same on every rank. */
+    efv_status (*open)(efv_context *context, const efv_problems *problems, size_t memory,
+                       void **state);
+    /* The problems have the subset and labels of those that `state` was opened for. */
+    efv_status (*solve)(efv_context *context, void *state, const efv_problems *problems);
+} efv_solver;
+
+extern const efv_solver efv_gram_solver, efv_stream_solver, efv_newton_solver;
+
+#define EFV_TRAINING_STAGE "training the classifier"
+
+/* Past this C, 1 / 2C is lost in the rounding of a Gram matrix of floats. */
+#define EFV_LARGEST_GRAM_C 0x1p16
+
+/* A search for C makes at most this many folds. */
+static inline size_t efv_most_folds(const efv_problems *problems) {
+    return problems->subset->count < 600 ? 5 : 3;
+}
+
+/* The most problems that a solver opened for these will be given at once. */
+static inline size_t efv_most_problems(const efv_problems *problems) {
+    return problems->classes * (isnan(problems->c) ? efv_most_folds(problems) : 1);
+}
+
+/* Where the problem's score for a vector goes, or NULL unless it holds that vector out. */
+static inline float *efv_held_out_score(const efv_problems *problems, size_t problem,
+                                        size_t vector) {
+    if (!problems->folds || problems->folds[vector] != problem / problems->classes)
+        return NULL;
+    return &problems->scores[vector * problems->labels->class_count + problem % problems->classes];
+}
+
+/* +1 or -1, or 0 for a vector that takes no part. */
+static inline int8_t efv_problem_target(const efv_problems *problems, size_t problem,
+                                        size_t vector) {
+    if (efv_held_out_score(problems, problem, vector))
+        return 0;
+    return (int8_t)efv_target(problems->labels, vector, problem % problems->classes);
+}

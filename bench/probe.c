@@ -5,8 +5,10 @@
 #include "extractor/grid/describe.h"
 #include "head/classifier/svm.h"
 #include "machine_limits.h"
+#include "mixture/arrays.h"
 #include "mixture/kmeans.h"
-#include "mixture/mixture.h"
+#include "mixture/maximise.h"
+#include "mixture/start.h"
 
 EFV_API efv_status bench_multiply_add(efv_context *context, size_t rounds, double *operations) {
     float value = 0.5f;
@@ -43,7 +45,7 @@ EFV_API void bench_mixture_free(efv_mixture *mixture) { efv_mixture_free(mixture
 EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixture,
                                  const float *data, size_t count, double *means) {
     EFV_SCOPE(context);
-    const size_t dimension = efv_mixture_dimension(mixture);
+    const size_t dimension = mixture->hyper.dimension;
     const efv_rows rows = efv_rows_packed(data, EFV_ROWS_FLOAT, count, dimension);
     double *statistics;
     EFV_SCRATCH_ZEROED(context, statistics, efv_mixture_statistics_length(mixture));
@@ -51,7 +53,7 @@ EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixtur
     EFV_OWNED(efv_mixture) next = NULL;
     bool revived;
     /* As in a fit, empty components are revived from a subset of the size that it starts with. */
-    const size_t start = efv_mixture_start_size(efv_mixture_components(mixture), dimension);
+    const size_t start = efv_mixture_start_size(mixture->components, dimension);
     const efv_rows subset = efv_rows_slice(&rows, 0, EFV_MIN(start, count));
     EFV_TRY(efv_mixture_maximise(context, mixture, statistics, 1, &subset, 0, &next, &revived));
 
@@ -59,8 +61,7 @@ EFV_API efv_status bench_iterate(efv_context *context, const efv_mixture *mixtur
     const efv_named_array *arrays = efv_mixture_arrays(next, &array_count);
     for (size_t i = 0; i < array_count; i++)
         if (strcmp(arrays[i].name, "mean") == 0)
-            memcpy(means, arrays[i].array.data,
-                   efv_mixture_components(next) * dimension * sizeof *means);
+            memcpy(means, arrays[i].array.data, next->components * dimension * sizeof *means);
     return EFV_OK;
 }
 

@@ -1,11 +1,11 @@
 # Builds src/cuda where there is a toolkit for it.
 
 if(EFV_SANITIZE OR SKBUILD OR CMAKE_CROSSCOMPILING)
-  set(wanted OFF)
+  set(by_default OFF)
 else()
-  set(wanted ON)
+  set(by_default ON)
 endif()
-option(EFV_CUDA "Build the CUDA module if nvcc is found" ${wanted})
+option(EFV_CUDA "Build the CUDA module if nvcc is found" ${by_default})
 if(NOT EFV_CUDA)
   return()
 endif()

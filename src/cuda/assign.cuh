@@ -1,4 +1,4 @@
-/* The fused kernel's softmax, which also decides which rows it cannot be trusted with. */
+/* The fused kernel's softmax, which also picks the rows that need the exact kernel. */
 #pragma once
 
 #include <math_constants.h>
@@ -7,8 +7,8 @@
 
 /* A logit is within ERROR (size |eta| + |bias|) of the truth. */
 constexpr float ERROR = 0x1p-17f;
-/* A component is in doubt past this size |eta| or, with squares, where kappa tells of terms that
- * cancel, past this |eta|. It then may have no posterior above exp(-CUT). */
+/* A logit is in doubt if size |eta| passes SOUND_REACH or, for Gaussians, |eta| passes
+ * SOUND_LENGTH. If its posterior could then exceed exp(-CUT), the row goes to the exact kernel. */
 constexpr float SOUND_REACH = 1e5f, SOUND_LENGTH = 1e4f, CUT = 28;
 constexpr float LOG2_E = 1.44269504f;
 

@@ -122,7 +122,7 @@ efv_status efv_card_provide(efv_context *context, size_t size) {
         return EFV_OK;
     card->work_size = 0;
     EFV_CUDA(context, cudaFree(EFV_TAKE(card->work)));
-    /* With some to spare, because freeing stops every stream. */
+    /* It grows by more than is needed, because each cudaFree stops every stream. */
     size = efv_round_up(size + size / 4, EFV_STAGING_SIZE);
     EFV_CUDA(context, cudaMalloc((void **)&card->work, size));
     card->work_size = size;

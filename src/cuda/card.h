@@ -50,8 +50,8 @@ efv_status efv_card_wait(efv_context *context);
 /* Makes `work` at least this large, and loses its contents. */
 efv_status efv_card_provide(efv_context *context, size_t size);
 
-/* Transfers pass through `staging`, and save a copy if that is where they end, or where the first
- * since entering starts. These two only queue theirs, but other sources may change at once. */
+/* Transfers go through `staging`. A download into it, or the first upload from it after EFV_ENTER,
+ * saves a copy. Uploads are only queued, but a source outside `staging` may be reused at once. */
 efv_status efv_upload(efv_context *context, const void *from, size_t size, void *to);
 efv_status efv_upload_rows(efv_context *context, const efv_rows *rows, void *to);
 

@@ -45,10 +45,10 @@ __device__ void list_rows(const efv_launch &p, const efv_span &span, tile &s) {
     int listed = 0;
     for (int row = threadIdx.x; threadIdx.x < 32 && row - int(threadIdx.x) < span.count;
          row += 32) {
-        const bool wanted = row < span.count && s.list[row];
-        const unsigned votes = __ballot_sync(WHOLE_WARP, wanted);
+        const bool deferred = row < span.count && s.list[row];
+        const unsigned votes = __ballot_sync(WHOLE_WARP, deferred);
         __syncwarp();
-        if (wanted)
+        if (deferred)
             s.list[listed + __popc(votes & ((1u << threadIdx.x) - 1))] = short(row);
         listed += __popc(votes);
     }
@@ -183,7 +183,7 @@ __device__ void add_statistics(const work &w, bool fresh) {
             sum += k < 0 ? w.s.evidence[row] : w.logits[row * w.width + k];
         statistics[EFV_CUDA_S0 + k] = sum;
     }
-    /* Backwards, since the last chunk is still there. */
+    /* This runs backwards, since the last chunk of T is still in shared memory. */
     for (int entry = (p.q - 1) / CHUNK * CHUNK; entry >= 0; entry -= CHUNK) {
         if (entry + CHUNK < p.q)
             lift(w, entry);

@@ -94,7 +94,7 @@ __global__ void __launch_bounds__(THREADS, 1)
     const uint4 *const far = p.fragments + size_t(blockIdx.y) * SLAB_FRAGMENTS;
     if (threadIdx.x == 0)
         s.span = p.spans[blockIdx.x];
-    set_frame(p, p.spans[blockIdx.x], s);
+    set_lift(p, p.spans[blockIdx.x], s);
     if (threadIdx.x < Tile::COMPONENTS)
         s.constants[threadIdx.x] = p.constants[blockIdx.y * Tile::COMPONENTS + threadIdx.x];
     if (eta_fits)

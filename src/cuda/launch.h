@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-/* As in kernel/pass.h and base/rows.h, which are not C++. */
+/* As in kernel/logits.h and base/rows.h, which are not C++. */
 enum { EFV_CUDA_LINEAR, EFV_CUDA_QUADRATIC, EFV_CUDA_LOG };
 enum { EFV_CUDA_FLOAT, EFV_CUDA_DOUBLE, EFV_CUDA_BITS };
 enum { EFV_CUDA_COUNT, EFV_CUDA_EVIDENCE, EFV_CUDA_S0 };
@@ -33,7 +33,7 @@ typedef struct efv_span {
     int count, type;
 } efv_span;
 
-/* Of a component, in the fused kernel. */
+/* What the fused kernel keeps for each component. */
 typedef struct __attribute__((aligned(16))) efv_constants {
     float unit; /* of its eta in halves */
     float bias, length;
@@ -66,7 +66,7 @@ typedef struct efv_launch {
     float3 *summaries;   /* for each slab and row, if there are several slabs */
     float *row_evidence; /* NaN if the row is deferred to the exact kernel */
     bool *any_deferred;
-    double *exact; /* statistics, or NULL if the results are wanted for each row */
+    double *exact; /* statistics, or NULL if each row has results of its own */
     double *tiles; /* NULL if a tile's logits fit in shared memory */
     double *posteriors, *evidence;
     int32_t *best;

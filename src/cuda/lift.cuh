@@ -8,8 +8,7 @@ __device__ inline bool lifts_in_float(const efv_launch &p, const efv_span &span)
 }
 
 /* Padding reads as zero, and lifts to zero. Rows that need doubles are fetched already centred. */
-template <class Tile>
-__device__ void set_frame(const efv_launch &p, const efv_span &span, Tile &s) {
+template <class Tile> __device__ void set_lift(const efv_launch &p, const efv_span &span, Tile &s) {
     for (int d = threadIdx.x; d < Tile::VARIABLES; d += THREADS) {
         const bool real = d < p.dimension, own = real && lifts_in_float(p, span);
         s.centre[d] = own ? float(p.centre[d]) : real || p.kind != EFV_CUDA_LOG ? 0 : -1;

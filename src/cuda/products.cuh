@@ -43,7 +43,7 @@ __device__ inline void square(unsigned &high_bits, unsigned &low_bits) {
     high = rounded;
 }
 
-/* Of two high matrices and then their low ones. */
+/* Squares two matrices, given as their high halves and then their low ones. */
 __device__ inline uint4 squared(uint4 m) {
     square(m.x, m.z);
     square(m.y, m.w);
@@ -61,7 +61,7 @@ template <class Tile> __device__ void multiply_logits(Tile &s, const uint4 *frag
     uint4 rows[EIGHTS];
 #pragma unroll
     for (int i = 0; used && i < STEPS; i++) {
-        /* A step on squares follows that on their roots. */
+        /* Each step on u is followed by the step on its squares. */
         const int step = Tile::SQUARES ? i / 2 + i % 2 * STEPS / 2 : i;
         const uint4 high = fragments[step * 64], low = fragments[step * 64 + 32];
 #pragma unroll
@@ -100,8 +100,7 @@ struct patch_sums {
     float2 s0;
 };
 
-/* Tensor cores round towards zero, which would bias a long sum. So each tile's sums start afresh.
- */
+/* Tensor cores round towards zero, which would bias a long sum, so each tile's starts afresh. */
 template <class Tile> __device__ void add_rows(const Tile &s, patch_sums &sums) {
     constexpr unsigned ONES = 0x3c003c00;
     constexpr int PARTS = (Tile::ROWS + 15) / 16;

@@ -33,10 +33,10 @@ typedef struct schedule {
     size_t span_count, round, longest;
     size_t slot_size; /* of a span's rows, if any are on the host */
     char *slots;
-    size_t head_size; /* of what is uploaded first: the model and the spans */
+    size_t prefix_size; /* of what is uploaded first: the model and the spans */
 } schedule;
 
-/* The fewest that hold T, or 0 if the fused kernel cannot be used. */
+/* The fewest groups of columns that hold T, or 0 if the fused kernel cannot be used. */
 static int count_groups(const efv_plan *plan) {
     int groups = 1;
     while ((size_t)groups * EFV_PATCH_COLUMNS < plan->q)
@@ -120,7 +120,7 @@ static void *take(uintptr_t *next, size_t size) {
 /* Places every array from `base` on, and returns how many bytes they take. */
 static size_t lay_out(schedule *s, const char *base) {
     efv_launch *l = &s->launch;
-    const efv_pass_results *wanted = s->for_rows ? s->for_rows : &(efv_pass_results){0};
+    const efv_pass_results *results = s->for_rows ? s->for_rows : &(efv_pass_results){0};
     const size_t components = s->plan->components, dimension = s->plan->lifter.dimension;
     const size_t length = s->for_rows ? 0 : efv_statistics_length(components, s->plan->q);
     uintptr_t next = (uintptr_t)base;
@@ -131,7 +131,7 @@ static size_t lay_out(schedule *s, const char *base) {
     TAKE(l->fragile, components);
     TAKE(l->starts, s->count + 1);
     TAKE(l->spans, s->span_count);
-    s->head_size = next - (uintptr_t)base;
+    s->prefix_size = next - (uintptr_t)base;
 
     TAKE(s->slots, s->round * s->slot_size);
     TAKE(l->totals, s->count * length);
@@ -139,9 +139,9 @@ static size_t lay_out(schedule *s, const char *base) {
     TAKE(l->tiles, efv_tile_fits(l->components, l->shared_limit)
                        ? 0
                        : s->round * EFV_EXACT_ROWS * efv_tile_width(l->components));
-    TAKE(l->posteriors, wanted->posteriors ? s->round * s->longest * components : 0);
-    TAKE(l->evidence, wanted->evidence ? s->round * s->longest : 0);
-    TAKE(l->best, wanted->best ? s->round * s->longest : 0);
+    TAKE(l->posteriors, results->posteriors ? s->round * s->longest * components : 0);
+    TAKE(l->evidence, results->evidence ? s->round * s->longest : 0);
+    TAKE(l->best, results->best ? s->round * s->longest : 0);
     if (l->groups) {
         const size_t slabs = (size_t)l->slabs;
         const size_t padded = slabs * (size_t)efv_slab_components(l->groups);
@@ -172,16 +172,16 @@ static efv_status find_room(efv_context *context, schedule *s) {
 }
 
 /* All in one transfer, from a copy on the host with the same layout. */
-static efv_status upload_head(efv_context *context, const schedule *s) {
+static efv_status upload_prefix(efv_context *context, const schedule *s) {
     EFV_SCOPE(context);
     const efv_plan *plan = s->plan;
     const efv_launch *l = &s->launch;
-    char *const work = context->card->work, *head;
-    if (s->head_size <= EFV_STAGING_SIZE)
-        head = context->card->staging;
+    char *const work = context->card->work, *prefix;
+    if (s->prefix_size <= EFV_STAGING_SIZE)
+        prefix = context->card->staging;
     else
-        EFV_SCRATCH(context, head, s->head_size);
-#define MIRROR(pointer) (void *)(head + ((const char *)(pointer)-work))
+        EFV_SCRATCH(context, prefix, s->prefix_size);
+#define MIRROR(pointer) (void *)(prefix + ((const char *)(pointer)-work))
     memcpy(MIRROR(l->eta), plan->logits->eta, plan->components * plan->q * sizeof(double));
     memcpy(MIRROR(l->bias), plan->logits->bias, plan->components * sizeof(double));
     memcpy(MIRROR(l->centre), plan->lifter.centre, plan->lifter.dimension * sizeof(double));
@@ -199,7 +199,7 @@ static efv_status upload_head(efv_context *context, const schedule *s) {
                        rows->device ? rows->stride : efv_row_size(rows->type, rows->dimension),
                        slot * s->longest, (int)rows->count, (int)rows->type};
     }
-    return efv_upload(context, head, s->head_size, work);
+    return efv_upload(context, prefix, s->prefix_size, work);
 }
 
 /* All spans but the last are equally long. */
@@ -238,7 +238,7 @@ static efv_status run_round(efv_context *context, const schedule *s, size_t firs
     return EFV_OK;
 }
 
-/* Leaves the totals, if they are wanted, on their way in device memory. */
+/* Leaves the totals, if there are any, on their way in device memory. */
 static efv_status run(efv_context *context, schedule *s) {
     EFV_SCOPE(context);
     EFV_TRY(efv_check_cancelled(context));
@@ -247,7 +247,7 @@ static efv_status run(efv_context *context, schedule *s) {
     if (!s->span_count)
         return EFV_OK;
     EFV_TRY(find_room(context, s));
-    EFV_TRY(upload_head(context, s));
+    EFV_TRY(upload_prefix(context, s));
     if (s->launch.groups)
         EFV_CUDA(context, efv_launch_pack(&s->launch));
     for (size_t first = 0; first < s->span_count; first += s->round)

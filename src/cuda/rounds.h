@@ -1,4 +1,4 @@
-/* The pass, as efv_device_module describes it. */
+/* The pass, as kernel/gpu.h describes it. */
 #pragma once
 
 #include "kernel/plan.h"

@@ -1,9 +1,9 @@
-/* Splitting a score among the rows. Each entry of the vector is its term times a factor that the
- * power and the norms decide. With those factors held fixed, the score is linear in the statistics:
- * a row adds constant + sum over k of gamma_k (intercept_k + <slope_k, T>).
- *
+/* Splitting a score among the rows, as eq. 19 does for a vector without the power and the norms.
+ * Each entry is its term times a factor that those decide. With the factors held fixed, a row adds
+ *     constant + sum_k gamma_k (intercept_k + <slope_k, T>).
  * The factor of a small term is large, and would magnify what the pass prunes and rounds. So the
  * terms are summed again, from the very posteriors that then split them. */
+#include "encoder/encoder.h"
 #include "encoder/terms.h"
 
 enum { POSTERIORS_AT_ONCE = 1 << 18 };
@@ -22,7 +22,7 @@ typedef double row_visitor(const splitting *s, const double *posteriors, size_t 
 
 static double add_to_sums(const splitting *s, const double *posteriors, size_t stride,
                           const double *t) {
-    const size_t q = s->encoder->mixture->frame.q;
+    const size_t q = s->encoder->mixture->hyper.q;
     for (size_t k = 0; k < s->encoder->mixture->components; k++) {
         const double gamma = posteriors[k * stride];
         s->s0[k] += gamma;
@@ -52,7 +52,7 @@ static efv_status visit_rows(efv_context *context, const splitting *s, row_visit
     const size_t components = mixture->components, chunk = POSTERIORS_AT_ONCE / components;
     double *posteriors, *t;
     EFV_SCRATCH(context, posteriors, chunk * components);
-    EFV_SCRATCH(context, t, mixture->frame.q);
+    EFV_SCRATCH(context, t, mixture->hyper.q);
     for (const efv_attribution *part = s->parts; part < s->parts + s->part_count; part++)
         for (size_t first = 0; first < part->rows.count; first += chunk) {
             EFV_SCOPE(context);
@@ -75,7 +75,7 @@ static efv_status split_among_codes(efv_context *context, const splitting *s) {
     const efv_encoder *encoder = s->encoder;
     double values[1 << EFV_CODE_BITS] = {0}, t[2 * EFV_CODE_BITS];
     for (size_t code = 0; code < encoder->codes; code++) {
-        for (size_t j = 0; encoder->mixture && j < encoder->mixture->frame.q; j++)
+        for (size_t j = 0; encoder->mixture && j < encoder->mixture->hyper.q; j++)
             t[j] = encoder->lifted[j * encoder->codes + code];
         values[code] = encoder->mixture
                            ? contribution(s, encoder->posteriors + code, encoder->codes, t)
@@ -90,8 +90,7 @@ static efv_status split_among_codes(efv_context *context, const splitting *s) {
     return EFV_OK;
 }
 
-/* An entry whose exact term is next to nothing is only the pass's rounding, and belongs to no row.
- */
+/* The score's slope in one term. An entry that is only the pass's rounding belongs to no row. */
 static double per_unit(float weight, float entry, double rough, double exact) {
     return fabs(exact) > 1e-4 * fabs(rough) && entry != 0 ? (double)weight * entry / exact : 0;
 }
@@ -101,7 +100,7 @@ static void pull_back(const efv_encoder *encoder, size_t k, double *slope, doubl
     const efv_mixture *mixture = encoder->mixture;
     const efv_normalizer normalizer = efv_normalizer_of(encoder, k);
     if (normalizer.coupling)
-        mixture->family->couple(&mixture->frame, normalizer.coupling, true, slope, work);
+        mixture->family->couple(&mixture->hyper, normalizer.coupling, true, slope, work);
     for (size_t j = 0; j < encoder->width; j++)
         slope[j] *= normalizer.scale[j];
     for (size_t j = 0, half = encoder->width / 2; j < half && normalizer.cross; j++)
@@ -113,17 +112,18 @@ static efv_status linearise(efv_context *context, splitting *s, const efv_sums *
     const efv_encoder *encoder = s->encoder;
     const efv_mixture *mixture = encoder->mixture;
     double *terms, *work;
-    EFV_SCRATCH(context, terms, 2 * encoder->head + encoder->width);
+    EFV_SCRATCH(context, terms, 2 * encoder->leading + encoder->width);
     EFV_SCRATCH(context, work, efv_encoder_work_length(encoder));
     EFV_SCRATCH_ZEROED(context, s->intercepts, mixture ? mixture->components : encoder->codes);
     EFV_SCRATCH(context, s->slopes, encoder->blocks * encoder->width);
 
-    efv_head_terms(encoder, rough, 0, terms);
-    efv_head_terms(encoder, exact, 0, terms + encoder->head);
-    for (size_t k = 0, at = encoder->encoding.cardinality; k < encoder->singles; k++, at++) {
-        s->intercepts[k] = encoder->single_scales[k] *
-                           per_unit(weights[at], vector[at], terms[at], terms[encoder->head + at]);
-        s->constant -= s->intercepts[k] * encoder->shares[k];
+    efv_leading_terms(encoder, rough, 0, terms);
+    efv_leading_terms(encoder, exact, 0, terms + encoder->leading);
+    for (size_t k = 0, at = encoder->encoding.cardinality; k < encoder->weight_terms; k++, at++) {
+        s->intercepts[k] =
+            efv_weight_scale(encoder, k) *
+            per_unit(weights[at], vector[at], terms[at], terms[encoder->leading + at]);
+        s->constant -= encoder->weights ? s->intercepts[k] * encoder->weights[k] : 0;
     }
     for (size_t k = 0; mixture && k < encoder->blocks; k++) {
         double *slope = s->slopes + k * encoder->width;
@@ -135,7 +135,7 @@ static efv_status linearise(efv_context *context, splitting *s, const efv_sums *
         }
         pull_back(encoder, k, slope, work);
         s->intercepts[k] -=
-            encoder->loops->dot(slope, mixture->expected + k * mixture->frame.q, encoder->width);
+            encoder->loops->dot(slope, mixture->expected + k * mixture->hyper.q, encoder->width);
     }
     return EFV_OK;
 }
@@ -158,7 +158,7 @@ efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encode
         return split_among_codes(context, &s);
     }
     EFV_SCRATCH_ZEROED(context, s.s0, mixture->components);
-    EFV_SCRATCH_ZEROED(context, s.s1, mixture->components * mixture->frame.q);
+    EFV_SCRATCH_ZEROED(context, s.s1, mixture->components * mixture->hyper.q);
     EFV_TRY(visit_rows(context, &s, add_to_sums));
     EFV_TRY(linearise(context, &s, &rough, &(efv_sums){rough.count, s.s0, s.s1}, vector, weights));
     return visit_rows(context, &s, contribution);

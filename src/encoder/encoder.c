@@ -1,11 +1,12 @@
 /* Making an encoder, and gathering a set's statistics. */
+#include "encoder/encoder.h"
+
 #include "encoder/terms.h"
+#include "mixture/visit.h"
 
 void efv_encoder_free(efv_encoder *encoder) {
     if (!encoder)
         return;
-    free(encoder->shares);
-    free(encoder->single_scales);
     free(encoder->normalizers.cross);
     free(encoder->normalizers.scale);
     free(encoder->normalizers.coupling);
@@ -15,7 +16,7 @@ void efv_encoder_free(efv_encoder *encoder) {
 }
 
 size_t efv_encoder_length(const efv_encoder *encoder) {
-    return encoder->head + encoder->blocks * encoder->width;
+    return encoder->leading + encoder->blocks * encoder->width;
 }
 
 size_t efv_encoder_statistics_length(const efv_encoder *encoder) {
@@ -26,45 +27,42 @@ static void normalise_component(void *job, size_t k, double *work) {
     const efv_encoder *encoder = job;
     const efv_mixture *mixture = encoder->mixture;
     const efv_normalizer normalizer = efv_normalizer_of(encoder, k);
-    mixture->family->normalizer(&mixture->frame, efv_component_of(mixture, k),
+    mixture->family->normalizer(&mixture->hyper, efv_component_of(mixture, k),
                                 encoder->encoding.normalizer == EFV_NORMALIZER_BLOCK, normalizer,
                                 work);
     /* scikit-image's second-order terms have the opposite sign. */
     const size_t negated =
         encoder->encoding.layout == EFV_LAYOUT_SKIMAGE ? encoder->width / 2 : encoder->width;
-    const double factor = 1 / sqrt(mixture->weights[k]);
+    const double factor = efv_weight_scale(encoder, k);
     for (size_t j = 0; j < encoder->width; j++)
         normalizer.scale[j] *= j < negated ? factor : -factor;
 }
 
 static efv_status prepare_fisher(efv_context *context, efv_encoder *encoder) {
     const efv_mixture *mixture = encoder->mixture;
-    const efv_frame *frame = &mixture->frame;
+    const efv_hyper *hyper = &mixture->hyper;
     efv_normalizer *all = &encoder->normalizers;
-    for (size_t k = 0; k < encoder->singles; k++) {
-        encoder->shares[k] = mixture->weights[k];
-        encoder->single_scales[k] = 1 / sqrt(mixture->weights[k]);
-    }
+    encoder->weights = mixture->weights;
     if (mixture->family->lift == EFV_LIFT_QUADRATIC)
-        EFV_NEW_RAW(context, all->cross, encoder->blocks * frame->dimension);
+        EFV_NEW_RAW(context, all->cross, encoder->blocks * hyper->dimension);
     if (mixture->family->couple && encoder->encoding.normalizer == EFV_NORMALIZER_BLOCK)
-        EFV_NEW_RAW(context, all->coupling, encoder->blocks * efv_coupling_length(frame));
-    return efv_visit(context, encoder->blocks, frame->q, frame->dimension, normalise_component,
+        EFV_NEW_RAW(context, all->coupling, encoder->blocks * efv_coupling_length(hyper));
+    return efv_visit(context, encoder->blocks, hyper->q, hyper->dimension, normalise_component,
                      encoder);
 }
 
 /* Residuals are in the data's units, or in those by which k-means measured distances. */
 static void prepare_vlad(efv_encoder *encoder) {
     const efv_family *family = encoder->mixture->family;
-    const efv_frame *frame = &encoder->mixture->frame;
+    const efv_hyper *hyper = &encoder->mixture->hyper;
     bool standardised = false;
-    for (size_t d = 0; d < frame->variables && family->metric; d++)
-        standardised |= frame->spread[d] != frame->spread[0];
+    for (size_t d = 0; d < hyper->variables && family->metric; d++)
+        standardised |= hyper->spread[d] != hyper->spread[0];
     double *scale = encoder->normalizers.scale;
     for (size_t d = 0; d < encoder->width; d++)
         scale[d] = family->lift == EFV_LIFT_LOG
                        ? 1
-                       : 1 / (frame->scale[d] * (standardised ? sqrt(frame->spread[d]) : 1));
+                       : 1 / (hyper->scale[d] * (standardised ? sqrt(hyper->spread[d]) : 1));
     for (size_t k = 1; k < encoder->blocks; k++)
         memcpy(scale + k * encoder->width, scale, encoder->width * sizeof *scale);
 }
@@ -73,7 +71,7 @@ static void prepare_vlad(efv_encoder *encoder) {
 static efv_status tabulate_codes(efv_context *context, efv_encoder *encoder) {
     EFV_SCOPE(context);
     const efv_mixture *mixture = encoder->mixture;
-    const size_t components = mixture->components, q = mixture->frame.q, codes = encoder->codes;
+    const size_t components = mixture->components, q = mixture->hyper.q, codes = encoder->codes;
     double *t, *gamma;
     EFV_SCRATCH(context, t, q);
     EFV_SCRATCH(context, gamma, components);
@@ -133,19 +131,20 @@ static void lay_out(efv_encoder *encoder, size_t bits) {
     encoding->normalizer = peer ? EFV_NORMALIZER_BLOCK : encoding->normalizer;
     encoder->parts = peer ? 2 : 1;
     if (mixture) {
-        const size_t dimension = mixture->frame.dimension;
+        const size_t dimension = mixture->hyper.dimension;
         const bool coded =
             mixture->family->binary || (bits == dimension && !mixture->family->inspect);
         bits = coded && dimension <= EFV_CODE_BITS ? dimension : 0;
         encoder->assignment = fisher && !mixture->hard ? EFV_ASSIGN_ENCODE : EFV_ASSIGN_HARD;
-        encoder->singles = vlad || encoding->layout == EFV_LAYOUT_VLFEAT ? 0 : mixture->components;
+        encoder->weight_terms =
+            vlad || encoding->layout == EFV_LAYOUT_VLFEAT ? 0 : mixture->components;
         encoder->blocks = fisher || vlad ? mixture->components : 0;
-        encoder->width = fisher ? mixture->frame.q : dimension;
+        encoder->width = fisher ? mixture->hyper.q : dimension;
     }
     encoder->bits = bits;
     encoder->codes = bits ? (size_t)1 << bits : 0;
-    encoder->singles = mixture ? encoder->singles : encoder->codes;
-    encoder->head = encoder->singles + encoding->cardinality;
+    encoder->weight_terms = mixture ? encoder->weight_terms : encoder->codes;
+    encoder->leading = encoder->weight_terms + encoding->cardinality;
 }
 
 efv_status efv_encoder_new(efv_context *context, const efv_encoding *encoding,
@@ -155,13 +154,9 @@ efv_status efv_encoder_new(efv_context *context, const efv_encoding *encoding,
     EFV_NEW(context, made, 1);
     made->encoding = *encoding;
     made->mixture = encoding->encoder == EFV_ENCODER_HISTOGRAM ? NULL : mixture;
-    made->loops = EFV_ISA_SELECT(context->isa, efv_mixture_loops);
+    made->loops = EFV_ISA_SELECT(context->isa, efv_encoder_loops);
     lay_out(made, bits);
-    EFV_NEW(context, made->shares, made->singles);
-    EFV_NEW_RAW(context, made->single_scales, made->singles);
     EFV_NEW_RAW(context, made->normalizers.scale, made->blocks * made->width);
-    for (size_t k = 0; k < made->singles; k++)
-        made->single_scales[k] = 1;
     if (made->mixture && encoding->encoder == EFV_ENCODER_FISHER)
         EFV_TRY(prepare_fisher(context, made));
     if (made->mixture && encoding->encoder == EFV_ENCODER_VLAD)
@@ -170,15 +165,6 @@ efv_status efv_encoder_new(efv_context *context, const efv_encoding *encoding,
         EFV_TRY(tabulate_codes(context, made));
     *encoder = EFV_TAKE(made);
     return EFV_OK;
-}
-
-efv_status efv_read_codes(efv_context *context, const efv_encoder *encoder, const efv_rows *rows,
-                          efv_rows *codes) {
-    if (rows->count && rows->dimension != encoder->bits)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "the descriptors have %zu entries each, but the model was made for %zu",
-                        rows->dimension, encoder->bits);
-    return efv_validate_for(context, &efv_bernoulli, rows, 0, codes);
 }
 
 efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encoder,
@@ -203,14 +189,23 @@ efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encod
 
 efv_status efv_encoder_sum_sets(efv_context *context, const efv_encoder *encoder,
                                 const efv_rows *sets, size_t count, const double **statistics) {
-    if (!encoder->codes)
-        return efv_mixture_sum_sets(context, encoder->mixture, encoder->assignment, sets, count,
-                                    statistics);
     const size_t length = efv_encoder_statistics_length(encoder);
-    double *counts;
-    EFV_SCRATCH_ZEROED(context, counts, count * length);
+    if (encoder->codes) {
+        double *counts;
+        EFV_SCRATCH_ZEROED(context, counts, count * length);
+        for (size_t i = 0; i < count; i++)
+            EFV_TRY(efv_encoder_accumulate(context, encoder, &sets[i], counts + i * length));
+        *statistics = counts;
+        return EFV_OK;
+    }
+    efv_rows *prepared;
+    EFV_SCRATCH(context, prepared, count);
     for (size_t i = 0; i < count; i++)
-        EFV_TRY(efv_encoder_accumulate(context, encoder, &sets[i], counts + i * length));
-    *statistics = counts;
+        EFV_TRY(efv_prepare_rows(context, encoder->mixture, &sets[i], &prepared[i]));
+    EFV_TRY(efv_pass_sum_sets(context, encoder->mixture->pass, encoder->assignment, prepared, count,
+                              statistics));
+    for (size_t i = 0; i < count; i++)
+        if (isnan((*statistics)[i * length + EFV_STATISTIC_EVIDENCE]))
+            return EFV_FAIL(context, EFV_ERROR_INPUT, "a descriptor is not finite");
     return EFV_OK;
 }

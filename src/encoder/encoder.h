@@ -1,25 +1,8 @@
-/* From a set's statistics to its vector. */
+/* What this folder offers: from a set's rows to its statistics, its vector and its scores. */
 #pragma once
 
-#include "mixture/mixture.h"
-
-enum {
-    EFV_ENCODER_FISHER,
-    EFV_ENCODER_VLAD,
-    EFV_ENCODER_BOW,
-    EFV_ENCODER_HISTOGRAM /* of the codes of at most 8 bits; it has no mixture */
-};
-enum { EFV_NORMALIZER_BLOCK, EFV_NORMALIZER_DIAGONAL };
-/* The peers' layouts are for Gaussian Fisher vectors, and fix the scale and the terms too. */
-enum { EFV_LAYOUT_EFV, EFV_LAYOUT_VLFEAT, EFV_LAYOUT_SKIMAGE };
-
-typedef struct efv_encoding {
-    size_t encoder, normalizer, layout;
-    double power;
-    bool cardinality; /* eq. 6 rather than eq. 3 */
-    bool intra;       /* after the power, give each component's block unit length */
-    bool l2;
-} efv_encoding;
+#include "encoder/encoding.h"
+#include "mixture/expect.h"
 
 /* An encoding with its normalisers worked out. Threads may share it. */
 typedef struct efv_encoder efv_encoder;
@@ -34,12 +17,12 @@ EFV_DEFINE_OWNED(efv_encoder)
 size_t efv_encoder_length(const efv_encoder *encoder);
 size_t efv_encoder_statistics_length(const efv_encoder *encoder);
 
-/* Adds admitted rows to additive statistics, whose first entry counts the rows. Codes of at most 8
+/* Adds valid rows to additive statistics, whose first entry counts the rows. Codes of at most 8
  * bits are only counted (section 5.1). */
 efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encoder,
                                   const efv_rows *rows, double *statistics);
 
-/* The same for several sets at once, as by efv_pass_sum_sets. */
+/* The same for several sets at once, as by efv_pass_sum_sets. A failure does not name its row. */
 efv_status efv_encoder_sum_sets(efv_context *context, const efv_encoder *encoder,
                                 const efv_rows *sets, size_t count, const double **statistics);
 
@@ -59,8 +42,7 @@ efv_status efv_encoder_attribute(efv_context *context, const efv_encoder *encode
                                  const float *weights, const efv_attribution *parts,
                                  size_t part_count, double *cardinality);
 
-/* Exact class scores from the counts of codes, at a cost that does not depend on K (section 5.1).
- */
+/* Exact class scores from the counts of codes, at a cost independent of K (section 5.1). */
 typedef struct efv_lookup efv_lookup;
 
 /* `weights` is classes x length. The table is NULL where the encoder does not allow one. */

@@ -1,4 +1,7 @@
-/* From statistics to the finished vector: the terms, the power, and the norms. */
+/* Finishing a vector. Each term is divided by sqrt N (eq. 3) or sqrt theta (eq. 6), and the result
+ * g becomes sign(g) |g|^power (section 6). Then come intra-normalisation and L2, if they are set.
+ */
+#include "encoder/encoder.h"
 #include "encoder/terms.h"
 
 typedef struct finishing {
@@ -9,11 +12,11 @@ typedef struct finishing {
     float *vector;
 } finishing;
 
-/* Pieces 0 to K - 1 are the blocks, and piece K is the head. Returns its length. */
+/* Pieces 0 to K - 1 are the blocks, and piece K the leading terms. Returns its length. */
 static size_t piece_terms(const finishing *f, size_t piece) {
     if (piece == f->encoder->blocks) {
-        efv_head_terms(f->encoder, &f->sums, f->theta, f->terms);
-        return f->encoder->head;
+        efv_leading_terms(f->encoder, &f->sums, f->theta, f->terms);
+        return f->encoder->leading;
     }
     efv_block_terms(f->encoder, &f->sums, piece, f->terms, f->work);
     return f->encoder->width;
@@ -24,12 +27,12 @@ static double write_piece(const finishing *f, size_t piece, double factor) {
     const efv_encoder *encoder = f->encoder;
     const float power = (float)encoder->encoding.power;
     if (piece == encoder->blocks)
-        return encoder->loops->compress(encoder->head, f->terms, factor, power, f->vector);
+        return encoder->loops->compress(encoder->leading, f->terms, factor, power, f->vector);
     const size_t run = encoder->width / encoder->parts;
     double squares = 0;
     for (size_t part = 0; part < encoder->parts; part++)
         squares += encoder->loops->compress(run, f->terms + part * run, factor, power,
-                                            f->vector + encoder->head +
+                                            f->vector + encoder->leading +
                                                 (part * encoder->blocks + piece) * run);
     return squares;
 }
@@ -39,13 +42,13 @@ static void scale_piece(const finishing *f, size_t piece, double factor) {
     /* Without a norm, a true value may lie past float32's range. */
     const float bounded = (float)EFV_MIN(factor, FLT_MAX);
     if (piece == encoder->blocks) {
-        encoder->loops->multiply(encoder->head, bounded, f->vector);
+        encoder->loops->multiply(encoder->leading, bounded, f->vector);
         return;
     }
     const size_t run = encoder->width / encoder->parts;
     for (size_t part = 0; part < encoder->parts; part++)
         encoder->loops->multiply(
-            run, bounded, f->vector + encoder->head + (part * encoder->blocks + piece) * run);
+            run, bounded, f->vector + encoder->leading + (part * encoder->blocks + piece) * run);
 }
 
 /* A piece's true values are those written times `unit`, and have this `length`. */
@@ -75,7 +78,8 @@ static piece_size compress_piece(const finishing *f, size_t piece) {
 }
 
 /* Intra-normalisation. Under soft assignment a component that no row is near still has a faint
- * block, which unit length would turn into noise; so those are raised no more than a short one. */
+ * block, which unit length would turn into noise; so no divisor is below a share of the mean
+ * length. */
 static void equalise(const efv_encoder *encoder, piece_size *sizes) {
     const double short_share = encoder->encoding.encoder == EFV_ENCODER_FISHER ? 0.25 : 0;
     double shortest = 0;
@@ -101,7 +105,7 @@ efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
     finishing f = {.encoder = encoder, .theta = theta, .vector = vector};
     piece_size *sizes;
     EFV_TRY(efv_read_sums(context, encoder, statistics, &f.sums));
-    EFV_SCRATCH(context, f.terms, EFV_MAX(encoder->head, encoder->width));
+    EFV_SCRATCH(context, f.terms, EFV_MAX(encoder->leading, encoder->width));
     EFV_SCRATCH(context, f.work, efv_encoder_work_length(encoder));
     EFV_SCRATCH(context, sizes, pieces);
     f.factor = efv_set_factor(encoding, f.sums.count, theta);

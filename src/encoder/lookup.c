@@ -1,5 +1,8 @@
-/* Section 5.1. The terms of a set are Phi c, where c counts its codes, so a score needs only the
- * table w Phi, and the L2 norm only the Gram table of Phi. */
+/* Scores by look-up (section 5.1, eq. 19). The terms of a set are Phi c, where c counts its codes.
+ * For weights (v0, v) and the cardinality term e, the score after L2 normalisation is
+ *     (v0 e + <Phi^T v, c>) / sqrt(e^2 + c^T Phi^T Phi c),   so two tables over the codes suffice.
+ */
+#include "encoder/encoder.h"
 #include "encoder/terms.h"
 
 struct efv_lookup {

@@ -1,3 +1,7 @@
+/* Summed over a set of N rows, the terms of the Fisher vector are
+ *     N - theta (eq. 6),   (S0_k - N w_k) / sqrt w_k (eq. 16),
+ *     L_k (S1_k - S0_k E_k[T]) / sqrt w_k (eq. 17).
+ * VLAD keeps the residuals S1_k - S0_k E_k[T], and a bag of words or a histogram keeps S0. */
 #include "encoder/terms.h"
 
 efv_status efv_read_sums(efv_context *context, const efv_encoder *encoder, const double *statistics,
@@ -7,7 +11,7 @@ efv_status efv_read_sums(efv_context *context, const efv_encoder *encoder, const
         *sums = (efv_sums){statistics[0], statistics + 1, NULL};
         return EFV_OK;
     }
-    const size_t components = mixture->components, q = mixture->frame.q, codes = encoder->codes;
+    const size_t components = mixture->components, q = mixture->hyper.q, codes = encoder->codes;
     if (!codes) {
         const double *s0 = statistics + EFV_STATISTIC_S0;
         *sums = (efv_sums){statistics[EFV_STATISTIC_COUNT], s0, s0 + components};
@@ -31,6 +35,16 @@ efv_status efv_read_sums(efv_context *context, const efv_encoder *encoder, const
     return EFV_OK;
 }
 
+efv_status efv_read_codes(efv_context *context, const efv_encoder *encoder, const efv_rows *rows,
+                          efv_rows *codes) {
+    if (rows->count && rows->dimension != encoder->bits)
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the descriptors have %zu entries each, but the model was made for %zu",
+                        rows->dimension, encoder->bits);
+    return efv_validate_rows(context, efv_family_at(efv_family_taking(false, true)), rows, 0,
+                             codes);
+}
+
 double efv_set_factor(const efv_encoding *encoding, double count, double theta) {
     if (encoding->encoder == EFV_ENCODER_VLAD)
         return 1;
@@ -39,17 +53,19 @@ double efv_set_factor(const efv_encoding *encoding, double count, double theta) 
     return size > 0 ? 1 / (root ? sqrt(size) : size) : 0;
 }
 
-void efv_head_terms(const efv_encoder *encoder, const efv_sums *sums, double theta, double *terms) {
+void efv_leading_terms(const efv_encoder *encoder, const efv_sums *sums, double theta,
+                       double *terms) {
     if (encoder->encoding.cardinality)
         *terms++ = sums->count - theta;
-    for (size_t k = 0; k < encoder->singles; k++)
-        terms[k] = (sums->s0[k] - sums->count * encoder->shares[k]) * encoder->single_scales[k];
+    for (size_t k = 0; k < encoder->weight_terms; k++)
+        terms[k] = (sums->s0[k] - (encoder->weights ? sums->count * encoder->weights[k] : 0)) *
+                   efv_weight_scale(encoder, k);
 }
 
 void efv_block_terms(const efv_encoder *encoder, const efv_sums *sums, size_t k, double *terms,
                      double *work) {
     const efv_mixture *mixture = encoder->mixture;
-    const size_t first = k * mixture->frame.q;
+    const size_t first = k * mixture->hyper.q;
     if (sums->s0[k] == 0) {
         memset(terms, 0, encoder->width * sizeof *terms);
         return;
@@ -58,7 +74,7 @@ void efv_block_terms(const efv_encoder *encoder, const efv_sums *sums, size_t k,
     encoder->loops->residual(encoder->width, sums->s1 + first, sums->s0[k],
                              mixture->expected + first, normalizer.cross, normalizer.scale, terms);
     if (normalizer.coupling)
-        mixture->family->couple(&mixture->frame, normalizer.coupling, false, terms, work);
+        mixture->family->couple(&mixture->hyper, normalizer.coupling, false, terms, work);
 }
 
 efv_status efv_code_terms(efv_context *context, const efv_encoder *encoder, size_t code,
@@ -66,7 +82,7 @@ efv_status efv_code_terms(efv_context *context, const efv_encoder *encoder, size
     EFV_SCOPE(context);
     const efv_mixture *mixture = encoder->mixture;
     const size_t components = mixture ? mixture->components : encoder->codes;
-    const size_t q = mixture ? mixture->frame.q : 0;
+    const size_t q = mixture ? mixture->hyper.q : 0;
     double *s0, *block, *work;
     EFV_SCRATCH(context, s0, components * (1 + q));
     EFV_SCRATCH(context, block, encoder->width);
@@ -77,7 +93,7 @@ efv_status efv_code_terms(efv_context *context, const efv_encoder *encoder, size
             s0[components + k * q + j] = s0[k] * encoder->lifted[j * encoder->codes + code];
     }
     const efv_sums sums = {1, s0, s0 + components};
-    efv_head_terms(encoder, &sums, 1, terms);
+    efv_leading_terms(encoder, &sums, 1, terms);
     const size_t run = encoder->width / encoder->parts;
     for (size_t k = 0; mixture && k < encoder->blocks; k++) {
         efv_block_terms(encoder, &sums, k, block, work);

@@ -2,30 +2,29 @@
  * attribution and look-up tables rely on. */
 #pragma once
 
-#include "encoder/encoder.h"
-#include "mixture/internal.h"
-#include "mixture/loops.h"
+#include "encoder/encoding.h"
+#include "encoder/loops.h"
+#include "mixture/expect.h"
 
 enum { EFV_CODE_BITS = 8 };
 
-/* A vector is a head of single terms (cardinality, then weights or bins) and K blocks. */
-struct efv_encoder {
+/* A vector has leading terms (the cardinality, then K weight terms or the bins) and K blocks. */
+typedef struct efv_encoder {
     efv_encoding encoding;
     const efv_mixture *mixture;
     const efv_loops *loops;
     efv_assignment assignment;
-    size_t singles, head; /* single terms without and with the cardinality term */
+    size_t weight_terms, leading; /* the second includes the cardinality term */
     size_t blocks, width;
-    size_t parts; /* a peer lists all first halves of the blocks, then all second halves */
+    size_t parts; /* 2 where all first halves of the blocks come before all second halves */
 
-    /* Single term k is (S0_k - N share_k) single_scale_k. */
-    double *shares, *single_scales;
+    const double *weights;      /* of the mixture for a Fisher vector, and NULL for plain counts */
     efv_normalizer normalizers; /* of all blocks, one after another */
 
     /* For a finite input space: the posteriors (K x codes) and T (q x codes) of every code. */
     size_t bits, codes;
     double *posteriors, *lifted;
-};
+} efv_encoder;
 
 /* Statistics as the pass leaves them, whichever way they were gathered. */
 typedef struct efv_sums {
@@ -47,26 +46,32 @@ static inline size_t efv_code(const efv_encoder *encoder, const efv_rows *codes,
 /* What every term is multiplied by: 1 / sqrt(N) in eq. 3, and 1 / sqrt(theta) in eq. 6. */
 double efv_set_factor(const efv_encoding *encoding, double count, double theta);
 
-void efv_head_terms(const efv_encoder *encoder, const efv_sums *sums, double theta, double *terms);
+/* Weight term k is (S0_k - N w_k) times this. */
+static inline double efv_weight_scale(const efv_encoder *encoder, size_t k) {
+    return encoder->weights ? 1 / sqrt(encoder->weights[k]) : 1;
+}
+
+void efv_leading_terms(const efv_encoder *encoder, const efv_sums *sums, double theta,
+                       double *terms);
 void efv_block_terms(const efv_encoder *encoder, const efv_sums *sums, size_t k, double *terms,
                      double *work);
 
 static inline efv_normalizer efv_normalizer_of(const efv_encoder *encoder, size_t k) {
     const efv_normalizer *all = &encoder->normalizers;
-    const efv_frame *frame = &encoder->mixture->frame;
-    return (efv_normalizer){all->cross ? all->cross + k * frame->dimension : NULL,
+    const efv_hyper *hyper = &encoder->mixture->hyper;
+    return (efv_normalizer){all->cross ? all->cross + k * hyper->dimension : NULL,
                             all->scale + k * encoder->width,
-                            all->coupling ? all->coupling + k * efv_coupling_length(frame) : NULL};
+                            all->coupling ? all->coupling + k * efv_coupling_length(hyper) : NULL};
 }
 
 /* Where entry j of block k lies in the vector. */
 static inline size_t efv_position(const efv_encoder *encoder, size_t k, size_t j) {
     const size_t run = encoder->width / encoder->parts;
-    return encoder->head + (j / run * encoder->blocks + k) * run + j % run;
+    return encoder->leading + (j / run * encoder->blocks + k) * run + j % run;
 }
 
 static inline size_t efv_encoder_work_length(const efv_encoder *encoder) {
-    return encoder->mixture ? efv_work_length(encoder->mixture->frame.dimension) : 0;
+    return encoder->mixture ? efv_work_length(encoder->mixture->hyper.dimension) : 0;
 }
 
 /* Writes each code's terms as a row, in the vector's order and with a cardinality term of zero. */

@@ -1,4 +1,6 @@
-/* Proportions that sum to 1: T = log x, with parameter alpha. */
+/* Proportions that sum to 1 (Table 1). With a the sum of alpha, and F the digamma function:
+ *     T = log x,   eta = alpha - 1,   psi = sum log Gamma(alpha) - log Gamma(a),
+ *     H solves F(alpha) - F(a) = t by Newton's method,   I = diag F'(alpha) - F'(a) 1 1^T. */
 #include "family/draw.h"
 #include "family/family.h"
 
@@ -40,13 +42,12 @@ static double sum_of(const double *values, size_t count) {
 }
 
 static size_t screen(const efv_screens *screens, const efv_rows *rows, double *work) {
-    (void)work;
     return rows->dimension < 2 ? 0 : screens->off_simplex(rows, EXACT_SUM / 2);
 }
 
-/* Rounding to float16 or three decimals moves a sum. A concentrated component would feel that. */
+/* Rounding to float16 or three decimals moves a sum. That would shift a narrow component's logit.
+ */
 static efv_verdict inspect(efv_context *context, const efv_rows *rows, double *x, double *work) {
-    (void)work;
     if (rows->dimension < 2)
         return EFV_FAIL(context, EFV_ROW_OUTSIDE,
                         "has one column, but the dirichlet family needs at least two");
@@ -59,40 +60,38 @@ static efv_verdict inspect(efv_context *context, const efv_rows *rows, double *x
                         sum > 0 ? " (divide each row by its sum)" : " (drop empty rows)");
     for (size_t d = 0; d < rows->dimension; d++)
         x[d] /= sum;
-    return EFV_ROW_MENDED;
+    return EFV_ROW_CORRECTED;
 }
 
 /* The logarithm of zero is not finite, so without smoothing the rows with zeros still get some. */
-static void calibrate(efv_frame *frame, const efv_moments *moments) {
-    (void)moments;
-    if (frame->smoothing < 1e-30) {
-        frame->smoothing = DEFAULT_SMOOTHING;
-        frame->selective = 1;
+static void calibrate(efv_hyper *hyper, const efv_moments *moments) {
+    if (hyper->smoothing < 1e-30) {
+        hyper->smoothing = DEFAULT_SMOOTHING;
+        hyper->selective = 1;
     }
 }
 
 /* The lift makes (1 - smoothing) x + smoothing / D. */
-static void place(efv_frame *frame) {
-    for (size_t d = 0; d < frame->dimension && frame->selective == 0; d++) {
-        frame->scale[d] = 1 - frame->smoothing;
-        frame->centre[d] = -frame->smoothing / (double)frame->dimension / frame->scale[d];
+static void set_lift(efv_hyper *hyper) {
+    for (size_t d = 0; d < hyper->dimension && hyper->selective == 0; d++) {
+        hyper->scale[d] = 1 - hyper->smoothing;
+        hyper->centre[d] = -hyper->smoothing / (double)hyper->dimension / hyper->scale[d];
     }
 }
 
-static void smooth(const efv_frame *frame, double *x) {
-    const double kept = 1 - frame->smoothing, added = frame->smoothing / (double)frame->dimension;
-    for (size_t d = 0; d < frame->dimension; d++)
+static void smooth(const efv_hyper *hyper, double *x) {
+    const double kept = 1 - hyper->smoothing, added = hyper->smoothing / (double)hyper->dimension;
+    for (size_t d = 0; d < hyper->dimension; d++)
         x[d] = kept * x[d] + added;
 }
 
-static double natural(const efv_frame *frame, efv_component component, double *eta, double *mean,
+static double natural(const efv_hyper *hyper, efv_component component, double *eta, double *mean,
                       double *work) {
-    (void)work;
-    const double *alpha = component.first, total = sum_of(alpha, frame->dimension);
+    const double *alpha = component.first, total = sum_of(alpha, hyper->dimension);
     const double of_total = polygammas(total).digamma;
     double psi = -efv_log_gamma(total);
-    for (size_t d = 0; d < frame->dimension; d++) {
-        if (!(alpha[d] > 0) || frame->dimension < 2)
+    for (size_t d = 0; d < hyper->dimension; d++) {
+        if (!(alpha[d] > 0) || hyper->dimension < 2)
             return NAN;
         eta[d] = alpha[d] - 1;
         mean[d] = polygammas(alpha[d]).digamma - of_total;
@@ -127,14 +126,14 @@ static double newton_step(size_t dimension, const double *t, double *alpha, doub
     return largest;
 }
 
-static void refit(const efv_frame *frame, const double *t, efv_component component, double *work) {
-    const size_t dimension = frame->dimension;
+static void refit(const efv_hyper *hyper, const double *t, efv_component component, double *work) {
+    const size_t dimension = hyper->dimension;
     const double half_free = ((double)dimension - 1) / 2;
     double *alpha = component.first, *capped = work, sum = 0;
     for (size_t d = 0; d < dimension; d++)
         sum += exp(t[d]);
     /* The sum of alpha is near half_free / gap, and identical rows leave no gap at all. */
-    const double gap = fmax(1 - sum, fmin(half_free / frame->concentration, 0.5));
+    const double gap = fmax(1 - sum, fmin(half_free / hyper->concentration, 0.5));
     const double shift = gap > 1 - sum ? log((1 - gap) / sum) : 0, log_total = log(half_free / gap);
     for (size_t d = 0; d < dimension; d++) {
         capped[d] = t[d] + shift;
@@ -147,29 +146,27 @@ static void refit(const efv_frame *frame, const double *t, efv_component compone
             break;
 }
 
-static void sample(const efv_frame *frame, efv_component component, efv_random *random, double *x,
+static void sample(const efv_hyper *hyper, efv_component component, efv_random *random, double *x,
                    double *work) {
-    (void)work;
     double largest = -INFINITY;
-    for (size_t d = 0; d < frame->dimension; d++) {
+    for (size_t d = 0; d < hyper->dimension; d++) {
         x[d] = efv_draw_log_gamma(random, component.first[d]);
         largest = fmax(largest, x[d]);
     }
-    for (size_t d = 0; d < frame->dimension; d++)
+    for (size_t d = 0; d < hyper->dimension; d++)
         x[d] = exp(x[d] - largest);
-    const double sum = sum_of(x, frame->dimension);
-    for (size_t d = 0; d < frame->dimension; d++)
+    const double sum = sum_of(x, hyper->dimension);
+    for (size_t d = 0; d < hyper->dimension; d++)
         x[d] /= sum;
 }
 
 /* After scaling, the information is the identity less u u^T. The coupling holds u and the factor
  * that makes 1 + factor u u^T its inverse root. */
-static void normalizer(const efv_frame *frame, efv_component component, bool block,
+static void normalizer(const efv_hyper *hyper, efv_component component, bool block,
                        efv_normalizer out, double *work) {
-    (void)work;
-    const double shared = polygammas(sum_of(component.first, frame->dimension)).trigamma;
+    const double shared = polygammas(sum_of(component.first, hyper->dimension)).trigamma;
     double length = 0;
-    for (size_t d = 0; d < frame->dimension; d++) {
+    for (size_t d = 0; d < hyper->dimension; d++) {
         const double own = polygammas(component.first[d]).trigamma;
         out.scale[d] = 1 / sqrt(block ? own : own - shared);
         if (block)
@@ -177,23 +174,22 @@ static void normalizer(const efv_frame *frame, efv_component component, bool blo
         length += shared / own;
     }
     if (block)
-        out.coupling[frame->dimension] = 1 / (sqrt(1 - length) + 1 - length);
+        out.coupling[hyper->dimension] = 1 / (sqrt(1 - length) + 1 - length);
 }
 
-static void couple(const efv_frame *frame, const double *coupling, bool transposed, double *r,
+static void couple(const efv_hyper *hyper, const double *coupling, bool transposed, double *r,
                    double *work) {
-    (void)transposed, (void)work;
     double along = 0;
-    for (size_t d = 0; d < frame->dimension; d++)
+    for (size_t d = 0; d < hyper->dimension; d++)
         along += coupling[d] * r[d];
-    along *= coupling[frame->dimension];
-    for (size_t d = 0; d < frame->dimension; d++)
+    along *= coupling[hyper->dimension];
+    for (size_t d = 0; d < hyper->dimension; d++)
         r[d] += along * coupling[d];
 }
 
-/* Hellinger's distance. */
-static void embed(const efv_frame *frame, double *x) {
-    for (size_t d = 0; d < frame->dimension; d++)
+/* Euclidean distance between roots is Hellinger's distance. */
+static void embed(const efv_hyper *hyper, double *x) {
+    for (size_t d = 0; d < hyper->dimension; d++)
         x[d] = sqrt(x[d]);
 }
 
@@ -202,20 +198,19 @@ const efv_family efv_dirichlet = {
     .parameters = {"alpha"},
     .requirement = "at least two finite alphas, all above zero",
     .lift = EFV_LIFT_LOG,
-    .floor = 1e-3,
     .smoothing = DEFAULT_SMOOTHING,
     .smoothed = true,
     .concentrated = true,
     .range = {0, DBL_MAX, false},
     .support = "proportions that are not negative",
+    .narrowness = 3,
     .screen = screen,
     .inspect = inspect,
     .calibrate = calibrate,
-    .place = place,
+    .set_lift = set_lift,
     .smooth = smooth,
     .natural = natural,
     .refit = refit,
-    .moments = efv_first_is_mean,
     .sample = sample,
     .normalizer = normalizer,
     .couple = couple,

@@ -43,31 +43,23 @@ double efv_log_gamma(double x) {
     return lgamma_r(x, &sign);
 }
 
-bool efv_tighten_mean(efv_frame *frame, size_t components, const double *weights, const double *t,
+bool efv_tighten_mean(efv_hyper *hyper, size_t components, const double *weights, const double *t,
                       size_t column, double lowest) {
-    const double before = frame->spread[column];
+    const double before = hyper->spread[column];
     for (size_t k = 0; k < components; k++) {
-        const double mean = t[k * frame->q + column] / frame->scale[column] + frame->centre[column];
+        const double mean = t[k * hyper->q + column] / hyper->scale[column] + hyper->centre[column];
         if (weights[k] > 0)
-            frame->spread[column] = fmin(frame->spread[column], fmax(100 * mean, lowest));
+            hyper->spread[column] = fmin(hyper->spread[column], fmax(100 * mean, lowest));
     }
-    return frame->spread[column] < before;
+    return hyper->spread[column] < before;
 }
 
-void efv_place_real(efv_frame *frame) {
-    for (size_t d = 0; d < frame->dimension; d++) {
-        const double origin = frame->origin[d], deviation = sqrt(frame->spread[d]);
+void efv_standardising_lift(efv_hyper *hyper) {
+    for (size_t d = 0; d < hyper->dimension; d++) {
+        const double origin = hyper->origin[d], deviation = sqrt(hyper->spread[d]);
         /* Float32 rows are centred in float32, so a centre that it can hold is better. */
         const double rounded = fabs(origin) < FLT_MAX ? (float)origin : origin;
-        frame->centre[d] = fabs(rounded - origin) < deviation / 16 ? rounded : origin;
-        frame->scale[d] = efv_unit_scale(deviation);
-    }
-}
-
-void efv_first_is_mean(const efv_frame *frame, efv_component component, double *mean,
-                       double *variance) {
-    for (size_t d = 0; d < frame->dimension; d++) {
-        mean[d] = component.first[d];
-        variance[d] = component.second ? component.second[d] : 0;
+        hyper->centre[d] = fabs(rounded - origin) < deviation / 16 ? rounded : origin;
+        hyper->scale[d] = efv_unit_scale(deviation);
     }
 }

@@ -1,5 +1,7 @@
-/* Symmetric positive definite matrices: T is the upper triangle, with parameter scale V and known
- * degrees of freedom n. The matrices are small, so the factorisations are written out. */
+/* Positive definite D x D matrices (Table 1), with scale V = C C^T and known degrees of freedom n:
+ *     T = the upper triangle of X,   <eta, T> = -trace(V^-1 X) / 2,   H: V = t / n,
+ *     psi = log Gamma_D(n / 2) + n/2 log |2 V|,   L R = C^-1 R C^-T / sqrt n (2 n on the diagonal).
+ * The matrices are small, so the factorisations are written out. */
 #include "family/draw.h"
 #include "family/family.h"
 
@@ -37,28 +39,28 @@ static double factorise(size_t side, double *matrix, double margin) {
 
 /* Adds the least ridge, from `ridge` up in steps of ten, that makes a matrix safely definite.
  * Returns the logarithm of its determinant. */
-static double make_definite(const efv_frame *frame, double ridge, double *matrix, double *work) {
-    const size_t side = frame->side;
+static double make_definite(const efv_hyper *hyper, double ridge, double *matrix, double *work) {
+    const size_t side = hyper->side;
     for (int attempt = 0; attempt < 64; attempt++) {
         memcpy(work, matrix, side * side * sizeof *work);
         const double log_determinant = factorise(side, work, 1e-9);
         if (!isnan(log_determinant))
             return log_determinant;
         for (size_t i = 0; i < side; i++)
-            matrix[i * side + i] += ridge * frame->spread[i];
+            matrix[i * side + i] += ridge * hyper->spread[i];
         ridge *= 10;
     }
     return NAN;
 }
 
-static double last_resort_ridge(const efv_frame *frame) { return fmax(frame->smoothing, 1e-6); }
+static double last_resort_ridge(const efv_hyper *hyper) { return fmax(hyper->smoothing, 1e-6); }
 
 /* Writes the inverse of the Cholesky factor of V in the lift's units, and returns log |V| there. */
-static double whitener(const efv_frame *frame, const double *v, double *inverse, double *work) {
-    const size_t side = frame->side;
+static double whitener(const efv_hyper *hyper, const double *v, double *inverse, double *work) {
+    const size_t side = hyper->side;
     for (size_t i = 0, d = 0; i < side; i++)
         for (size_t j = i; j < side; j++, d++)
-            work[j * side + i] = v[j * side + i] * frame->scale[d];
+            work[j * side + i] = v[j * side + i] * hyper->scale[d];
     const double log_determinant = factorise(side, work, 0);
     memset(inverse, 0, side * side * sizeof *inverse);
     for (size_t i = 0; i < side && !isnan(log_determinant); i++)
@@ -97,30 +99,30 @@ static efv_verdict inspect(efv_context *context, const efv_rows *rows, double *x
     return EFV_ROW_FINE;
 }
 
-static void calibrate(efv_frame *frame, const efv_moments *moments) {
-    memcpy(frame->spread, moments->mean, frame->side * sizeof *frame->spread);
+static void calibrate(efv_hyper *hyper, const efv_moments *moments) {
+    memcpy(hyper->spread, moments->mean, hyper->side * sizeof *hyper->spread);
 }
 
 /* The lift adds the ridge. It does not centre, which would erase the entries of flat patches. */
-static void place(efv_frame *frame) {
-    for (size_t i = 0, d = 0; i < frame->side; i++) {
-        if (frame->selective == 0)
-            frame->centre[d] = -frame->smoothing * frame->spread[i];
-        for (size_t j = i; j < frame->side; j++)
-            frame->scale[d++] =
-                efv_unit_scale(sqrt(frame->spread[i])) * efv_unit_scale(sqrt(frame->spread[j]));
+static void set_lift(efv_hyper *hyper) {
+    for (size_t i = 0, d = 0; i < hyper->side; i++) {
+        if (hyper->selective == 0)
+            hyper->centre[d] = -hyper->smoothing * hyper->spread[i];
+        for (size_t j = i; j < hyper->side; j++)
+            hyper->scale[d++] =
+                efv_unit_scale(sqrt(hyper->spread[i])) * efv_unit_scale(sqrt(hyper->spread[j]));
     }
 }
 
-static double natural(const efv_frame *frame, efv_component component, double *eta, double *mean,
+static double natural(const efv_hyper *hyper, efv_component component, double *eta, double *mean,
                       double *work) {
-    const size_t side = frame->side;
-    const double *v = component.first, n = frame->degrees;
+    const size_t side = hyper->side;
+    const double *v = component.first, n = hyper->degrees;
     double *inverse = work + side * side;
-    double log_determinant = whitener(frame, v, inverse, work);
+    double log_determinant = whitener(hyper, v, inverse, work);
     double psi = (double)side * ((double)side - 1) / 4 * log(M_PI);
     for (size_t i = 0, d = 0; i < side; i++) {
-        log_determinant += log(2 / frame->scale[d]);
+        log_determinant += log(2 / hyper->scale[d]);
         psi += efv_log_gamma((n - (double)i) / 2);
         for (size_t j = i; j < side; j++, d++) {
             const double size = sqrt(v[i * side + i]) * sqrt(v[j * side + j]);
@@ -130,46 +132,43 @@ static double natural(const efv_frame *frame, efv_component component, double *e
             for (size_t k = j; k < side; k++)
                 precision += inverse[k * side + i] * inverse[k * side + j];
             eta[d] = i == j ? -precision / 2 : -precision;
-            mean[d] = n * v[j * side + i] * frame->scale[d];
+            mean[d] = n * v[j * side + i] * hyper->scale[d];
         }
     }
     return -psi - n / 2 * log_determinant;
 }
 
-static void refit(const efv_frame *frame, const double *t, efv_component component, double *work) {
-    for (size_t d = 0; d < frame->dimension; d++)
-        work[d] = t[d] / frame->scale[d] / frame->degrees;
-    unpack(frame->side, work, component.first);
-    make_definite(frame, last_resort_ridge(frame) / frame->degrees, component.first, work);
+static void refit(const efv_hyper *hyper, const double *t, efv_component component, double *work) {
+    for (size_t d = 0; d < hyper->dimension; d++)
+        work[d] = t[d] / hyper->scale[d] / hyper->degrees;
+    unpack(hyper->side, work, component.first);
+    make_definite(hyper, last_resort_ridge(hyper) / hyper->degrees, component.first, work);
 }
 
-/* T is linear, so this alone needs a singular row to be smoothed. */
-static double log_h(const efv_frame *frame, const double *x, double *work) {
-    const size_t side = frame->side;
+/* Only log h takes the determinant of a row, so only here must a singular one gain a ridge. */
+static double log_h(const efv_hyper *hyper, const double *x, double *work) {
+    const size_t side = hyper->side;
     unpack(side, x, work);
     for (size_t i = 0; i < side; i++)
-        work[i * side + i] -= frame->centre[efv_variable_column(frame, i)];
-    return (frame->degrees - (double)side - 1) / 2 *
-           make_definite(frame, last_resort_ridge(frame), work, work + side * side);
+        work[i * side + i] -= hyper->centre[efv_variable_column(hyper, i)];
+    return (hyper->degrees - (double)side - 1) / 2 *
+           make_definite(hyper, last_resort_ridge(hyper), work, work + side * side);
 }
 
-static void moments(const efv_frame *frame, efv_component component, double *mean,
-                    double *variance) {
-    (void)variance;
-    for (size_t i = 0; i < frame->side; i++)
-        mean[i] = frame->degrees * component.first[i * frame->side + i];
+static double mean_of(const efv_hyper *hyper, efv_component component, size_t i) {
+    return hyper->degrees * component.first[i * hyper->side + i];
 }
 
 /* Bartlett's decomposition: X = (C A)(C A)^T, where V = C C^T and A is random and triangular. */
-static void sample(const efv_frame *frame, efv_component component, efv_random *random, double *x,
+static void sample(const efv_hyper *hyper, efv_component component, efv_random *random, double *x,
                    double *work) {
-    const size_t side = frame->side, size = side * side;
+    const size_t side = hyper->side, size = side * side;
     double *factor = memcpy(work, component.first, size * sizeof *work);
     double *product = memset(work + size, 0, size * sizeof *work);
     factorise(side, factor, 0);
     for (size_t k = 0; k < side; k++)
         for (size_t j = 0; j <= k; j++) {
-            const double shape = (frame->degrees - (double)k) / 2;
+            const double shape = (hyper->degrees - (double)k) / 2;
             const double a =
                 j < k ? efv_draw_normal(random) : sqrt(2 * exp(efv_draw_log_gamma(random, shape)));
             for (size_t i = k; i < side; i++)
@@ -184,25 +183,25 @@ static void sample(const efv_frame *frame, efv_component component, efv_random *
         }
 }
 
-static void normalizer(const efv_frame *frame, efv_component component, bool block,
+static void normalizer(const efv_hyper *hyper, efv_component component, bool block,
                        efv_normalizer out, double *work) {
-    const size_t side = frame->side;
+    const size_t side = hyper->side;
     const double *v = component.first;
     if (block)
-        whitener(frame, v, out.coupling, work);
+        whitener(hyper, v, out.coupling, work);
     for (size_t i = 0, d = 0; i < side; i++)
         for (size_t j = i; j < side; j++, d++) {
             const double size = sqrt(v[i * side + i]) * sqrt(v[j * side + j]);
-            const double deviation = block ? 1 : hypot(size, v[j * side + i]) * frame->scale[d];
-            out.scale[d] = 1 / (sqrt(frame->degrees) * deviation);
+            const double deviation = block ? 1 : hypot(size, v[j * side + i]) * hyper->scale[d];
+            out.scale[d] = 1 / (sqrt(hyper->degrees) * deviation);
         }
 }
 
 /* Z = A R A^T with A the whitener, and then its diagonal over sqrt 2. An entry off the diagonal
  * stands for two, which gives the transpose its factors. */
-static void couple(const efv_frame *frame, const double *coupling, bool transposed, double *r,
+static void couple(const efv_hyper *hyper, const double *coupling, bool transposed, double *r,
                    double *work) {
-    const size_t side = frame->side;
+    const size_t side = hyper->side;
     const size_t down = transposed ? 1 : side, across = transposed ? side : 1;
     double *restrict matrix = work, *restrict row = work + side * side;
     unpack(side, r, matrix);
@@ -224,26 +223,26 @@ static void couple(const efv_frame *frame, const double *coupling, bool transpos
 
 /* The logarithms of the diagonal, and Fisher's z of the correlations, scaled to the same variance.
  * Without the second, matrices that differ only in shape would look alike. */
-static void embed(const efv_frame *frame, double *x) {
-    const size_t side = frame->side;
-    const double ridge = fmax(frame->smoothing, 1e-9), bound = 0.99;
+static void embed(const efv_hyper *hyper, double *x) {
+    const size_t side = hyper->side;
+    const double ridge = fmax(hyper->smoothing, 1e-9), bound = 0.99;
     for (size_t i = 0; i < side; i++) {
-        double *variance = &x[efv_variable_column(frame, i)];
-        *variance = sqrt(fmax(*variance, 0) + ridge * frame->spread[i]);
+        double *variance = &x[efv_variable_column(hyper, i)];
+        *variance = sqrt(fmax(*variance, 0) + ridge * hyper->spread[i]);
     }
     for (size_t i = 0, d = 0; i < side; i++) {
         double *deviation = &x[d++];
         for (size_t j = i + 1; j < side; j++, d++) {
-            const double correlation = x[d] / *deviation / x[efv_variable_column(frame, j)];
+            const double correlation = x[d] / *deviation / x[efv_variable_column(hyper, j)];
             x[d] = M_SQRT2 * atanh(bound * fmax(fmin(correlation, 1), -1));
         }
-        *deviation = log(*deviation * *deviation / frame->spread[i]);
+        *deviation = log(*deviation * *deviation / hyper->spread[i]);
     }
 }
 
 /* A diagonal entry is a scaled chi-squared, whose logarithm has a variance near 2 / (n - 1). */
-static double degrees(const efv_frame *frame, double variance) {
-    return fmax(round(1 + 2 / fmax(variance, 2.0 / 999)), (double)frame->side + 1);
+static double degrees(const efv_hyper *hyper, double variance) {
+    return fmax(round(1 + 2 / fmax(variance, 2.0 / 999)), (double)hyper->side + 1);
 }
 
 const efv_family efv_wishart = {
@@ -251,20 +250,18 @@ const efv_family efv_wishart = {
     .parameters = {"scale"},
     .requirement = "symmetric positive definite scale matrices",
     .lift = EFV_LIFT_LINEAR,
-    .floor = 1e-3,
     .smoothing = 1e-3,
     .smoothed = true,
     .matrix = true,
     .range = {-DBL_MAX, DBL_MAX, false},
-    .support = "finite numbers",
     .screen = screen,
     .inspect = inspect,
     .calibrate = calibrate,
-    .place = place,
+    .set_lift = set_lift,
     .natural = natural,
     .refit = refit,
     .log_h = log_h,
-    .moments = moments,
+    .mean = mean_of,
     .sample = sample,
     .normalizer = normalizer,
     .couple = couple,

@@ -1,5 +1,5 @@
-/* The second stage: from products to posteriors, one vector of rows at a time. Estimates that could
- * matter are listed and taken again exactly. */
+/* The second stage: from products to posteriors, one vector of rows at a time. Estimates whose
+ * error could matter are "in doubt": they are listed and refined by a dot product. */
 #include <float.h>
 #include <math.h>
 
@@ -39,7 +39,7 @@ static vfloat add_biases(const column c) {
         float *at = c.logits + k * c.stride;
         const vfloat logit = vload(at) + c.estimates[k].bias;
         vstore(at, logit);
-        /* Two chains, which take turns, hide the latency. */
+        /* Two running maxima take turns, so that neither waits for the last comparison. */
         const vfloat raised = vmax(other, logit);
         other = largest;
         largest = raised;
@@ -118,8 +118,8 @@ static void find_best(const column c, vfloat largest) {
     vstore_int(c.block->best + c.first, (vint)best);
 }
 
-/* The same for rows whose largest logit is a small sum of large terms, as that of a nearly singular
- * matrix is under a Wishart. With squares, kappa has already told of this. */
+/* Marks as fragile the rows whose largest logit is a small sum of large terms, as for a nearly
+ * singular matrix under a Wishart. For Gaussians, plan.c finds such terms from the model alone. */
 static bool mark_cancelling_rows(const column c, vfloat largest) {
     efv_block *block = c.block;
     const efv_plan *plan = block->plan;
@@ -142,7 +142,7 @@ static bool mark_cancelling_rows(const column c, vfloat largest) {
  * those in doubt also become zero, and are listed as k * LANES + lane. */
 SIMD_INLINE vfloat exponentiate(const column c, vfloat base, int32_t **end) {
     const vfloat lowest = vsplat(-c.block->cut);
-    /* Estimated leaders are always in doubt, since the evidence rests on them. */
+    /* On an integer route, logits near the largest are always refined: they set the evidence. */
     const vfloat highest = vsplat(c.block->route == EFV_ROUTE_FLOATS ? FLT_MAX : -1);
     const vfloat leeway = end ? c.block->tolerance - 2 * vlog(c.sizes) : vsplat(0);
     vfloat sums = vsplat(FLT_MIN);
@@ -194,8 +194,8 @@ static bool assign_soft(const column c, vfloat base) {
     refine(c, count);
     block->kept += count;
 
-    /* A leader far above the base moves it up, so that its share cannot overflow. The shares that
-     * are already made then count for too much, but still for under exp(-lead) each. */
+    /* A refined logit far above the base raises it, so that the exponential cannot overflow. Shares
+     * taken from the old base are then too large, but still under exp(-lead) of the largest. */
     const double lead = 32;
     double *origins = block->evidence + c.first;
     start_evidence(c, base);
@@ -259,7 +259,7 @@ static bool assign_from_floats(column c) {
             normalise(c, exponentiate(c, largest, NULL));
         return true;
     }
-    /* The bounds are loose, so they are kept to the components or rows at fault. */
+    /* Error bounds are pessimistic, so only the fragile components or rows are given any. */
     if (!far && !cancelling)
         c.estimates = block->plan->trusting;
     for (int lane = 0; lane < LANES && !any_fragile; lane++)

@@ -16,8 +16,8 @@ typedef struct efv_block {
     /* 2 log t: an estimate stands if its error times the root of its posterior is under t. */
     float tolerance;
     double *s0, *s1;
-    /* The sums round faint posteriors to a grain of thinning * sqrt(mass), where a component's mass
-     * is its S0 over the chunk's earlier blocks. A row's dither, from 0 to 1, decides which way. */
+    /* To skip rows without bias, posteriors under a grain of thinning * sqrt(mass) round to it or
+     * to 0, as the row's dither decides. A component's mass is its S0 in the chunk so far. */
     float thinning, *masses, dither[EFV_BLOCK_ROWS];
 
     efv_rows rows;

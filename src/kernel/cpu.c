@@ -10,7 +10,7 @@
 /* The smallest posterior that is kept, as a share of its row's largest. A vector of one row,
  * repeated, is the worst case for pruning: this cut moves it by about 1e-3 at most. */
 static const float FIT_CUT = 1e-4f, ENCODE_CUT = 1e-7f, FINE_CUT = 1e-12f;
-/* See efv_block.tolerance. */
+/* The most that the error of a logit, times the root of its posterior, may be without refining. */
 static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f;
 /* A component's grain is this times the root of its mean posterior. See efv_block.thinning. */
 static const float THINNING = 3e-4f;
@@ -25,13 +25,13 @@ typedef struct running {
     const efv_pass_job *job;
 } running;
 
-static bool is_fine(const efv_plan *plan, const efv_pass_job *job) {
+static bool keeps_all(const efv_plan *plan, const efv_pass_job *job) {
     return plan->components <= FEW_COMPONENTS || job->rows.count <= FEW_ROWS || job->weights ||
            (job->assignment != EFV_ASSIGN_FIT && !job->results.statistics);
 }
 
 static void choose_precision(efv_block *block, const efv_pass_job *job) {
-    const bool fit = job->assignment == EFV_ASSIGN_FIT, fine = is_fine(block->plan, job);
+    const bool fit = job->assignment == EFV_ASSIGN_FIT, fine = keeps_all(block->plan, job);
     block->hard = job->assignment == EFV_ASSIGN_HARD;
     block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
     block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
@@ -62,7 +62,8 @@ static efv_status prepare_block(efv_context *context, const running *run, size_t
 /* For a block that follows `done` rows of its chunk. Multiples of the golden ratio spread evenly
  * over any run of rows, and over every n-th row. */
 static void prepare_thinning(efv_block *block, const efv_pass_job *job, size_t done) {
-    const bool thinned = job->assignment == EFV_ASSIGN_ENCODE && !is_fine(block->plan, job) && done;
+    const bool thinned =
+        job->assignment == EFV_ASSIGN_ENCODE && !keeps_all(block->plan, job) && done;
     block->thinning = thinned ? THINNING / sqrtf((float)done) : 0;
     for (uint32_t row = 0; row < EFV_BLOCK_ROWS; row++)
         block->dither[row] = (float)(int32_t)(((uint32_t)done + row) * 0x9e3779b9u >> 8) * 0x1p-24f;

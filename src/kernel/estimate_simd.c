@@ -1,12 +1,12 @@
-/* The first stage: lift the rows, turn them into lanes, and multiply by every component. */
+/* The first stage: lift the rows, transpose them to one in each lane, and multiply by every eta. */
 #include "kernel/block.h"
 #include "kernel/lanes.h"
 #include "kernel/product.h"
 
 static const float LARGEST_SQUARED_SIZE = 1e30f;
 
-/* Turns LANES rows of T into `padded` vectors, and returns the squares of their sizes. */
-static vfloat turn_rows(const efv_block *block, size_t first, float *to, size_t stride) {
+/* Transposes LANES rows of T into `padded` vectors, and returns the squares of their sizes. */
+static vfloat transpose_rows(const efv_block *block, size_t first, float *to, size_t stride) {
     const size_t padded = block->plan->padded, t_stride = block->t_stride;
     const float *t = block->t + first * t_stride;
     vfloat squares[4] = {vsplat(1)};
@@ -23,33 +23,34 @@ static vfloat turn_rows(const efv_block *block, size_t first, float *to, size_t 
 }
 
 /* The same, but leaves out the rows that are too large or not finite, and returns the sizes. */
-static vfloat turn_admitted_rows(efv_block *block, size_t first, float *to, size_t stride) {
-    vfloat squares = turn_rows(block, first, to, stride);
-    const unsigned admitted = lanes_greater(vsplat(LARGEST_SQUARED_SIZE), squares);
-    if (admitted != (1u << LANES) - 1) {
+static vfloat transpose_valid_rows(efv_block *block, size_t first, float *to, size_t stride) {
+    vfloat squares = transpose_rows(block, first, to, stride);
+    const unsigned valid = lanes_greater(vsplat(LARGEST_SQUARED_SIZE), squares);
+    if (valid != (1u << LANES) - 1) {
         for (size_t row = first; row < first + LANES; row++) {
-            if (admitted >> (row - first) & 1)
+            if (valid >> (row - first) & 1)
                 continue;
             block->left_out[row] = true;
             block->weights[row] = 0;
             memset(block->t + row * block->t_stride, 0, block->t_stride * sizeof(float));
         }
-        squares = turn_rows(block, first, to, stride);
+        squares = transpose_rows(block, first, to, stride);
     }
     return vsqrt(squares);
 }
 
-static void quantise(const float *turned, size_t padded, vfloat sizes, float *to, size_t stride) {
+static void quantise(const float *transposed, size_t padded, vfloat sizes, float *to,
+                     size_t stride) {
     const vfloat gain = (float)EFV_QUANTISED_LENGTH / sizes;
     for (size_t i = 0; i < padded; i += 2, to += stride) {
-        const vunsigned low = (vunsigned)vround(vload(turned + i * LANES) * gain);
-        const vunsigned high = (vunsigned)vround(vload(turned + (i + 1) * LANES) * gain);
+        const vunsigned low = (vunsigned)vround(vload(transposed + i * LANES) * gain);
+        const vunsigned high = (vunsigned)vround(vload(transposed + (i + 1) * LANES) * gain);
         vstore(to, (vfloat)((low & UINT16_MAX) | high << 16));
     }
 }
 
 /* Writes one vector for each group of bits, with the group at the low end of each lane. */
-static void turn_bits(efv_block *block, const efv_rows *rows, float *to, size_t stride) {
+static void transpose_bits(efv_block *block, const efv_rows *rows, float *to, size_t stride) {
     const size_t bytes = efv_row_size(EFV_ROWS_BITS, rows->dimension);
     for (size_t at = 0; at < bytes; at += sizeof(uint32_t)) {
         uint32_t *words = memset(block->listed, 0, LANES * sizeof *words);
@@ -78,11 +79,11 @@ static void prepare_rows(efv_block *block, size_t first, float *column, size_t s
 
     vfloat sizes = vsplat(1);
     if (block->route == EFV_ROUTE_TABLES) {
-        turn_bits(block, &rows, column, stride);
+        transpose_bits(block, &rows, column, stride);
     } else if (block->route == EFV_ROUTE_FLOATS) {
-        sizes = turn_admitted_rows(block, first, column, stride);
+        sizes = transpose_valid_rows(block, first, column, stride);
     } else {
-        sizes = turn_admitted_rows(block, first, block->spare, LANES);
+        sizes = transpose_valid_rows(block, first, block->spare, LANES);
         quantise(block->spare, plan->padded, sizes, column, stride);
     }
     vstore(block->sizes + first, sizes);

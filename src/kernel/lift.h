@@ -1,7 +1,7 @@
 /* From rows of any type to rows of T, padded with zeros to whole vectors. */
 #pragma once
 
-#include "kernel/pass.h"
+#include "kernel/logits.h"
 
 /* Arrays are padded as for the widest vectors. */
 enum { EFV_WIDEST = 16 };

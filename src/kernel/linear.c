@@ -61,11 +61,11 @@ static void project_block(const efv_projection *p, const float *u, size_t u_stri
                           float *to, size_t stride, float *spare, efv_rows ahead) {
     const size_t inputs = p->lifter.dimension, width = p->products->tile_columns;
     for (size_t j = 0; j < p->outputs; j += width) {
-        const size_t wanted = EFV_MIN(width, p->outputs - j);
-        const bool whole = wanted % p->lifts->lanes == 0;
+        const size_t columns = EFV_MIN(width, p->outputs - j);
+        const bool whole = columns % p->lifts->lanes == 0;
         p->products->floats(&(efv_operands){.rows = count,
                                             .depth = inputs,
-                                            .columns = efv_round_up(wanted, p->lifts->lanes),
+                                            .columns = efv_round_up(columns, p->lifts->lanes),
                                             .a = u,
                                             .a_stride = u_stride,
                                             .a_step = 1,
@@ -75,7 +75,7 @@ static void project_block(const efv_projection *p, const float *u, size_t u_stri
                                             .c_stride = whole ? stride : width,
                                             .ahead = j ? (efv_rows){0} : ahead});
         for (size_t row = 0; !whole && row < count; row++)
-            memcpy(to + row * stride + j, spare + row * width, wanted * sizeof *to);
+            memcpy(to + row * stride + j, spare + row * width, columns * sizeof *to);
     }
 }
 

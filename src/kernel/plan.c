@@ -6,11 +6,12 @@
 
 #include "base/number.h"
 
-/* Float32 loses about 1e-7 of the terms that cancel in a logit or a variance. These are the largest
- * that it is trusted with: kappa = sum of mean^2 / variance, one term of it, and any other size. */
+/* Float32 loses about 1e-7 of the terms that cancel in a logit or a variance. It is trusted up to
+ * these limits on a Gaussian's kappa = sum of mean^2 / variance, on one term of it, and on a bias.
+ */
 static const double SOUND_KAPPA = 3e3, SOUND_KAPPA_TERM = 1e3, SOUND_SIZE = 3e4;
 
-/* No product of a parameter and an admitted T overflows below this. */
+/* Below this, no product of a parameter and a T that float32 takes can overflow. */
 static const double LARGEST_PARAMETER = 1e18;
 static const float IMPOSSIBLE = -1e37f; /* stands for a bias of minus infinity */
 
@@ -163,7 +164,7 @@ static bool pairs_pay(size_t components, size_t q) {
     return has_dot_product && components >= 48 && q >= 32 && components * q >= 6000;
 }
 
-/* Tables need a permutation of at least eight lanes, and nothing checks their rows for size. */
+/* Tables need at least eight lanes, and a moderate lift, since this route never checks |T|. */
 static bool tables_pay(const efv_plan *plan, size_t lanes) {
     const efv_lift *lift = &plan->logits->lift;
     return lift->binary && lift->kind == EFV_LIFT_LINEAR && lanes >= 8 && plan->pairs &&

@@ -32,16 +32,16 @@ typedef struct efv_plan {
     void *lifter_memory;
     double offset; /* the median bias, which every logit here leaves out */
     float *eta;    /* K x padded */
-    /* These would cancel in float32, so their logits and sums are taken in double. */
+    /* A fragile component has terms that cancel in float32. Its logits and sums are in double. */
     bool *fragile, any_fragile;
-    float sound_size; /* so are those of a row whose largest logit is further from zero than this */
+    float sound_size; /* a row is fragile if its largest logit is further from zero than this */
     float longest_eta;
 
     efv_estimate *estimates[EFV_ROUTES]; /* K for each route */
-    efv_estimate *trusting;              /* as for floats, with no error in sound components */
-    int16_t *pairs;                      /* K x padded; NULL if the model is too small to gain */
-    uint32_t *tables; /* K / 2 x groups x lanes; NULL unless rows of bits gain from them */
-    size_t groups;    /* of bits in a row */
+    efv_estimate *trusting; /* as for floats, but only fragile components have an error */
+    int16_t *pairs;         /* K x padded; NULL if the model is too small to gain */
+    uint32_t *tables;       /* K / 2 x groups x lanes; NULL unless rows of bits gain from them */
+    size_t groups;          /* of bits in a row */
 } efv_plan;
 
 /* The logits must outlive the plan. */

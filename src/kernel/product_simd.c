@@ -68,8 +68,8 @@ SIMD_INLINE void multiply_tile(const efv_operands *o, arithmetic kind, size_t ro
     }
 }
 
-/* Rows are lifted in bursts too short for the processor to learn to do this. Each is read once, so
- * it need not push anything out of the second cache. */
+/* Prefetches rows, which are read in bursts too short for the processor's own prefetcher. Each is
+ * read once, so it need not push anything out of the second-level cache. */
 SIMD_INLINE void fetch_rows(const efv_rows *rows, size_t first, size_t count) {
     enum { CACHE_LINE = 64 };
     for (size_t row = first; row < EFV_MIN(first + count, rows->count); row++)

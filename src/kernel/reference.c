@@ -1,3 +1,5 @@
+/* The sums of eq. 9 and 10, as written. With l_k = <eta_k, T(x)> + b_k, each row x adds
+ * e = log sum_k exp l_k to the evidence, gamma_k = exp(l_k - e) to S0_k, and gamma_k T to S1_k. */
 #include "kernel/reference.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
  * give, and takes the rows that float32 cannot hold. */
 #pragma once
 
-#include "kernel/pass.h"
+#include "kernel/logits.h"
 
 /* Where a pass leaves its results. Any may be NULL; the last three have an entry for each row. */
 typedef struct efv_pass_results {

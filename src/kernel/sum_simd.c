@@ -195,7 +195,7 @@ static void sum_hard(efv_block *block) {
     }
 }
 
-/* Clears their gains, so that the other sums pass over them. */
+/* Adds the fragile rows in double, and clears their gains so that the float32 sums skip them. */
 static void sum_fragile_rows(efv_block *block) {
     const bool *found = block->fragile, *end = found + block->rows.count;
     for (; (found = memchr(found, true, (size_t)(end - found))); found++) {
@@ -213,7 +213,7 @@ static void sum_block(efv_block *block) {
         sum_hard(block);
         return;
     }
-    /* With squares, it is the component alone that decides whether its sums cancel. */
+    /* Gaussian sums cancel only in fragile components, which sum_soft takes in double anyway. */
     if (block->plan->lifter.kind != EFV_LIFT_QUADRATIC)
         sum_fragile_rows(block);
     sum_soft(block);

@@ -1,40 +1,6 @@
-/* A mixture as named arrays, which may come from an untrusted file. */
+#include "mixture/arrays.h"
+
 #include "base/array.h"
-#include "mixture/internal.h"
-
-static void list(efv_mixture *mixture, const char *name, const double *data, size_t length,
-                 size_t width, size_t depth) {
-    mixture->arrays[mixture->array_count++] =
-        (efv_named_array){name,
-                          {.data = data,
-                           .type = EFV_FLOAT64,
-                           .rank = 1 + (width > 0) + (depth > 0),
-                           .shape = {length, width, depth}}};
-}
-
-/* An imported mixture has none of the arrays from this one on. */
-#define FIRST_OF_FRAME "frame_spread"
-
-void efv_mixture_list_arrays(efv_mixture *mixture) {
-    const efv_frame *frame = &mixture->frame;
-    list(mixture, "weights", mixture->weights, mixture->components, 0, 0);
-    for (size_t i = 0; i < 2 && mixture->parameters[i]; i++)
-        list(mixture, mixture->family->parameters[i], mixture->parameters[i], mixture->components,
-             frame->variables, frame->side);
-    if (mixture->family->degrees)
-        list(mixture, "n", &frame->degrees, 1, 0, 0);
-    list(mixture, FIRST_OF_FRAME, frame->spread, frame->variables, 0, 0);
-    list(mixture, "frame_origin", frame->origin, frame->variables, 0, 0);
-    list(mixture, "frame_floor", &frame->floor, 1, 0, 0);
-    list(mixture, "frame_smoothing", &frame->smoothing, 1, 0, 0);
-    list(mixture, "frame_selective", &frame->selective, 1, 0, 0);
-    list(mixture, "frame_concentration", &frame->concentration, 1, 0, 0);
-}
-
-const efv_named_array *efv_mixture_arrays(const efv_mixture *mixture, size_t *count) {
-    *count = mixture->array_count;
-    return mixture->arrays;
-}
 
 static efv_status missing(efv_context *context, const efv_family *family, const char *name) {
     return EFV_FAIL(context, EFV_ERROR_INPUT, "there is no array \"%s\", which the %s family needs",
@@ -43,13 +9,13 @@ static efv_status missing(efv_context *context, const efv_family *family, const 
 
 static efv_status copy_array(efv_context *context, const efv_array *from,
                              const efv_named_array *to) {
-    const efv_array given = efv_array_strided(from), wanted = efv_array_strided(&to->array);
-    if (memcmp(given.shape, wanted.shape, sizeof given.shape) != 0)
+    const efv_array given = efv_array_strided(from), expected = efv_array_strided(&to->array);
+    if (memcmp(given.shape, expected.shape, sizeof given.shape) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "array \"%s\" is %zu x %zu x %zu, but the other arrays call for %zu x %zu "
                         "x %zu",
-                        to->name, given.shape[0], given.shape[1], given.shape[2], wanted.shape[0],
-                        wanted.shape[1], wanted.shape[2]);
+                        to->name, given.shape[0], given.shape[1], given.shape[2], expected.shape[0],
+                        expected.shape[1], expected.shape[2]);
     double *values = (double *)to->array.data;
     efv_array_to_doubles(from, values);
     for (size_t i = 0, count = efv_array_count(from); i < count; i++)
@@ -77,42 +43,42 @@ static efv_status check_weights(efv_context *context, efv_mixture *mixture, bool
     return EFV_OK;
 }
 
-/* Takes the frame from the mixture's own moments, in place of the training data's. */
+/* Calibrates on the mixture's own moments, in place of the training data's. */
 static efv_status calibrate_imported(efv_context *context, efv_mixture *mixture) {
     EFV_SCOPE(context);
     const efv_family *family = mixture->family;
-    efv_frame *frame = &mixture->frame;
-    const size_t variables = frame->variables;
+    efv_hyper *hyper = &mixture->hyper;
+    const size_t variables = hyper->variables;
     double *values;
-    EFV_SCRATCH_ZEROED(context, values, 5 * variables);
+    EFV_SCRATCH_ZEROED(context, values, 3 * variables);
     const efv_moments all = {values, values + variables, values + 2 * variables};
-    double *mean = values + 3 * variables, *variance = values + 4 * variables, seen = 0;
+    double seen = 0;
     for (size_t k = 0; k < mixture->components; k++) {
-        family->moments(frame, efv_component_of(mixture, k), mean, variance);
+        const efv_component c = efv_component_of(mixture, k);
         seen += mixture->weights[k];
         const double share = mixture->weights[k] / seen;
         for (size_t v = 0; v < variables; v++) {
-            if (!isfinite(mean[v]))
+            const double mean = family->mean ? family->mean(hyper, c, v) : c.first[v];
+            if (!isfinite(mean))
                 return efv_refuse_component(context, mixture, k);
-            const double step = mean[v] - all.mean[v];
+            const double step = mean - all.mean[v];
             all.mean[v] += share * step;
-            all.variance[v] = (1 - share) * all.variance[v] + share * variance[v] +
+            all.variance[v] = (1 - share) * all.variance[v] + share * (c.second ? c.second[v] : 0) +
                               (k ? (1 - share) * share * step * step : 0);
-            all.least[v] = k ? fmin(all.least[v], mean[v]) : mean[v];
+            all.least[v] = k ? fmin(all.least[v], mean) : mean;
         }
     }
-    frame->selective = 1;
-    EFV_TRY(efv_frame_calibrate(context, mixture, &all));
-    for (size_t k = 0; k < mixture->components && family->rescue; k++)
-        family->rescue(frame, efv_component_of(mixture, k));
+    hyper->selective = 1;
+    EFV_TRY(efv_mixture_calibrate(context, mixture, &all));
+    for (size_t k = 0; k < mixture->components && family->floor_imported; k++)
+        family->floor_imported(hyper, efv_component_of(mixture, k));
     return EFV_OK;
 }
 
 /* The first parameter's shape gives the mixture's. */
 static efv_status blank_for(efv_context *context, const efv_mixture_settings *settings,
                             const efv_named_array *arrays, size_t count, efv_mixture **mixture) {
-    const efv_family *family;
-    EFV_TRY(efv_family_for(context, settings, &family));
+    const efv_family *family = efv_family_for(settings);
     const efv_array *first = efv_find_array(arrays, count, family->parameters[0]);
     if (!first)
         return missing(context, family, family->parameters[0]);
@@ -133,19 +99,19 @@ efv_status efv_mixture_from_arrays(efv_context *context, const efv_mixture_setti
                                    efv_mixture **mixture) {
     EFV_OWNED(efv_mixture) made = NULL;
     EFV_TRY(blank_for(context, settings, arrays, count, &made));
-    const bool imported = !efv_find_array(arrays, count, FIRST_OF_FRAME);
+    const bool imported = !efv_find_array(arrays, count, EFV_FIRST_FITTED_ARRAY);
     for (const efv_named_array *own = made->arrays; own < made->arrays + made->array_count; own++) {
-        if (imported && strcmp(own->name, FIRST_OF_FRAME) == 0)
+        if (imported && strcmp(own->name, EFV_FIRST_FITTED_ARRAY) == 0)
             break;
         const efv_array *given = efv_find_array(arrays, count, own->name);
         if (given)
             EFV_TRY(copy_array(context, given, own));
-        else if (own->array.data != &made->frame.degrees || isnan(made->frame.degrees))
+        else if (own->array.data != &made->hyper.degrees || isnan(made->hyper.degrees))
             return missing(context, made->family, own->name);
     }
-    EFV_TRY(efv_frame_check(context, made, EFV_ERROR_INPUT));
+    EFV_TRY(efv_mixture_check(context, made, EFV_ERROR_INPUT));
     EFV_TRY(check_weights(context, made, imported));
-    EFV_TRY(imported ? calibrate_imported(context, made) : efv_frame_place(context, made));
+    EFV_TRY(imported ? calibrate_imported(context, made) : efv_mixture_set_lift(context, made));
     EFV_TRY(efv_mixture_complete(context, made));
     *mixture = EFV_TAKE(made);
     return EFV_OK;

@@ -1,9 +1,5 @@
 #include "mixture/em.h"
 
-#include <math.h>
-
-#include "base/random.h"
-
 /* Near an optimum EM creeps along one direction, and any multiple of its step below 2 converges. */
 static const double LONG_STEP = 1.8, CREEPING_GAIN = 0.1;
 enum { PLAIN_STEPS_FIRST = 10 };
@@ -29,7 +25,7 @@ efv_status efv_em_step(efv_context *context, const efv_em *em, efv_mixture **mix
     efv_mixture *next;
     bool revived;
     efv_status status = EFV_ERROR_INPUT;
-    if (state->iterations >= PLAIN_STEPS_FIRST && !efv_mixture_is_hard(*mixture) && gain > 0 &&
+    if (state->iterations >= PLAIN_STEPS_FIRST && !(*mixture)->hard && gain > 0 &&
         gain < CREEPING_GAIN)
         status = efv_mixture_maximise(context, *mixture, statistics, LONG_STEP, em->rows, seed,
                                       &next, &revived);

@@ -1,9 +1,8 @@
 /* Expectation-maximisation (eq. 9 and 10). A fit, the steps that refine its start, and online
- * updates all take this one step. The caller owns the loop, so it can save checkpoints in between.
- */
+ * updates all take this one step. The caller owns the loop, and can save checkpoints in between. */
 #pragma once
 
-#include "mixture/mixture.h"
+#include "mixture/maximise.h"
 
 /* How far EM has come. It starts as EFV_EM_START. */
 typedef struct efv_em_state {

@@ -1,17 +1,18 @@
-/* Greedy k-means++ draws more seeds than are wanted, and Ward's criterion merges the surplus away.
- * That mends the usual fault of k-means: two seeds in one cluster, and one between two others. */
+/* k-means minimises the sum of min_k |x - c_k|^2 over the rows. Greedy k-means++ draws more than K
+ * seeds, and Ward's criterion merges the surplus: the pair with least n m / (n + m) |c - c'|^2.
+ * That repairs the usual fault of k-means: two seeds in one cluster, and one between two others. */
 #include "mixture/kmeans.h"
 
 #include <math.h>
 #include <string.h>
 
 #include "family/draw.h"
-#include "mixture/loops.h"
+#include "mixture/distances.h"
 
 enum { STEPS_BEFORE_MERGING = 6, STEPS_AFTER_MERGING = 4 };
 
-/* The logit of a centre is half the fall in squared distance from that to the centres' mean. The
- * pass borrows scratch memory of the caller's scope. */
+/* With x and c measured from the centres' mean, the nearest c has the largest <c, x> - |c|^2 / 2.
+ * The pass borrows scratch memory of the caller's scope. */
 static efv_status nearest_centre_pass(efv_context *context, size_t components, size_t dimension,
                                       const double *centres, double *origin, efv_pass **pass) {
     double *eta, *bias;
@@ -60,7 +61,7 @@ efv_status efv_kmeans_step(efv_context *context, const efv_rows *rows, size_t co
 }
 
 typedef struct clustering {
-    const efv_loops *loops;
+    const efv_distances *loops;
     const efv_rows *rows;
     size_t count;
     double *centres, *sizes;
@@ -69,10 +70,10 @@ typedef struct clustering {
 
 /* Each seed is the best of a few rows, drawn in proportion to their squared distance from the
  * seeds so far. A sample of the rows is enough for this. */
-static efv_status choose_seeds(efv_context *context, clustering *c, size_t wanted, uint64_t seed) {
+static efv_status choose_seeds(efv_context *context, clustering *c, size_t target, uint64_t seed) {
     EFV_SCOPE(context);
     const efv_rows *rows = c->rows;
-    const size_t dimension = rows->dimension, enough = EFV_MAX(8 * wanted, 1024);
+    const size_t dimension = rows->dimension, enough = EFV_MAX(8 * target, 1024);
     const size_t count = EFV_MIN(rows->count, enough), padded = efv_round_up(count, EFV_TILE);
     const float **points;
     float *tiles, *nearest, *distances;
@@ -90,7 +91,7 @@ static efv_status choose_seeds(efv_context *context, clustering *c, size_t wante
     }
 
     efv_random random = {efv_hash(seed, count), 0};
-    for (c->count = 0; c->count < wanted && remaining > 0; c->count++) {
+    for (c->count = 0; c->count < target && remaining > 0; c->count++) {
         EFV_TRY(efv_check_cancelled(context));
         double sum = 0, sums[EFV_TRIALS];
         for (size_t i = 0; i < count; i++)
@@ -139,8 +140,8 @@ static partner cheapest_partner(const clustering *c, const float *centres, size_
     return best;
 }
 
-/* Merging never makes a cluster a cheaper partner, so only those who chose it look again. */
-static efv_status merge_down(efv_context *context, clustering *c, size_t wanted) {
+/* A merged cluster is never a cheaper partner than before, so only its partners search again. */
+static efv_status merge_down(efv_context *context, clustering *c, size_t target) {
     EFV_SCOPE(context);
     const size_t dimension = c->rows->dimension;
     float *centres;
@@ -152,7 +153,7 @@ static efv_status merge_down(efv_context *context, clustering *c, size_t wanted)
     size_t alive = 0, kept = 0, gone = 0;
     for (size_t k = 0; k < c->count; k++)
         alive += c->sizes[k] > 0;
-    for (; alive > wanted; alive--) {
+    for (; alive > target; alive--) {
         size_t best = SIZE_MAX;
         for (size_t k = 0; k < c->count; k++) {
             if (c->sizes[k] == 0)
@@ -185,7 +186,7 @@ efv_status efv_kmeans(efv_context *context, const efv_rows *rows, size_t compone
     EFV_SCOPE(context);
     const size_t dimension = rows->dimension;
     const size_t seeds = components + EFV_MIN(2 * components - 2, 16 + components / 8);
-    clustering c = {.loops = EFV_ISA_SELECT(context->isa, efv_mixture_loops), .rows = rows};
+    clustering c = {.loops = EFV_ISA_SELECT(context->isa, efv_kmeans_distances), .rows = rows};
     double *origin;
     EFV_SCRATCH(context, c.centres, seeds * dimension);
     EFV_SCRATCH(context, c.sizes, seeds);
@@ -198,8 +199,6 @@ efv_status efv_kmeans(efv_context *context, const efv_rows *rows, size_t compone
     EFV_OWNED(efv_pass) pass = NULL;
     EFV_TRY(nearest_centre_pass(context, c.count, dimension, c.centres, origin, &pass));
     EFV_TRY(efv_pass_assign(context, pass, EFV_ASSIGN_HARD, rows, NULL, labels, NULL));
-    if (!inertia)
-        return EFV_OK;
     double sum = 0;
     for (size_t i = 0; i < rows->count; i++) {
         const float *x = efv_row(rows, i);

@@ -9,6 +9,6 @@ efv_status efv_kmeans_step(efv_context *context, const efv_rows *rows, size_t co
                            double *centres, double *sizes, double *gain);
 
 /* Labels float rows of moderate size with at most K clusters: fewer if few rows are distinct. Also
- * gives their sum of squared distances to the centres, unless `inertia` is NULL. */
+ * gives their sum of squared distances to the centres. */
 efv_status efv_kmeans(efv_context *context, const efv_rows *rows, size_t components, uint64_t seed,
                       int32_t *labels, double *inertia);

@@ -1,40 +1,30 @@
-/* The M-step, and the revival of empty components. */
-#include "mixture/internal.h"
+/* w_k = S0_k / N (eq. 10) and eta_k = H(S1_k / S0_k) (eq. 9), where H is the family's `refit`. */
+#include "mixture/maximise.h"
 
-/* The subset's rows, grouped by label. */
-typedef struct clusters {
-    size_t *rows, *end; /* component k has rows[end[k - 1]] up to rows[end[k]] */
-    bool *varied;       /* it has rows that differ */
-} clusters;
+#include "mixture/visit.h"
 
-static size_t cluster_start(const clusters *c, size_t k) { return k ? c->end[k - 1] : 0; }
+/* The subset's rows that have one label. */
+typedef struct cluster {
+    size_t count, first;
+    bool varied; /* some of them differ */
+} cluster;
 
-static efv_status group_rows(efv_context *context, size_t components, const efv_rows *subset,
-                             const int32_t *labels, clusters *c) {
-    EFV_SCRATCH(context, c->rows, subset->count);
-    EFV_SCRATCH_ZEROED(context, c->end, components + 1);
-    EFV_SCRATCH_ZEROED(context, c->varied, components);
-    for (size_t row = 0; row < subset->count; row++)
-        c->end[labels[row] + 1]++;
-    for (size_t k = 1; k < components; k++)
-        c->end[k] += c->end[k - 1];
-    for (size_t row = 0; row < subset->count; row++)
-        c->rows[c->end[labels[row]]++] = row;
+static void find_clusters(const efv_rows *subset, const int32_t *labels, cluster *clusters) {
     const size_t size = efv_row_size(subset->type, subset->dimension);
-    for (size_t k = 0; k < components; k++)
-        for (size_t i = cluster_start(c, k) + 1; i < c->end[k] && !c->varied[k]; i++)
-            c->varied[k] =
-                memcmp(efv_row(subset, c->rows[i - 1]), efv_row(subset, c->rows[i]), size) != 0;
-    return EFV_OK;
+    for (size_t row = 0; row < subset->count; row++) {
+        cluster *c = &clusters[labels[row]];
+        c->first = c->count++ ? c->first : row;
+        c->varied = c->varied || memcmp(efv_row(subset, c->first), efv_row(subset, row), size) != 0;
+    }
 }
 
 /* The heaviest component that is worth splitting or, if there is none, the heaviest. */
-static size_t choose_donor(size_t components, const double *weights, const bool *varied,
+static size_t choose_donor(size_t components, const double *weights, const cluster *clusters,
                            double least) {
     size_t donor = 0;
     double best = 0;
     for (size_t k = 0; k < components; k++) {
-        const double merit = weights[k] + (varied[k] && weights[k] >= 2 * least);
+        const double merit = weights[k] + (clusters[k].varied && weights[k] >= 2 * least);
         if (merit > best) {
             best = merit;
             donor = k;
@@ -49,11 +39,12 @@ static efv_status revive(efv_context *context, const efv_mixture *model, double 
                          double least, const efv_rows *subset, const int32_t *labels, uint64_t seed,
                          bool *revived) {
     EFV_SCOPE(context);
-    const size_t components = model->components, q = model->frame.q;
-    clusters c;
+    const size_t components = model->components, q = model->hyper.q;
+    cluster *clusters;
     bool *empty;
-    EFV_TRY(group_rows(context, components, subset, labels, &c));
+    EFV_SCRATCH_ZEROED(context, clusters, components);
     EFV_SCRATCH(context, empty, components);
+    find_clusters(subset, labels, clusters);
     for (size_t k = 0; k < components; k++) {
         empty[k] = weights[k] < least;
         weights[k] = empty[k] ? 0 : weights[k];
@@ -63,15 +54,16 @@ static efv_status revive(efv_context *context, const efv_mixture *model, double 
         if (!empty[k])
             continue;
         EFV_TRY(efv_check_cancelled(context));
-        c.varied[k] = false;
-        const size_t donor = choose_donor(components, weights, c.varied, least);
+        clusters[k].varied = false;
+        const size_t donor = choose_donor(components, weights, clusters, least);
         weights[k] = weights[donor] /= 2;
-        if (!c.varied[donor]) {
+        if (!clusters[donor].varied) {
             memcpy(t + k * q, t + donor * q, q * sizeof *t);
             continue;
         }
-        const size_t first = cluster_start(&c, donor);
-        const size_t row = c.rows[first + efv_random_below(&random, c.end[donor] - first)];
+        size_t row = clusters[donor].first;
+        for (size_t left = efv_random_below(&random, clusters[donor].count); left > 0;)
+            left -= (size_t)labels[++row] == donor;
         efv_lift_row(model, subset, row, t + k * q);
         for (size_t j = 0; j < q; j++)
             t[k * q + j] = 0.9 * t[donor * q + j] + 0.1 * t[k * q + j];
@@ -94,18 +86,18 @@ typedef struct refit_job {
 
 static void refit_component(void *argument, size_t k, double *work) {
     const refit_job *job = argument;
-    const efv_frame *frame = &job->mixture->frame;
-    job->mixture->family->refit(frame, job->t + k * frame->q, efv_component_of(job->mixture, k),
+    const efv_hyper *hyper = &job->mixture->hyper;
+    job->mixture->family->refit(hyper, job->t + k * hyper->q, efv_component_of(job->mixture, k),
                                 work);
 }
 
 efv_status efv_mixture_refit(efv_context *context, const efv_mixture *model, double *weights,
                              double *t, double least, const efv_rows *subset, const int32_t *labels,
                              uint64_t seed, efv_mixture **next, bool *revived) {
-    const size_t components = model->components, dimension = model->frame.dimension;
-    bool moved = false;
+    const size_t components = model->components, dimension = model->hyper.dimension;
+    *revived = false;
     if (any_below(weights, components, least))
-        EFV_TRY(revive(context, model, weights, t, least, subset, labels, seed, &moved));
+        EFV_TRY(revive(context, model, weights, t, least, subset, labels, seed, revived));
 
     EFV_OWNED(efv_mixture) made = NULL;
     EFV_TRY(efv_mixture_like(context, model, &made));
@@ -119,8 +111,6 @@ efv_status efv_mixture_refit(efv_context *context, const efv_mixture *model, dou
         efv_visit(context, components, cost, dimension, refit_component, &(refit_job){made, t}));
     EFV_TRY(efv_mixture_complete(context, made));
     *next = EFV_TAKE(made);
-    if (revived)
-        *revived = moved;
     return EFV_OK;
 }
 
@@ -132,7 +122,7 @@ static bool is_settled(const efv_mixture *mixture, size_t k, double s0, double c
 efv_status efv_mixture_maximise(efv_context *context, const efv_mixture *mixture,
                                 const double *statistics, double share, const efv_rows *subset,
                                 uint64_t seed, efv_mixture **next, bool *revived) {
-    const size_t components = mixture->components, q = mixture->frame.q;
+    const size_t components = mixture->components, q = mixture->hyper.q;
     const double count = statistics[EFV_STATISTIC_COUNT];
     if (!(count > 0 && share > 0 && share < 2))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "a step of EM needs at least one descriptor");
@@ -152,8 +142,8 @@ efv_status efv_mixture_maximise(efv_context *context, const efv_mixture *mixture
             t[j] = of_old * mixture->expected[j] + of_new * s1[j];
     }
 
-    /* Half a row, so that a component may hold exactly one. Online, a small batch says little about
-     * a rare component, which therefore has to fade first. */
+    /* A component is empty below half a row, so that it may hold exactly one. Online, a rare one
+     * may be absent from a small batch by chance, so the limit is lower. */
     const double rows = share < 1 ? fmax(count / share, 1e3 * (double)components) : count;
     const double least = 0.5 / fmax(rows, (double)components);
     efv_rows prepared = {0};

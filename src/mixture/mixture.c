@@ -1,149 +1,216 @@
-/* Using a mixture: the E-step, assignments and samples. */
-#include "family/draw.h"
-#include "mixture/internal.h"
+#include "mixture/mixture.h"
 
-size_t efv_mixture_components(const efv_mixture *mixture) { return mixture->components; }
-size_t efv_mixture_dimension(const efv_mixture *mixture) { return mixture->frame.dimension; }
-size_t efv_mixture_side(const efv_mixture *mixture) { return mixture->frame.side; }
-bool efv_mixture_is_hard(const efv_mixture *mixture) { return mixture->hard; }
+#include "base/limits.h"
+#include "mixture/visit.h"
 
-size_t efv_mixture_free_parameters(const efv_mixture *mixture) {
-    return mixture->components * (1 + mixture->frame.q) - 1;
+static void list(efv_mixture *mixture, const char *name, const double *data, size_t length,
+                 size_t width, size_t depth) {
+    mixture->arrays[mixture->array_count++] =
+        (efv_named_array){name,
+                          {.data = data,
+                           .type = EFV_FLOAT64,
+                           .rank = 1 + (width > 0) + (depth > 0),
+                           .shape = {length, width, depth}}};
 }
 
-size_t efv_mixture_statistics_length(const efv_mixture *mixture) {
-    return efv_statistics_length(mixture->components, mixture->frame.q);
+static void list_arrays(efv_mixture *mixture) {
+    const efv_hyper *hyper = &mixture->hyper;
+    list(mixture, "weights", mixture->weights, mixture->components, 0, 0);
+    for (size_t i = 0; i < 2 && mixture->parameters[i]; i++)
+        list(mixture, mixture->family->parameters[i], mixture->parameters[i], mixture->components,
+             hyper->variables, hyper->side);
+    if (mixture->family->degrees)
+        list(mixture, "n", &hyper->degrees, 1, 0, 0);
+    list(mixture, EFV_FIRST_FITTED_ARRAY, hyper->spread, hyper->variables, 0, 0);
+    list(mixture, "frame_origin", hyper->origin, hyper->variables, 0, 0);
+    list(mixture, "frame_floor", &hyper->floor, 1, 0, 0);
+    list(mixture, "frame_smoothing", &hyper->smoothing, 1, 0, 0);
+    list(mixture, "frame_selective", &hyper->selective, 1, 0, 0);
+    list(mixture, "frame_concentration", &hyper->concentration, 1, 0, 0);
 }
 
-void efv_lift_row(const efv_mixture *mixture, const efv_rows *rows, size_t index, double *t) {
-    const efv_frame *frame = &mixture->frame;
-    const efv_lift_kind kind = mixture->family->lift;
-    efv_read_row(rows, index, t);
-    for (size_t d = 0; d < frame->dimension; d++) {
-        const double u = (t[d] - frame->centre[d]) * frame->scale[d];
-        t[d] = kind == EFV_LIFT_LOG ? log(u) : u;
-        if (kind == EFV_LIFT_QUADRATIC)
-            t[frame->dimension + d] = u * u;
-    }
+const efv_named_array *efv_mixture_arrays(const efv_mixture *mixture, size_t *count) {
+    *count = mixture->array_count;
+    return mixture->arrays;
 }
 
-efv_status efv_mixture_accumulate(efv_context *context, const efv_mixture *mixture,
-                                  efv_assignment assignment, const efv_rows *rows,
-                                  double *statistics) {
-    if (!rows->count)
-        return EFV_OK;
-    EFV_SCOPE(context);
-    efv_rows prepared;
-    EFV_TRY(efv_prepare_rows(context, mixture, rows, &prepared));
-    EFV_TRY(efv_pass_accumulate(context, mixture->pass,
-                                mixture->hard ? EFV_ASSIGN_HARD : assignment, &prepared,
-                                statistics));
-    return isnan(statistics[EFV_STATISTIC_EVIDENCE])
-               ? efv_blame_rows(context, mixture->family, rows)
-               : EFV_OK;
-}
+static double *take(double **next, size_t count) { return (*next += count) - count; }
 
-efv_status efv_mixture_sum_sets(efv_context *context, const efv_mixture *mixture,
-                                efv_assignment assignment, const efv_rows *sets, size_t count,
-                                const double **statistics) {
-    efv_rows *prepared;
-    EFV_SCRATCH(context, prepared, count);
-    for (size_t i = 0; i < count; i++)
-        EFV_TRY(efv_prepare_rows(context, mixture, &sets[i], &prepared[i]));
-    EFV_TRY(efv_pass_sum_sets(context, mixture->pass, mixture->hard ? EFV_ASSIGN_HARD : assignment,
-                              prepared, count, statistics));
-    const size_t length = efv_mixture_statistics_length(mixture);
-    for (size_t i = 0; i < count; i++)
-        if (isnan((*statistics)[i * length + EFV_STATISTIC_EVIDENCE]))
-            return efv_blame_rows(context, mixture->family, &sets[i]);
+/* Copies the scalars of `hyper`, and gives the mixture arrays of its own. */
+static efv_status allocate(efv_context *context, const efv_family *family, const efv_hyper *hyper,
+                           size_t components, bool hard, efv_mixture **made) {
+    const size_t parameters = components * efv_parameter_length(hyper), q = hyper->q;
+    const size_t shared = 2 * hyper->variables + 2 * hyper->dimension + q;
+    const size_t values =
+        shared + 2 * components * (1 + q) + (family->parameters[1] ? 2 : 1) * parameters;
+    efv_mixture *mixture;
+    EFV_ASSIGN(mixture, efv_allocate(context, sizeof *mixture + values * sizeof(double), false));
+    *mixture =
+        (efv_mixture){.family = family, .hyper = *hyper, .components = components, .hard = hard};
+    double *next = memset(mixture->values, 0, shared * sizeof(double));
+    mixture->hyper.origin = take(&next, hyper->variables);
+    mixture->hyper.spread = take(&next, hyper->variables);
+    mixture->hyper.centre = take(&next, hyper->dimension);
+    mixture->hyper.scale = take(&next, hyper->dimension);
+    mixture->hyper.reference = take(&next, q);
+    mixture->weights = take(&next, components);
+    mixture->bias = take(&next, components);
+    mixture->eta = take(&next, components * q);
+    mixture->expected = take(&next, components * q);
+    for (size_t i = 0; i < 2 && family->parameters[i]; i++)
+        mixture->parameters[i] = take(&next, parameters);
+    list_arrays(mixture);
+    *made = mixture;
     return EFV_OK;
 }
 
-/* The part of the log-likelihood that is linear in T and kept out of the pass. */
-static double reference_term(const efv_frame *frame, const double *t) {
-    double sum = 0;
-    for (size_t j = 0; j < frame->q; j++)
-        sum += frame->reference[j] * t[j];
-    return sum;
+void efv_mixture_free(efv_mixture *mixture) {
+    if (mixture)
+        efv_pass_free(mixture->pass);
+    free(mixture);
 }
 
-double efv_mixture_mean_log_likelihood(const efv_mixture *mixture, const double *statistics) {
-    const double *s1 = statistics + EFV_STATISTIC_S0 + mixture->components;
-    double total = statistics[EFV_STATISTIC_EVIDENCE];
-    for (size_t k = 0; k < mixture->components && mixture->referenced; k++)
-        total += reference_term(&mixture->frame, s1 + k * mixture->frame.q);
-    return total / statistics[EFV_STATISTIC_COUNT];
+static double or_default(double value, double fallback) { return isnan(value) ? fallback : value; }
+
+efv_status efv_mixture_blank(efv_context *context, const efv_mixture_settings *settings,
+                             size_t dimension, size_t side, efv_mixture **mixture) {
+    const efv_family *family = efv_family_for(settings);
+    const size_t components = settings->components;
+    if (components < 1 || components > EFV_MAX_COMPONENTS)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "a mixture has 1 to %d components, not %zu",
+                        EFV_MAX_COMPONENTS, components);
+    if (dimension < 1 || dimension > EFV_MAX_DIMENSION)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "a descriptor has 1 to %d entries, not %zu",
+                        EFV_MAX_DIMENSION, dimension);
+    if (family->matrix && efv_triangle_index(side, side, side) != dimension)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "the %s family needs symmetric matrices",
+                        family->name);
+    const double least_floor = 1e-15; /* even a floor of zero must leave a variance, and 1 - p */
+    const double floor = or_default(settings->floor, 1e-3);
+    const efv_hyper hyper = {
+        .dimension = dimension,
+        .side = family->matrix ? side : 0,
+        .variables = family->matrix ? side : dimension,
+        .q = efv_lift_length(&(efv_lift){.kind = family->lift, .dimension = dimension}),
+        .floor = floor >= 0 ? fmax(floor, least_floor) : floor,
+        .smoothing = or_default(settings->smoothing, family->smoothing),
+        .concentration = or_default(settings->concentration, 1e4),
+        .degrees = settings->degrees};
+    if (components * (1 + hyper.q) > EFV_MAX_VECTOR)
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "%zu components of %zu statistics pass the limit of %d; use fewer",
+                        components, hyper.q, EFV_MAX_VECTOR);
+    return allocate(context, family, &hyper, components, settings->hard, mixture);
 }
 
-typedef struct likelihood_job {
-    const efv_mixture *mixture;
-    const efv_rows *rows;
-    double *values;
-} likelihood_job;
-
-static void complete_likelihood(void *argument, size_t row, double *work) {
-    const likelihood_job *job = argument;
-    const efv_mixture *mixture = job->mixture;
-    const efv_frame *frame = &mixture->frame;
-    if (mixture->referenced) {
-        efv_lift_row(mixture, job->rows, row, work);
-        job->values[row] += reference_term(frame, work);
-    }
-    if (mixture->family->log_h) {
-        efv_read_row(job->rows, row, work);
-        job->values[row] += mixture->family->log_h(frame, work, work + frame->dimension);
-    }
+efv_status efv_mixture_like(efv_context *context, const efv_mixture *model, efv_mixture **mixture) {
+    EFV_TRY(
+        allocate(context, model->family, &model->hyper, model->components, model->hard, mixture));
+    memcpy((*mixture)->values, model->values,
+           (size_t)(model->weights - model->values) * sizeof(double));
+    return EFV_OK;
 }
 
-efv_status efv_mixture_assign(efv_context *context, const efv_mixture *mixture,
-                              const efv_rows *rows, double *posteriors, int32_t *best,
-                              double *log_likelihoods) {
-    if (!rows->count)
-        return EFV_OK;
+efv_status efv_mixture_check(efv_context *context, const efv_mixture *mixture, efv_status failure) {
+    const efv_hyper *hyper = &mixture->hyper;
+    if (!(hyper->floor > 0 && isfinite(hyper->floor)))
+        return EFV_FAIL(context, failure, "the floor must be above zero, not %g", hyper->floor);
+    if (!(hyper->smoothing >= 0 && hyper->smoothing < (mixture->family->smooth ? 1 : INFINITY)))
+        return EFV_FAIL(context, failure,
+                        "the smoothing must be at least 0 and, for proportions, below 1, not %g",
+                        hyper->smoothing);
+    if (!(hyper->concentration > 0 && hyper->concentration <= 1e12))
+        return EFV_FAIL(context, failure,
+                        "the concentration must be above zero and at most 1e12, not %g",
+                        hyper->concentration);
+    if (hyper->side && (hyper->degrees <= (double)hyper->side - 1 || hyper->degrees > 1e12))
+        return EFV_FAIL(context, failure,
+                        "the degrees of freedom n must be above %zu for %zu x %zu matrices, and at "
+                        "most 1e12, not %g",
+                        hyper->side - 1, hyper->side, hyper->side, hyper->degrees);
+    return EFV_OK;
+}
+
+efv_status efv_mixture_set_lift(efv_context *context, efv_mixture *mixture) {
+    efv_hyper *hyper = &mixture->hyper;
+    for (size_t v = 0; v < hyper->variables; v++)
+        if (!isfinite(hyper->origin[v]) || !(hyper->spread[v] > 1e-290 && hyper->spread[v] < 1e290))
+            return EFV_FAIL(context, EFV_ERROR_INPUT,
+                            "the values of column %zu are too large or too small for double "
+                            "precision; change their units",
+                            v);
+    for (size_t d = 0; d < hyper->dimension; d++)
+        hyper->scale[d] = 1;
+    if (mixture->family->set_lift)
+        mixture->family->set_lift(hyper);
+    return EFV_OK;
+}
+
+efv_status efv_mixture_calibrate(efv_context *context, efv_mixture *mixture,
+                                 const efv_moments *moments) {
     EFV_SCOPE(context);
-    efv_rows prepared;
-    EFV_TRY(efv_prepare_rows(context, mixture, rows, &prepared));
-    double *evidence = log_likelihoods;
-    if (!evidence)
-        EFV_SCRATCH(context, evidence, rows->count);
-    const bool hard = mixture->hard || (!posteriors && !log_likelihoods);
-    EFV_TRY(efv_pass_assign(context, mixture->pass, hard ? EFV_ASSIGN_HARD : EFV_ASSIGN_ENCODE,
-                            &prepared, posteriors, best, evidence));
-    for (size_t row = 0; row < rows->count; row++)
-        if (isnan(evidence[row]))
-            return efv_blame_rows(context, mixture->family, rows);
-    likelihood_job job = {mixture, &prepared, log_likelihoods};
-    return efv_visit(context, log_likelihoods ? rows->count : 0, rows->dimension, rows->dimension,
-                     complete_likelihood, &job);
+    efv_hyper *hyper = &mixture->hyper;
+    if (mixture->family->calibrate)
+        mixture->family->calibrate(hyper, moments);
+
+    /* A constant column borrows its spread from the others. */
+    double *spreads;
+    EFV_SCRATCH(context, spreads, hyper->variables);
+    size_t varying = 0;
+    for (size_t v = 0; v < hyper->variables; v++)
+        if (hyper->spread[v] > 0)
+            spreads[varying++] = hyper->spread[v];
+    const double borrowed = varying ? 0.01 * efv_median(spreads, varying) : 1;
+    for (size_t v = 0; v < hyper->variables; v++)
+        if (hyper->spread[v] <= 0)
+            hyper->spread[v] = borrowed;
+    return efv_mixture_set_lift(context, mixture);
 }
 
-typedef struct sample_job {
-    const efv_mixture *mixture;
-    const double *cumulative;
-    uint64_t seed;
-    double *rows;
-    int32_t *components;
-} sample_job;
-
-static void sample_row(void *argument, size_t row, double *work) {
-    const sample_job *job = argument;
-    const efv_mixture *mixture = job->mixture;
-    efv_random random = {efv_hash(job->seed, row), 0};
-    const size_t k = efv_draw_index(&random, job->cumulative, mixture->components);
-    if (job->components)
-        job->components[row] = (int32_t)k;
-    mixture->family->sample(&mixture->frame, efv_component_of(mixture, k), &random,
-                            job->rows + row * efv_parameter_length(&mixture->frame), work);
+static void derive_component(void *job, size_t k, double *work) {
+    efv_mixture *mixture = job;
+    const size_t q = mixture->hyper.q;
+    double *eta = mixture->eta + k * q, *expected = mixture->expected + k * q;
+    double bias = mixture->family->natural(&mixture->hyper, efv_component_of(mixture, k), eta,
+                                           expected, work);
+    for (size_t j = 0; j < q && isfinite(bias); j++)
+        if (!isfinite(eta[j]) || !isfinite(expected[j]))
+            bias = NAN;
+    /* As in k-means, a hard assignment does not favour large clusters. */
+    mixture->bias[k] = mixture->hard ? bias : bias + log(mixture->weights[k]);
 }
 
-efv_status efv_mixture_sample(efv_context *context, const efv_mixture *mixture, size_t count,
-                              uint64_t seed, double *rows, int32_t *components) {
-    EFV_SCOPE(context);
-    double *cumulative;
-    EFV_SCRATCH(context, cumulative, mixture->components);
-    for (size_t k = 0; k < mixture->components; k++)
-        cumulative[k] = (k ? cumulative[k - 1] : 0) + mixture->weights[k];
-    sample_job job = {mixture, cumulative, seed, rows, components};
-    const size_t dimension = mixture->frame.dimension;
-    return efv_visit(context, count, 4 * dimension, dimension, sample_row, &job);
+static bool all_equal(const double *values, size_t count, double value) {
+    size_t i = 0;
+    while (i < count && values[i] == value)
+        i++;
+    return i == count;
+}
+
+efv_status efv_refuse_component(efv_context *context, const efv_mixture *mixture, size_t k) {
+    return EFV_FAIL(
+        context, EFV_ERROR_INPUT, "component %zu has a bad \"%s\"%s%s%s: the %s family needs %s", k,
+        mixture->family->parameters[0], mixture->parameters[1] ? " or \"" : "",
+        mixture->parameters[1] ? mixture->family->parameters[1] : "",
+        mixture->parameters[1] ? "\"" : "", mixture->family->name, mixture->family->requirement);
+}
+
+efv_status efv_mixture_complete(efv_context *context, efv_mixture *mixture) {
+    const efv_hyper *hyper = &mixture->hyper;
+    const size_t components = mixture->components, dimension = hyper->dimension;
+    EFV_TRY(efv_visit(context, components, hyper->q, dimension, derive_component, mixture));
+    for (size_t k = 0; k < components; k++)
+        if (!isfinite(mixture->bias[k]))
+            return efv_refuse_component(context, mixture, k);
+    mixture->referenced = !all_equal(hyper->reference, hyper->q, 0);
+    const efv_logits logits = {
+        .lift = {.kind = mixture->family->lift,
+                 .dimension = dimension,
+                 .binary = mixture->family->binary,
+                 .centre = all_equal(hyper->centre, dimension, 0) ? NULL : hyper->centre,
+                 .scale = all_equal(hyper->scale, dimension, 1) ? NULL : hyper->scale},
+        .components = components,
+        .eta = mixture->eta,
+        .bias = mixture->bias};
+    return efv_pass_new(context, &logits, &mixture->pass);
 }

@@ -1,8 +1,8 @@
-/* Starting EM: survey the data, cluster it in a space that suits the family, and take a few steps
- * on the subset, where they are cheap. */
+#include "mixture/start.h"
+
 #include "mixture/em.h"
-#include "mixture/internal.h"
 #include "mixture/kmeans.h"
+#include "mixture/visit.h"
 
 enum { ROWS_PER_COMPONENT = 192, LEAST_ROWS = 4096, MOST_VALUES = 1 << 22, WARM_UP_STEPS = 8 };
 
@@ -12,7 +12,7 @@ size_t efv_mixture_start_size(size_t components, size_t dimension) {
     return EFV_MAX(EFV_MIN(ample, affordable), 4 * components);
 }
 
-/* Of a column's values above zero; a few hundred of them tell it well enough. */
+/* The median of a column's values above zero, from a few hundred of them. */
 static double positive_median(const efv_rows *rows, size_t column, double *values) {
     size_t count = 0;
     for (size_t row = 0; row < rows->count; row++) {
@@ -26,9 +26,9 @@ static double positive_median(const efv_rows *rows, size_t column, double *value
 }
 
 /* Welford's updates, which give a constant column a variance of exactly zero. */
-static efv_status survey(efv_context *context, const efv_frame *frame, const efv_rows *rows,
+static efv_status survey(efv_context *context, const efv_hyper *hyper, const efv_rows *rows,
                          efv_moments *moments) {
-    const size_t variables = frame->variables;
+    const size_t variables = hyper->variables;
     double *x;
     EFV_SCRATCH_ZEROED(context, moments->mean, variables);
     EFV_SCRATCH_ZEROED(context, moments->variance, variables);
@@ -38,7 +38,7 @@ static efv_status survey(efv_context *context, const efv_frame *frame, const efv
         efv_read_row(rows, row, x);
         const double share = 1 / ((double)row + 1);
         for (size_t v = 0; v < variables; v++) {
-            const double value = x[efv_variable_column(frame, v)], step = value - moments->mean[v];
+            const double value = x[efv_variable_column(hyper, v)], step = value - moments->mean[v];
             moments->mean[v] += share * step;
             moments->variance[v] += step * (value - moments->mean[v]);
             moments->least[v] = row && moments->least[v] < value ? moments->least[v] : value;
@@ -49,8 +49,8 @@ static efv_status survey(efv_context *context, const efv_frame *frame, const efv
         /* Values whose squares underflow must not pass for a constant. */
         if (moments->variance[v] == 0 && moments->mean[v] > moments->least[v])
             moments->variance[v] = DBL_MIN;
-        if (frame->side)
-            moments->mean[v] = positive_median(rows, efv_variable_column(frame, v), x);
+        if (hyper->side)
+            moments->mean[v] = positive_median(rows, efv_variable_column(hyper, v), x);
     }
     return EFV_OK;
 }
@@ -83,12 +83,12 @@ static double clumping(const efv_rows *rows, size_t column, double deviation) {
 
 /* For families without an embedding: factors that free the columns of their units. */
 static void weigh_columns(const efv_mixture *mixture, const efv_rows *rows, double *factors) {
-    const efv_frame *frame = &mixture->frame;
-    const bool shared = like_principal_components(frame->spread, frame->dimension);
-    for (size_t d = 0; d < frame->dimension; d++) {
-        const double deviation = sqrt(frame->spread[d]);
+    const efv_hyper *hyper = &mixture->hyper;
+    const bool shared = like_principal_components(hyper->spread, hyper->dimension);
+    for (size_t d = 0; d < hyper->dimension; d++) {
+        const double deviation = sqrt(hyper->spread[d]);
         factors[d] = mixture->family->metric ? 1 / deviation
-                     : shared                ? 1 / sqrt(frame->spread[0])
+                     : shared                ? 1 / sqrt(hyper->spread[0])
                                              : clumping(rows, d, deviation) / deviation;
     }
 }
@@ -102,16 +102,16 @@ typedef struct embedding {
 
 static void embed_row(void *argument, size_t row, double *x) {
     const embedding *job = argument;
-    const efv_frame *frame = &job->mixture->frame;
+    const efv_hyper *hyper = &job->mixture->hyper;
     const double farthest = 1e12; /* so that float32 holds the squares */
     efv_read_row(job->rows, row, x);
     if (job->mixture->family->embed)
-        job->mixture->family->embed(frame, x);
+        job->mixture->family->embed(hyper, x);
     else
-        for (size_t d = 0; d < frame->dimension; d++)
-            x[d] = (x[d] - frame->origin[d]) * job->factors[d];
-    for (size_t v = 0; v < frame->dimension; v++)
-        job->points[row * frame->dimension + v] =
+        for (size_t d = 0; d < hyper->dimension; d++)
+            x[d] = (x[d] - hyper->origin[d]) * job->factors[d];
+    for (size_t v = 0; v < hyper->dimension; v++)
+        job->points[row * hyper->dimension + v] =
             (float)(fabs(x[v]) < farthest ? x[v] : copysign(farthest, x[v]));
 }
 
@@ -127,7 +127,7 @@ static size_t varying_columns(const efv_rows *points) {
     return varying;
 }
 
-/* Also estimates the frame's degrees of freedom, if they are wanted. */
+/* Labels the rows by k-means. Also estimates the degrees of freedom, if they are unknown. */
 static efv_status cluster(efv_context *context, efv_mixture *mixture, const efv_rows *rows,
                           uint64_t seed, int32_t *labels) {
     EFV_SCOPE(context);
@@ -140,19 +140,19 @@ static efv_status cluster(efv_context *context, efv_mixture *mixture, const efv_
         weigh_columns(mixture, rows, job.factors);
     EFV_TRY(efv_visit(context, rows->count, dimension, dimension, embed_row, &job));
     const efv_rows points = efv_rows_packed(job.points, EFV_ROWS_FLOAT, rows->count, dimension);
-    if (!family->degrees || !isnan(mixture->frame.degrees))
-        return efv_kmeans(context, &points, mixture->components, seed, labels, NULL);
     double inertia;
     EFV_TRY(efv_kmeans(context, &points, mixture->components, seed, labels, &inertia));
+    if (!family->degrees || !isnan(mixture->hyper.degrees))
+        return EFV_OK;
     const size_t terms = varying_columns(&points) * (rows->count - mixture->components);
-    mixture->frame.degrees =
-        family->degrees(&mixture->frame, terms ? inertia / (double)terms : INFINITY);
+    mixture->hyper.degrees =
+        family->degrees(&mixture->hyper, terms ? inertia / (double)terms : INFINITY);
     return EFV_OK;
 }
 
 static efv_status from_means(efv_context *context, const efv_mixture *blank, const efv_rows *rows,
                              const int32_t *labels, double *weights, double *t) {
-    const size_t q = blank->frame.q;
+    const size_t q = blank->hyper.q;
     double *lifted;
     EFV_SCRATCH(context, lifted, q);
     memset(weights, 0, blank->components * sizeof *weights);
@@ -175,7 +175,7 @@ static efv_status from_means(efv_context *context, const efv_mixture *blank, con
 /* Each prototype is a random row of its cluster, or of all if that is empty. */
 static void from_prototypes(const efv_mixture *blank, const efv_rows *rows, const int32_t *labels,
                             uint64_t seed, double *weights, double *t) {
-    const size_t q = blank->frame.q;
+    const size_t q = blank->hyper.q;
     efv_random random = {seed, 0};
     for (size_t row = 0; row < rows->count; row++)
         if (efv_random_uniform(&random) * ++weights[labels[row]] < 1)
@@ -183,7 +183,7 @@ static void from_prototypes(const efv_mixture *blank, const efv_rows *rows, cons
     for (size_t k = 0; k < blank->components; k++) {
         if (weights[k] == 0)
             efv_lift_row(blank, rows, efv_random_below(&random, rows->count), t + k * q);
-        blank->family->prototype(&blank->frame, &random, t + k * q);
+        blank->family->prototype(&blank->hyper, &random, t + k * q);
         weights[k] = 1 / (double)blank->components;
     }
 }
@@ -192,31 +192,31 @@ static efv_status first_mixture(efv_context *context, efv_mixture *blank, const 
                                 bool default_floor, uint64_t seed, efv_mixture **mixture) {
     EFV_SCOPE(context);
     const efv_family *family = blank->family;
-    efv_frame *frame = &blank->frame;
+    efv_hyper *hyper = &blank->hyper;
     efv_moments moments;
     efv_rows rows;
-    EFV_TRY(survey(context, frame, subset, &moments));
-    EFV_TRY(efv_frame_calibrate(context, blank, &moments));
+    EFV_TRY(survey(context, hyper, subset, &moments));
+    EFV_TRY(efv_mixture_calibrate(context, blank, &moments));
     EFV_TRY(efv_prepare_rows(context, blank, subset, &rows));
 
     int32_t *labels;
     double *weights, *t;
     EFV_SCRATCH(context, labels, rows.count);
     EFV_SCRATCH_ZEROED(context, weights, blank->components);
-    EFV_SCRATCH(context, t, blank->components * frame->q);
+    EFV_SCRATCH(context, t, blank->components * hyper->q);
     EFV_TRY(cluster(context, blank, &rows, efv_hash(seed, 0), labels));
     if (family->prototype)
         from_prototypes(blank, &rows, labels, efv_hash(seed, 1), weights, t);
     else
         EFV_TRY(from_means(context, blank, &rows, labels, weights, t));
-    /* A floor that the user chose is taken at its word, and a few rows make any cluster tight. */
+    /* Only the default floor adapts, and not to clusters that are tight for lack of rows. */
     if (family->tighten && default_floor && rows.count >= 8 * blank->components &&
-        family->tighten(frame, blank->components, weights, t)) {
-        EFV_TRY(efv_frame_place(context, blank));
+        family->tighten(hyper, blank->components, weights, t)) {
+        EFV_TRY(efv_mixture_set_lift(context, blank));
         EFV_TRY(from_means(context, blank, &rows, labels, weights, t));
     }
     return efv_mixture_refit(context, blank, weights, t, 0.5 / (double)rows.count, &rows, labels,
-                             efv_hash(seed, 2), mixture, NULL);
+                             efv_hash(seed, 2), mixture, &(bool){false});
 }
 
 efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *settings,
@@ -228,11 +228,11 @@ efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *s
                         settings->components, subset->count);
     EFV_SCOPE(context);
     efv_rows rows;
-    EFV_TRY(efv_validate_rows(context, settings->family, subset, 0, &rows));
+    EFV_TRY(efv_validate_rows(context, efv_family_for(settings), subset, 0, &rows));
     EFV_OWNED(efv_mixture) blank = NULL;
     EFV_OWNED(efv_mixture) current = NULL;
     EFV_TRY(efv_mixture_blank(context, settings, rows.dimension, rows.side, &blank));
-    EFV_TRY(efv_frame_check(context, blank, EFV_ERROR_USAGE));
+    EFV_TRY(efv_mixture_check(context, blank, EFV_ERROR_USAGE));
     EFV_TRY(first_mixture(context, blank, &rows, isnan(settings->floor), seed, &current));
 
     const efv_em em = {SIZE_MAX, .tolerance = 1e-3, .seed = efv_hash(seed, 3), .rows = &rows};

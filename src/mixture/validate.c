@@ -1,8 +1,8 @@
-/* Checking rows against a family's support, and the few changes that rows ever undergo. */
+#include "mixture/validate.h"
+
 #include "base/array.h"
 #include "base/parallel.h"
 #include "kernel/gpu.h"
-#include "mixture/internal.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 
@@ -35,10 +35,6 @@ static efv_status make_rows(efv_context *context, const efv_rows *like, efv_row_
     return EFV_OK;
 }
 
-static efv_row_type real_type(const efv_rows *rows) {
-    return rows->type == EFV_ROWS_BITS ? EFV_ROWS_FLOAT : rows->type;
-}
-
 /* The first column outside the range, or the dimension. */
 static size_t first_outside(efv_interval range, const double *x, size_t dimension) {
     size_t d = 0;
@@ -48,55 +44,49 @@ static size_t first_outside(efv_interval range, const double *x, size_t dimensio
     return d;
 }
 
-typedef struct admission {
+typedef struct validation {
     const efv_family *family;
     const efv_rows *rows;
     size_t first_row, chunk;
-    atomic_bool needs_mending;
+    atomic_bool needs_correction;
     const efv_mixture *mixture; /* when smoothing */
     efv_rows out;
-} admission;
+} validation;
 
-static size_t chunk_rows(const efv_rows *rows) {
-    return efv_divide_up(CHUNK_BYTES, rows->dimension * sizeof(float));
-}
-
-static efv_rows chunk_of(const admission *job, const efv_rows *rows, size_t index) {
+static efv_rows chunk_of(const validation *job, const efv_rows *rows, size_t index) {
     const size_t first = index * job->chunk;
     return efv_rows_slice(rows, first, EFV_MIN(job->chunk, rows->count - first));
 }
 
-static efv_status for_chunks(efv_context *context, efv_task *task, admission *job) {
+static efv_status for_chunks(efv_context *context, efv_task *task, validation *job) {
+    job->chunk = efv_divide_up(CHUNK_BYTES, job->rows->dimension * sizeof(float));
     return efv_parallel_for(context, efv_divide_up(job->rows->count, job->chunk), task, job);
 }
 
 /* The narrowest family that takes this row and a sample of the others. */
 static const efv_family *suggest(efv_context *context, const efv_rows *rows, size_t culprit,
                                  double *x, double *work) {
-    static const efv_family *const narrowest_first[] = {&efv_bernoulli, &efv_dirichlet,
-                                                        &efv_poisson, &efv_exponential};
+    const efv_family *best = efv_family_at(efv_family_taking(false, false)), *family;
     const size_t samples = EFV_MIN(rows->count, 1000);
-    for (size_t f = 0; f < EFV_COUNT(narrowest_first) && !rows->side; f++) {
-        const efv_family *family = narrowest_first[f];
-        bool fits = true;
+    for (size_t f = 0; !rows->side && (family = efv_family_at(f)); f++) {
+        bool fits = family->narrowness > best->narrowness;
         for (size_t i = 0; i <= samples && fits; i++) {
             efv_read_row(rows, i ? (i - 1) * rows->count / samples : culprit, x);
             fits = first_outside(family->range, x, rows->dimension) == rows->dimension &&
                    (!family->inspect || family->inspect(context, rows, x, work) != EFV_ROW_OUTSIDE);
         }
-        if (fits)
-            return family;
+        best = fits ? family : best;
     }
-    return &efv_gaussian;
+    return best;
 }
 
-static efv_status judge_row(efv_context *context, admission *job, size_t index, double *x,
+static efv_status judge_row(efv_context *context, validation *job, size_t index, double *x,
                             double *work) {
     const efv_family *family = job->family;
     const efv_rows *rows = job->rows;
     const size_t row = job->first_row + index;
     efv_read_row(rows, index, x);
-    size_t column = first_outside(efv_gaussian.range, x, rows->dimension);
+    size_t column = first_outside((efv_interval){-DBL_MAX, DBL_MAX, false}, x, rows->dimension);
     if (column < rows->dimension)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "row %zu holds %s in %s %zu; remove such rows or fill in the value", row,
@@ -113,8 +103,8 @@ static efv_status judge_row(efv_context *context, admission *job, size_t index, 
     } else {
         const efv_verdict verdict =
             family->inspect ? family->inspect(context, rows, x, work) : EFV_ROW_FINE;
-        if (verdict == EFV_ROW_MENDED)
-            job->needs_mending = true;
+        if (verdict == EFV_ROW_CORRECTED)
+            job->needs_correction = true;
         if (verdict != EFV_ROW_OUTSIDE)
             return EFV_OK;
     }
@@ -126,7 +116,7 @@ static efv_status judge_row(efv_context *context, admission *job, size_t index, 
 }
 
 static efv_status check_chunk(efv_context *context, size_t index, void *argument) {
-    admission *job = argument;
+    validation *job = argument;
     const efv_family *family = job->family;
     const efv_screens *screens = EFV_ISA_SELECT(context->isa, efv_screen);
     const efv_rows chunk = chunk_of(job, job->rows, index);
@@ -150,7 +140,7 @@ static efv_status check_chunk(efv_context *context, size_t index, void *argument
 static const efv_interval positive = {FLT_MIN, DBL_MAX, false};
 
 static efv_status rewrite_chunk(efv_context *context, size_t index, void *argument) {
-    const admission *job = argument;
+    const validation *job = argument;
     const efv_rows from = chunk_of(job, job->rows, index), to = chunk_of(job, &job->out, index);
     double *x, *work;
     EFV_SCRATCH(context, x, from.dimension);
@@ -160,71 +150,61 @@ static efv_status rewrite_chunk(efv_context *context, size_t index, void *argume
         if (!job->mixture)
             job->family->inspect(context, &from, x, work);
         else if (first_outside(positive, x, from.dimension) < from.dimension)
-            job->family->smooth(&job->mixture->frame, x);
+            job->family->smooth(&job->mixture->hyper, x);
         write_row(&to, row, x);
     }
     return EFV_OK;
 }
 
-static efv_status rewrite(efv_context *context, admission *job) {
-    EFV_TRY(make_rows(context, job->rows, real_type(job->rows), &job->out));
+static efv_status rewrite(efv_context *context, validation *job) {
+    const efv_row_type type = job->rows->type == EFV_ROWS_BITS ? EFV_ROWS_FLOAT : job->rows->type;
+    EFV_TRY(make_rows(context, job->rows, type, &job->out));
     return for_chunks(context, rewrite_chunk, job);
 }
 
-efv_status efv_validate_for(efv_context *context, const efv_family *family, const efv_rows *rows,
-                            size_t first_row, efv_rows *admitted) {
+efv_status efv_validate_rows(efv_context *context, const efv_family *family, const efv_rows *rows,
+                             size_t first_row, efv_rows *valid) {
     if (rows->count && !rows->dimension)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the descriptors have no columns");
     if (rows->count && family->matrix && !rows->side)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the %s family needs symmetric matrices (N x D x D), but these are rows of "
-                        "%zu numbers; the gaussian family takes any rows",
-                        family->name, rows->dimension);
-    admission job = {.family = family, .rows = rows, .first_row = first_row, .out = *rows};
+                        "%zu numbers; the %s family takes any rows",
+                        family->name, rows->dimension,
+                        efv_family_at(efv_family_taking(false, false))->name);
+    validation job = {.family = family, .rows = rows, .first_row = first_row, .out = *rows};
     if (rows->count && (rows->type != EFV_ROWS_BITS || family->inspect)) {
-        job.chunk = chunk_rows(rows);
         if (family->binary)
             EFV_TRY(make_rows(context, rows, EFV_ROWS_BITS, &job.out));
         EFV_TRY(for_chunks(context, check_chunk, &job));
-        if (job.needs_mending)
+        if (job.needs_correction)
             EFV_TRY(rewrite(context, &job));
     } else if (family->binary && rows->type != EFV_ROWS_BITS) {
         job.out = efv_rows_packed(rows->data, EFV_ROWS_BITS, 0, rows->dimension);
     }
-    *admitted = job.out;
+    *valid = job.out;
     return EFV_OK;
 }
 
-efv_status efv_validate_rows(efv_context *context, size_t family, const efv_rows *rows,
-                             size_t first_row, efv_rows *admitted) {
-    const efv_family *record;
-    EFV_TRY(efv_family_for(context, &(efv_mixture_settings){.family = family}, &record));
-    return efv_validate_for(context, record, rows, first_row, admitted);
+efv_status efv_validate_lazily(efv_context *context, const efv_family *family, const efv_rows *rows,
+                               efv_rows *valid) {
+    *valid = *rows;
+    return family->real ? EFV_OK : efv_validate_rows(context, family, rows, 0, valid);
 }
 
-efv_status efv_validate_lazily(efv_context *context, size_t family, const efv_rows *rows,
-                               efv_rows *admitted) {
-    const efv_family *record = efv_family_at(family);
-    if (!record || record->inspect || record->range.lowest > -DBL_MAX)
-        return efv_validate_rows(context, family, rows, 0, admitted);
-    *admitted = *rows;
-    return EFV_OK;
-}
-
-efv_status efv_validate_in_place(efv_context *context, size_t family, const efv_rows *rows,
-                                 bool lazily, bool *admitted) {
-    const efv_family *record = efv_family_at(family);
-    *admitted = record && !record->inspect && !record->binary;
-    if (!*admitted || (lazily && record->range.lowest == -DBL_MAX))
+efv_status efv_validate_in_place(efv_context *context, const efv_family *family,
+                                 const efv_rows *rows, bool lazily, bool *valid) {
+    *valid = !family->inspect && !family->binary;
+    if (!*valid || (lazily && family->real))
         return EFV_OK;
-    return efv_gpu(context)->screen(context, rows, &record->range, admitted);
+    return efv_gpu(context)->screen(context, rows, &family->range, valid);
 }
 
 efv_status efv_blame_rows(efv_context *context, const efv_family *family, const efv_rows *rows) {
     EFV_SCOPE(context);
-    efv_rows admitted;
+    efv_rows valid;
     if (!rows->device)
-        EFV_TRY(efv_validate_for(context, family, rows, 0, &admitted));
+        EFV_TRY(efv_validate_rows(context, family, rows, 0, &valid));
     return EFV_FAIL(context, EFV_ERROR_INPUT,
                     "the descriptors are too large for the %s family in double precision; scale "
                     "them down",
@@ -233,18 +213,16 @@ efv_status efv_blame_rows(efv_context *context, const efv_family *family, const 
 
 efv_status efv_prepare_rows(efv_context *context, const efv_mixture *mixture, const efv_rows *rows,
                             efv_rows *prepared) {
-    const efv_frame *frame = &mixture->frame;
-    if (rows->count && rows->dimension != frame->dimension)
+    const efv_hyper *hyper = &mixture->hyper;
+    if (rows->count && rows->dimension != hyper->dimension)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the descriptors have %zu entries each, but the mixture was made for %zu",
-                        rows->dimension, frame->dimension);
-    admission job = {.family = mixture->family, .rows = rows, .mixture = mixture, .out = *rows};
-    if (rows->count && !rows->device && frame->selective != 0 && mixture->family->smooth &&
+                        rows->dimension, hyper->dimension);
+    validation job = {.family = mixture->family, .rows = rows, .mixture = mixture, .out = *rows};
+    if (rows->count && !rows->device && hyper->selective != 0 && mixture->family->smooth &&
         (rows->type == EFV_ROWS_BITS ||
-         EFV_ISA_SELECT(context->isa, efv_screen)->outside(rows, positive) < rows->count)) {
-        job.chunk = chunk_rows(rows);
+         EFV_ISA_SELECT(context->isa, efv_screen)->outside(rows, positive) < rows->count))
         EFV_TRY(rewrite(context, &job));
-    }
     *prepared = job.out;
     return EFV_OK;
 }

@@ -22,10 +22,10 @@ static efv_status check_rows(efv_context *context, size_t first, size_t count, d
     efv_rows valid;
     EFV_TRY(efv_source_describe(context, r->source, feed,
                                 &(efv_describe_request){.first = first, .count = count}, &raw));
-    const size_t family =
-        feed->pca.outputs ? efv_family_taking(false, false) : r->channel->recipe->mixture.family;
+    const efv_family *family = efv_family_at(
+        feed->pca.outputs ? efv_family_taking(false, false) : r->channel->recipe->mixture.family);
     const efv_status status = efv_validate_rows(context, family, &raw.rows, first, &valid);
-    if (status == EFV_ERROR_INPUT && raw.bytes && efv_family_at(family)->binary)
+    if (status == EFV_ERROR_INPUT && raw.bytes && family->binary)
         efv_extend_message(context, "if each byte holds 8 bits, set packed-bits");
     return efv_source_blame(context, r->source, status);
 }
@@ -49,7 +49,7 @@ efv_status efv_channel_describe(efv_context *context, const efv_source *source,
         return EFV_OK;
     const efv_rows rows = features->rows;
     const efv_status status =
-        efv_validate_lazily(context, recipe->mixture.family, &rows, &features->rows);
+        efv_validate_lazily(context, efv_family_of(recipe), &rows, &features->rows);
     if (status != EFV_ERROR_INPUT || !source->image)
         return blame_rows(context, &(reading){source, channel, NULL}, request.first, request.count,
                           status);
@@ -69,7 +69,7 @@ efv_status efv_channel_rows_in_place(efv_context *context, const efv_source *sou
     EFV_TRY(efv_source_describe(context, source, channel->feed,
                                 &(efv_describe_request){.in_place = true}, &features));
     if (features.rows.count)
-        EFV_TRY(efv_validate_in_place(context, channel->recipe->mixture.family, &features.rows,
+        EFV_TRY(efv_validate_in_place(context, efv_family_of(channel->recipe), &features.rows,
                                       lazily, &valid));
     if (valid)
         *rows = features.rows;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "extractor/source.h"
+#include "mixture/arrays.h"
 #include "mixture/em.h"
 #include "recipe/pooling.h"
 #include "recipe/recipe.h"

@@ -21,7 +21,7 @@ static json_t *channel_to_json(const efv_channel *channel) {
         "input_dimension", (json_int_t)channel->feed->dimension,
         "input_side", (json_int_t)channel->feed->side,
         "dimension", (json_int_t)length,
-        "components", (json_int_t)(mixture ? efv_mixture_components(mixture) : 0),
+        "components", (json_int_t)(mixture ? mixture->components : 0),
         "parameters", (json_int_t)(mixture ? efv_mixture_free_parameters(mixture) : 0),
         "theta", efv_json_number(channel->theta > 0 ? channel->theta : NAN),
         "rows_seen", (json_int_t)channel->rows_seen,

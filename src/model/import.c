@@ -49,13 +49,13 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
         channel->feed->dimension = axes->shape[1];
     EFV_TRY(efv_channel_read_arrays(context, arrays, count, channel));
     if (!channel->feed->dimension) {
-        channel->feed->dimension = efv_mixture_dimension(channel->mixture);
-        channel->feed->side = efv_mixture_side(channel->mixture);
+        channel->feed->dimension = channel->mixture->hyper.dimension;
+        channel->feed->side = channel->mixture->hyper.side;
     }
     if (theta)
         EFV_TRY(read_theta(context, theta, &channel->theta));
 
-    const size_t components = efv_mixture_components(channel->mixture);
+    const size_t components = channel->mixture->components;
     if (channel->recipe->chosen_components && channel->recipe->mixture.components != components)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "K is set to %zu, but there are %zu weights",
                         channel->recipe->mixture.components, components);

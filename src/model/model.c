@@ -115,13 +115,13 @@ static efv_status complete_channel(efv_context *context, efv_channel *channel) {
     const bool histogram = !efv_has_mixture(channel->recipe);
     const efv_mixture *mixture = channel->mixture;
     if (histogram != !mixture || !channel->recipe->pca != !channel->feed->pca.projection ||
-        (mixture && efv_mixture_components(mixture) != channel->recipe->mixture.components) ||
-        (mixture && efv_mixture_side(mixture) && !shape.side))
+        (mixture && mixture->components != channel->recipe->mixture.components) ||
+        (mixture && mixture->hyper.side && !shape.side))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the arrays do not match the recipe");
-    if (mixture && efv_mixture_dimension(mixture) != shape.dimension)
+    if (mixture && mixture->hyper.dimension != shape.dimension)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the mixture has %zu dimensions, but the descriptors have %zu",
-                        efv_mixture_dimension(mixture), shape.dimension);
+                        mixture->hyper.dimension, shape.dimension);
     if (channel->recipe->encoding.cardinality && channel->theta == 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the cardinality term needs 'theta', the mean size of a training set");

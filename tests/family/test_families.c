@@ -6,10 +6,10 @@
 
 enum { SIDE = 3, MOST = 12, DRAWS = 40000 };
 
-/* One component in a frame that centres and scales, with everything derived from it. */
+/* One component with a lift that centres and scales, with everything derived from it. */
 typedef struct subject {
     const efv_family *family;
-    efv_frame frame;
+    efv_hyper hyper;
     size_t q;
     double shared[5][MOST], parameters[2][MOST], work[8 * MOST];
     efv_component component;
@@ -17,16 +17,16 @@ typedef struct subject {
 } subject;
 
 static void lift(const subject *s, const double *x, double *t) {
-    for (size_t d = 0; d < s->frame.dimension; d++) {
-        const double u = (x[d] - s->frame.centre[d]) * s->frame.scale[d];
+    for (size_t d = 0; d < s->hyper.dimension; d++) {
+        const double u = (x[d] - s->hyper.centre[d]) * s->hyper.scale[d];
         t[d] = s->family->lift == EFV_LIFT_LOG ? log(u) : u;
         if (s->family->lift == EFV_LIFT_QUADRATIC)
-            t[s->frame.dimension + d] = u * u;
+            t[s->hyper.dimension + d] = u * u;
     }
 }
 
 static void take_triangle(const subject *s, double *x) {
-    for (size_t i = 0, d = 0; i < s->frame.side; i++)
+    for (size_t i = 0, d = 0; i < s->hyper.side; i++)
         for (size_t j = i; j < SIDE; j++)
             x[d++] = x[i * SIDE + j];
 }
@@ -41,16 +41,16 @@ static void invent_row(const subject *s, efv_random *random, double *x) {
     }
     for (size_t i = 0; i < SIDE && s->family->lift == EFV_LIFT_LOG; i++)
         x[i] /= sum;
-    for (size_t i = 0, d = 0; i < s->frame.side; i++)
+    for (size_t i = 0, d = 0; i < s->hyper.side; i++)
         for (size_t j = i; j < SIDE; j++)
             x[d++] = v[i] * v[j];
 }
 
 static void fit(subject *s, const double *t) {
-    s->family->refit(&s->frame, t, s->component, s->work);
-    s->constant = s->family->natural(&s->frame, s->component, s->eta, s->mean, s->work);
+    s->family->refit(&s->hyper, t, s->component, s->work);
+    s->constant = s->family->natural(&s->hyper, s->component, s->eta, s->mean, s->work);
     for (size_t j = 0; j < s->q; j++)
-        s->eta[j] += s->frame.reference[j];
+        s->eta[j] += s->hyper.reference[j];
 }
 
 /* False past the end of the list, which the centroid follows. */
@@ -62,7 +62,7 @@ static bool make_subject(size_t index, subject *s) {
     const size_t dimension = s->family->matrix ? SIDE * (SIDE + 1) / 2 : SIDE;
     s->q = s->family->lift == EFV_LIFT_QUADRATIC ? 2 * dimension : dimension;
     s->component = (efv_component){s->parameters[0], s->parameters[1]};
-    s->frame = (efv_frame){.dimension = dimension,
+    s->hyper = (efv_hyper){.dimension = dimension,
                            .side = s->family->matrix ? SIDE : 0,
                            .variables = SIDE,
                            .q = s->q,
@@ -76,11 +76,11 @@ static bool make_subject(size_t index, subject *s) {
                            .scale = s->shared[3],
                            .reference = s->shared[4]};
     for (size_t d = 0; d < dimension; d++) {
-        s->frame.origin[d] = s->frame.scale[d] = 1;
-        s->frame.spread[d] = 5 + 20 * (double)d;
+        s->hyper.origin[d] = s->hyper.scale[d] = 1;
+        s->hyper.spread[d] = 5 + 20 * (double)d;
     }
-    if (s->family->place)
-        s->family->place(&s->frame);
+    if (s->family->set_lift)
+        s->family->set_lift(&s->hyper);
     efv_random random = {index, 0};
     double x[MOST] = {0}, t[MOST] = {0}, average[MOST] = {0};
     for (int row = 0; row < 20; row++) {
@@ -97,14 +97,14 @@ static bool make_subject(size_t index, subject *s) {
 
 static void normalise(subject *s, bool block, double *r) {
     double cross[MOST] = {0}, scale[MOST] = {0}, coupling[MOST] = {0};
-    s->family->normalizer(&s->frame, s->component, block, (efv_normalizer){cross, scale, coupling},
+    s->family->normalizer(&s->hyper, s->component, block, (efv_normalizer){cross, scale, coupling},
                           s->work);
-    for (size_t j = s->frame.dimension; j < s->q; j++)
-        r[j] += cross[j - s->frame.dimension] * r[j - s->frame.dimension];
+    for (size_t j = s->hyper.dimension; j < s->q; j++)
+        r[j] += cross[j - s->hyper.dimension] * r[j - s->hyper.dimension];
     for (size_t j = 0; j < s->q; j++)
         r[j] *= scale[j];
     if (block && s->family->couple)
-        s->family->couple(&s->frame, coupling, false, r, s->work);
+        s->family->couple(&s->hyper, coupling, false, r, s->work);
 }
 
 static double dot(const double *a, const double *b, size_t count) {
@@ -153,7 +153,7 @@ static void normalisers_whiten_samples(void **state) {
         double sums[MOST] = {0}, products[MOST][MOST] = {0}, squares[MOST] = {0};
         for (int draw = 0; draw < DRAWS; draw++) {
             double x[MOST], block[MOST] = {0}, diagonal[MOST] = {0};
-            s.family->sample(&s.frame, s.component, &random, x, s.work);
+            s.family->sample(&s.hyper, s.component, &random, x, s.work);
             take_triangle(&s, x);
             lift(&s, x, block);
             for (size_t j = 0; j < s.q; j++)
@@ -183,12 +183,12 @@ static void coupling_has_the_transpose_it_claims(void **state) {
         if (!s.family->couple)
             continue;
         double scale[MOST], coupling[MOST], forward[MOST][MOST] = {0}, backward[MOST][MOST] = {0};
-        s.family->normalizer(&s.frame, s.component, true, (efv_normalizer){NULL, scale, coupling},
+        s.family->normalizer(&s.hyper, s.component, true, (efv_normalizer){NULL, scale, coupling},
                              s.work);
         for (size_t j = 0; j < s.q; j++) {
             forward[j][j] = backward[j][j] = 1;
-            s.family->couple(&s.frame, coupling, false, forward[j], s.work);
-            s.family->couple(&s.frame, coupling, true, backward[j], s.work);
+            s.family->couple(&s.hyper, coupling, false, forward[j], s.work);
+            s.family->couple(&s.hyper, coupling, true, backward[j], s.work);
         }
         for (size_t i = 0; i < s.q; i++)
             for (size_t j = 0; j < s.q; j++)
@@ -201,18 +201,18 @@ static void dirichlet_step_converges_from_sparse_to_concentrated(void **state) {
     subject s = {0};
     for (size_t index = 0; s.family != &efv_dirichlet; index++)
         assert_true(make_subject(index, &s));
-    s.frame.concentration = 1e12;
+    s.hyper.concentration = 1e12;
     efv_random random = {3, 0};
     for (int trial = 0; trial < 500; trial++) {
         double alpha[SIDE], t[MOST];
         for (size_t d = 0; d < SIDE; d++)
             alpha[d] = pow(10, 8 * efv_random_uniform(&random) - 3);
-        s.family->natural(&s.frame, (efv_component){alpha, NULL}, s.eta, t, s.work);
+        s.family->natural(&s.hyper, (efv_component){alpha, NULL}, s.eta, t, s.work);
         fit(&s, t);
         for (size_t d = 0; d < SIDE; d++)
             assert_close(s.component.first[d] / alpha[d], 1, 1e-5);
     }
-    s.frame.concentration = 1e4;
+    s.hyper.concentration = 1e4;
     fit(&s, (double[MOST]){log(0.2), log(0.3), log(0.5)}); /* identical rows */
     assert_close(s.component.first[2], 5e3, 1e-2);
 }

@@ -1,6 +1,7 @@
 /* Random mixtures with rows drawn from them, and the comparison of a pass with the reference. */
 #pragma once
 
+#include "kernel/pass.h"
 #include "kernel/reference.h"
 #include "support.h"
 

@@ -1,2 +1,2 @@
-target_link_libraries(test_vlfeat PRIVATE vl)
+# A fit counts as sound only if it gives finite vectors.
 target_link_libraries(support_mixture PUBLIC efv_encoder)

@@ -59,7 +59,7 @@ efv_mixture *random_mixture(efv_context *context, size_t family, size_t componen
 
 efv_rows draw_rows(efv_context *context, const efv_mixture *mixture, size_t count, uint64_t seed,
                    int32_t *labels) {
-    const size_t side = efv_mixture_side(mixture), dimension = efv_mixture_dimension(mixture);
+    const size_t side = mixture->hyper.side, dimension = mixture->hyper.dimension;
     const size_t width = side ? side * side : dimension;
     double *data = test_memory(context, count * width, sizeof *data), *next = data;
     assert_ok(context, efv_mixture_sample(context, mixture, count, seed, data, labels));
@@ -87,9 +87,9 @@ efv_rows converted(efv_context *context, const efv_rows *rows, efv_row_type type
     return copy;
 }
 
-efv_rows admitted(efv_context *context, size_t family, const efv_rows *rows) {
+efv_rows validated(efv_context *context, size_t family, const efv_rows *rows) {
     efv_rows result;
-    assert_ok(context, efv_validate_rows(context, family, rows, 0, &result));
+    assert_ok(context, efv_validate_rows(context, efv_family_at(family), rows, 0, &result));
     return result;
 }
 

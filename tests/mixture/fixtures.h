@@ -6,7 +6,9 @@
 
 #include "base/array.h"
 #include "encoder/encoder.h"
-#include "family/family.h"
+#include "mixture/arrays.h"
+#include "mixture/maximise.h"
+#include "mixture/start.h"
 #include "support.h"
 
 enum { GAUSSIAN, BERNOULLI, EXPONENTIAL, POISSON, DIRICHLET, WISHART };
@@ -23,12 +25,12 @@ double *array_of(const efv_mixture *mixture, const char *name);
 /* Components overlap at a separation of 0.2, and hardly at 2. `size` is D, or a matrix's side. */
 efv_mixture *random_mixture(efv_context *context, size_t family, size_t components, size_t size,
                             double separation, uint64_t seed);
-/* Double rows, not yet admitted. `labels` may be NULL. */
+/* Double rows, not yet valid. `labels` may be NULL. */
 efv_rows draw_rows(efv_context *context, const efv_mixture *mixture, size_t count, uint64_t seed,
                    int32_t *labels);
 /* A packed copy. */
 efv_rows converted(efv_context *context, const efv_rows *rows, efv_row_type type);
-efv_rows admitted(efv_context *context, size_t family, const efv_rows *rows);
+efv_rows validated(efv_context *context, size_t family, const efv_rows *rows);
 
 static inline double *cell(const efv_rows *rows, size_t row, size_t column) {
     return (double *)efv_row(rows, row) + column;

@@ -14,7 +14,7 @@ static double mean_likelihood(efv_context *context, const efv_mixture *mixture,
 /* The share of rows that lie with most of their true cluster, and make up most of their own. */
 static double agreement(efv_context *context, const efv_mixture *mixture, const efv_rows *rows,
                         const int32_t *truth) {
-    const size_t components = efv_mixture_components(mixture);
+    const size_t components = mixture->components;
     int32_t *best = test_memory(context, rows->count, sizeof *best);
     size_t *table = test_memory(context, components * components, sizeof *table);
     assert_ok(context, efv_mixture_assign(context, mixture, rows, NULL, best, NULL));
@@ -46,7 +46,7 @@ static void known_mixtures_are_recovered(void **state) {
             truth = random_mixture(context, family, settings.components, sizes[family], 2, seed);
             efv_rows rows = draw_rows(context, truth, ROWS, seed, labels);
             rows = converted(context, &rows, EFV_ROWS_FLOAT);
-            rows = admitted(context, family, &rows);
+            rows = validated(context, family, &rows);
             EFV_OWNED(efv_mixture) fitted = fit_mixture(context, &settings, &rows, 3, seed);
             assert_close(agreement(context, fitted, &rows, labels),
                          agreement(context, truth, &rows, labels), 0.005);
@@ -141,7 +141,7 @@ static void likelihood_rises_soft_or_hard(void **state) {
         for (int hard = 0; hard < 2; hard++) {
             EFV_OWNED(efv_mixture) truth = random_mixture(context, family, 5, 11, 0.2, 1);
             efv_rows rows = draw_rows(context, truth, 1000, 2, NULL);
-            rows = admitted(context, family, &rows);
+            rows = validated(context, family, &rows);
             efv_mixture_settings settings = default_settings(family, 7);
             settings.hard = hard;
             const efv_rows few = efv_rows_slice(&rows, 0, 200);
@@ -165,10 +165,11 @@ static void mean_likelihood_lacks_only_log_h(void **state) {
         EFV_OWNED(efv_mixture) a = random_mixture(context, family, 3, 5, 0.5, 1);
         EFV_OWNED(efv_mixture) b = random_mixture(context, family, 4, 5, 1, 2);
         efv_rows rows = draw_rows(context, a, 100, 3, NULL);
-        rows = admitted(context, family, &rows);
+        rows = validated(context, family, &rows);
         const double gap = mean_likelihood(context, a, &rows) - mean_likelihood(context, b, &rows);
-        assert_close(step_em(context, &a, &rows, NULL) - step_em(context, &b, &rows, NULL), gap,
-                     1e-3);
+        assert_close(step_em(context, &a, &rows, &(bool){false}) -
+                         step_em(context, &b, &rows, &(bool){false}),
+                     gap, 1e-3);
     }
 }
 
@@ -177,7 +178,7 @@ static void empty_components_are_revived(void **state) {
     FOR_EACH_FAMILY(family) {
         EFV_OWNED(efv_mixture) mixture = random_mixture(context, family, 6, 12, 1, 1);
         efv_rows rows = draw_rows(context, mixture, 600, 2, NULL);
-        rows = admitted(context, family, &rows);
+        rows = validated(context, family, &rows);
         double *statistics =
             test_memory(context, efv_mixture_statistics_length(mixture), sizeof(double));
         assert_ok(context,
@@ -202,8 +203,8 @@ static void an_online_step_blends_old_and_new(void **state) {
     double statistics[4] = {0};
     assert_ok(context, efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, &rows, statistics));
     EFV_OWNED(efv_mixture) next = NULL;
-    assert_ok(context,
-              efv_mixture_maximise(context, mixture, statistics, 0.25, &rows, 0, &next, NULL));
+    assert_ok(context, efv_mixture_maximise(context, mixture, statistics, 0.25, &rows, 0, &next,
+                                            &(bool){false}));
     assert_close(array_of(next, "rate")[0], 0.75 * array_of(mixture, "rate")[0] + 25.5, 1e-7);
 }
 
@@ -216,8 +217,8 @@ static void only_a_settled_component_takes_a_long_step(void **state) {
         EFV_OWNED(efv_mixture) next = NULL;
         assert_ok(context,
                   efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, &rows, statistics));
-        assert_ok(context,
-                  efv_mixture_maximise(context, mixture, statistics, 1.5, &rows, 0, &next, NULL));
+        assert_ok(context, efv_mixture_maximise(context, mixture, statistics, 1.5, &rows, 0, &next,
+                                                &(bool){false}));
         assert_close(array_of(next, "rate")[0],
                      count < 30 ? 100 : 150 - array_of(mixture, "rate")[0] / 2, 1e-6);
     }
@@ -237,7 +238,7 @@ static void scarce_and_repeated_rows_fit(void **state) {
             efv_rows rows = draw_rows(context, truth, sizes[0], i, NULL);
             for (size_t row = sizes[1]; row < rows.count; row++)
                 memcpy(cell(&rows, row, 0), cell(&rows, row % sizes[1], 0), rows.stride);
-            rows = admitted(context, family, &rows);
+            rows = validated(context, family, &rows);
             efv_mixture_settings settings = default_settings(family, sizes[2]);
             settings.hard = i % 2;
             EFV_OWNED(efv_mixture) mixture = fit_mixture(context, &settings, &rows, 4, 0);
@@ -246,7 +247,7 @@ static void scarce_and_repeated_rows_fit(void **state) {
             assert_false(revived);
             assert_true(isfinite(mean_likelihood(context, mixture, &rows)));
             const efv_rows fresh = draw_rows(context, truth, 5, 99, NULL);
-            const efv_rows others = admitted(context, family, &fresh);
+            const efv_rows others = validated(context, family, &fresh);
             assert_close(length_of(encode(context, IMPROVED, mixture, &others)), 1, 1e-6);
         }
     }
@@ -271,7 +272,7 @@ static void boundary_data_fits(void **state) {
                     *x++ = v[i] * v[j];
         }
         rows = converted(context, &rows, EFV_ROWS_FLOAT);
-        rows = admitted(context, family, &rows);
+        rows = validated(context, family, &rows);
         for (int smoothed = 0; smoothed < 2; smoothed++) {
             efv_mixture_settings settings = default_settings(family, 5);
             settings.smoothing = smoothed ? NAN : 0;

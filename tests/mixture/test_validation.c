@@ -7,7 +7,8 @@ static void refuse_rows(efv_context *context, size_t family, const efv_rows *row
         for (efv_row_type type = EFV_ROWS_FLOAT; type <= EFV_ROWS_DOUBLE; type++) {
             EFV_SCOPE(context);
             efv_rows copy = converted(context, rows, type);
-            assert_fails(context, efv_validate_rows(context, family, &copy, 1000, &copy),
+            assert_fails(context,
+                         efv_validate_rows(context, efv_family_at(family), &copy, 1000, &copy),
                          EFV_ERROR_INPUT, words);
         }
     }
@@ -27,14 +28,14 @@ static void a_value_that_is_not_finite_is_named(void **state) {
     }
 }
 
-static void the_pass_names_what_lazy_admission_lets_by(void **state) {
+static void the_pass_names_what_lazy_validation_lets_by(void **state) {
     efv_context *context = *state;
     EFV_OWNED(efv_mixture) mixture = random_mixture(context, GAUSSIAN, 2, 3, 1, 1);
     efv_rows rows = draw_rows(context, mixture, 100, 2, NULL);
     *cell(&rows, 71, 2) = NAN;
-    assert_fails(context, efv_validate_lazily(context, POISSON, &rows, &rows), EFV_ERROR_INPUT,
-                 "row 0");
-    assert_ok(context, efv_validate_lazily(context, GAUSSIAN, &rows, &rows));
+    assert_fails(context, efv_validate_lazily(context, efv_family_at(POISSON), &rows, &rows),
+                 EFV_ERROR_INPUT, "row 0");
+    assert_ok(context, efv_validate_lazily(context, efv_family_at(GAUSSIAN), &rows, &rows));
     double statistics[16] = {0};
     int32_t best[100];
     assert_fails(context,
@@ -74,7 +75,7 @@ static void matrices_may_be_singular_but_not_indefinite(void **state) {
     double values[][3] = {{1, 2, 4}, {0, 0, 0}, {0, 0, 5}, {1e-24, 1, 1e24}, {1, 1.0004, 1}};
     efv_rows rows = efv_rows_packed(values, EFV_ROWS_DOUBLE, EFV_COUNT(values), 3);
     rows.side = 2;
-    FOR_EACH_ISA(context) { assert_ptr_equal(admitted(context, WISHART, &rows).data, values); }
+    FOR_EACH_ISA(context) { assert_ptr_equal(validated(context, WISHART, &rows).data, values); }
     values[4][1] = 1.01;
     refuse_rows(context, WISHART, &rows, "row 1004 has a negative eigenvalue");
     values[2][0] = -1;
@@ -89,7 +90,7 @@ static void clean_rows_are_not_copied_and_bits_are_packed(void **state) {
         const efv_rows drawn = draw_rows(context, mixture, 37, 2, NULL);
         const efv_rows rows = converted(context, &drawn, EFV_ROWS_FLOAT);
         FOR_EACH_ISA(context) {
-            const efv_rows result = admitted(context, family, &rows);
+            const efv_rows result = validated(context, family, &rows);
             assert_true(family == BERNOULLI ? result.type == EFV_ROWS_BITS
                                             : result.data == rows.data);
             const efv_rows values = converted(context, &result, EFV_ROWS_FLOAT);
@@ -102,9 +103,9 @@ static void rounded_proportions_are_renormalised(void **state) {
     efv_context *context = *state;
     const double values[] = {0.333, 0.333, 0.333, 0.25, 0.25, 0.5};
     const efv_rows rows = efv_rows_packed(values, EFV_ROWS_DOUBLE, 2, 3);
-    const efv_rows mended = admitted(context, DIRICHLET, &rows);
-    assert_close(*cell(&mended, 0, 1), 1.0 / 3, 1e-15);
-    assert_memory_equal(cell(&mended, 1, 0), values + 3, sizeof(double[3]));
+    const efv_rows corrected = validated(context, DIRICHLET, &rows);
+    assert_close(*cell(&corrected, 0, 1), 1.0 / 3, 1e-15);
+    assert_memory_equal(cell(&corrected, 1, 0), values + 3, sizeof(double[3]));
 }
 
 static void an_imported_mixture_smooths_only_rows_with_zeros(void **state) {
@@ -166,7 +167,7 @@ static void damaged_arrays_are_refused_or_harmless(void **state) {
     FOR_EACH_FAMILY(family) {
         EFV_OWNED(efv_mixture) mixture = random_mixture(context, family, 2, 3, 1, 1);
         efv_rows rows = draw_rows(context, mixture, 9, 2, NULL);
-        rows = admitted(context, family, &rows);
+        rows = validated(context, family, &rows);
         const efv_mixture_settings settings = default_settings(family, 0);
         size_t count;
         const efv_named_array *saved = efv_mixture_arrays(mixture, &count);
@@ -201,7 +202,7 @@ static void damaged_arrays_are_refused_or_harmless(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(a_value_that_is_not_finite_is_named),
-        CONTEXT_TEST(the_pass_names_what_lazy_admission_lets_by),
+        CONTEXT_TEST(the_pass_names_what_lazy_validation_lets_by),
         CONTEXT_TEST(a_wrong_family_is_told_the_right_one),
         CONTEXT_TEST(matrices_may_be_singular_but_not_indefinite),
         CONTEXT_TEST(clean_rows_are_not_copied_and_bits_are_packed),

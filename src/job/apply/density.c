@@ -32,7 +32,7 @@ static efv_status open_rows(efv_context *context, const efv_model *model, const 
     given->channel.feed = &given->feed;
     EFV_TRY(efv_source_open(context, &given->feed, 1, &given->input, 0, source));
     EFV_TRY(efv_channel_check_set(context, source, &given->channel));
-    if (efv_feed_shape(&given->feed).dimension != efv_mixture_dimension(given->channel.mixture))
+    if (efv_feed_shape(&given->feed).dimension != given->channel.mixture->hyper.dimension)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "this model's mixture takes only its own features");
     return EFV_OK;
@@ -53,8 +53,7 @@ efv_status efv_assign(efv_context *context, const efv_model *model, const efv_ar
         EFV_TRY(efv_check_cancelled(context));
         EFV_TRY(efv_channel_describe(context, &source, &given.channel, request, &features));
         EFV_TRY(efv_mixture_assign(context, mixture, &features.rows,
-                                   posteriors ? posteriors + first * efv_mixture_components(mixture)
-                                              : NULL,
+                                   posteriors ? posteriors + first * mixture->components : NULL,
                                    components ? components + first : NULL,
                                    log_likelihoods ? log_likelihoods + first : NULL));
     }
@@ -65,10 +64,10 @@ efv_status efv_sample(efv_context *context, const efv_model *model, size_t count
                       efv_result **result) {
     EFV_TRY(need_mixture(context, model));
     const efv_mixture *mixture = model->channels[0].mixture;
-    const size_t side = efv_mixture_side(mixture);
+    const size_t side = mixture->hyper.side;
     const efv_array shape = {.type = EFV_FLOAT64,
                              .rank = side ? 3 : 2,
-                             .shape = {count, side ? side : efv_mixture_dimension(mixture), side}};
+                             .shape = {count, side ? side : mixture->hyper.dimension, side}};
     EFV_OWNED(efv_result) made = NULL;
     double *rows;
     int32_t *components;

@@ -54,7 +54,7 @@ static efv_status plan(efv_context *context, efv_channel_sample *sample, size_t 
         shape = efv_feed_shape(channel->feed);
     if (channel->feed->pca.projection || !channel->recipe->pca) {
         const efv_rows none = efv_rows_slice(&shape, 0, 0);
-        EFV_TRY(efv_validate_rows(context, channel->recipe->mixture.family, &none, 0, &shape));
+        EFV_TRY(efv_validate_rows(context, efv_family_of(channel->recipe), &none, 0, &shape));
     }
     sample->shape = efv_rows_packed(NULL, shape.type, sample->local_starts[share], shape.dimension);
     sample->shape.side = shape.side;

@@ -1,5 +1,7 @@
 #include "job/learn/sizing.h"
 
+#include "mixture/start.h"
+
 /* With K left to us, it is the largest power of two within these. */
 enum {
     MOST_COMPONENTS = 256,

@@ -8,6 +8,7 @@
 #include "extractor/pca.h"
 #include "job/learn/resident.h"
 #include "job/learn/sizing.h"
+#include "mixture/start.h"
 
 enum {
     /* A sample is drawn from only so many images, since each has to be decoded again for it. */

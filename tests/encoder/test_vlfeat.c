@@ -2,7 +2,7 @@
 #include <vl/fisher.h>
 #include <vl/vlad.h>
 
-#include "fixtures.h"
+#include "mixture/fixtures.h"
 
 enum { K = 53, D = 61, ROWS = 777 };
 

@@ -1,5 +1,5 @@
 /* Vectors, their attribution to rows, and look-up tables. */
-#include "fixtures.h"
+#include "mixture/fixtures.h"
 
 static const efv_encoding ENCODINGS[] = {
     {.power = 0.5, .l2 = true, .cardinality = true},
@@ -65,7 +65,7 @@ static void an_empty_set_has_only_its_cardinality(void **state) {
     efv_context *context = *state;
     FOR_EACH_FAMILY(family) {
         EFV_OWNED(efv_mixture) mixture = random_mixture(context, family, 3, 4, 1, 1);
-        const efv_rows rows = admitted(context, family, &(efv_rows){0});
+        const efv_rows rows = validated(context, family, &(efv_rows){0});
         for (size_t i = 0; i < EFV_COUNT(ENCODINGS); i++) {
             const encoded vector = encode(context, ENCODINGS[i], mixture, &rows);
             const double size = !ENCODINGS[i].cardinality ? 0 : ENCODINGS[i].l2 ? 1 : sqrt(THETA);
@@ -112,7 +112,7 @@ static void contributions_sum_to_the_score(void **state) {
             mixture = random_mixture(context, family, 4 * size,
                                      family == WISHART ? 3 + size / 4 : size, 0.3, 1);
             efv_rows rows = draw_rows(context, mixture, 200, 2, NULL);
-            rows = admitted(context, family, &rows);
+            rows = validated(context, family, &rows);
             for (size_t i = 0; i < EFV_COUNT(ENCODINGS); i++)
                 check_attribution(context, &ENCODINGS[i], mixture, &rows);
             efv_encoding other = IMPROVED;
@@ -128,7 +128,7 @@ static void counting_codes_matches_the_pass(void **state) {
     for (size_t bits = 3; bits <= 8; bits += 5) {
         EFV_OWNED(efv_mixture) source = random_mixture(context, BERNOULLI, 4, bits, 0.5, 1);
         const efv_rows numbers = draw_rows(context, source, 500, 2, NULL);
-        const efv_rows codes = admitted(context, BERNOULLI, &numbers);
+        const efv_rows codes = validated(context, BERNOULLI, &numbers);
         EFV_OWNED(efv_mixture) mixture = random_mixture(context, GAUSSIAN, 7, bits, 0.2, 3);
         for (size_t i = 0; i < EFV_COUNT(ENCODINGS); i++) {
             EFV_OWNED(efv_encoder) encoder = NULL;
@@ -160,7 +160,7 @@ static void look_up_tables_are_exact(void **state) {
     const efv_encoding histogram = {.encoder = EFV_ENCODER_HISTOGRAM, .power = 1, .l2 = true};
     EFV_OWNED(efv_mixture) mixture = random_mixture(context, BERNOULLI, 37, 8, 0.5, 1);
     efv_rows rows = draw_rows(context, mixture, 3000, 2, NULL);
-    rows = admitted(context, BERNOULLI, &rows);
+    rows = validated(context, BERNOULLI, &rows);
     for (size_t i = 0; i <= EFV_COUNT(ENCODINGS); i++) {
         context->isa = (efv_isa)(i % (efv_best_isa() + 1));
         const efv_encoding *encoding = i < EFV_COUNT(ENCODINGS) ? &ENCODINGS[i] : &histogram;

@@ -1,6 +1,6 @@
 /* What must not change a result: row order, splitting, units, threads, and a trip through arrays.
  */
-#include "fixtures.h"
+#include "mixture/fixtures.h"
 
 static const efv_encoding RAW = {.power = 1, .cardinality = true};
 
@@ -18,8 +18,8 @@ static void order_and_splitting_of_rows_do_not_matter(void **state) {
             efv_rows reversed = converted(context, &drawn, EFV_ROWS_DOUBLE);
             for (size_t row = 0; row < count; row++)
                 memcpy(cell(&reversed, row, 0), cell(&drawn, count - 1 - row, 0), drawn.stride);
-            const efv_rows rows = admitted(context, family, &drawn);
-            reversed = admitted(context, family, &reversed);
+            const efv_rows rows = validated(context, family, &drawn);
+            reversed = validated(context, family, &reversed);
             EFV_OWNED(efv_encoder) encoder = NULL;
             assert_ok(context, efv_encoder_new(context, &RAW, mixture, 0, &encoder));
 
@@ -140,7 +140,7 @@ static void arrays_restore_a_mixture_to_the_bit(void **state) {
             settings.hard = kind == 2;
             EFV_OWNED(efv_mixture) mixture = random_mixture(context, family, 5, 7, 0.5, 1);
             efv_rows rows = draw_rows(context, mixture, 300, 2, NULL);
-            rows = admitted(context, family, &rows);
+            rows = validated(context, family, &rows);
             if (kind) {
                 efv_mixture_free(mixture);
                 mixture = fit_mixture(context, &settings, &rows, 1, 3);
@@ -150,8 +150,8 @@ static void arrays_restore_a_mixture_to_the_bit(void **state) {
             settings.floor = settings.smoothing = 0.1; /* the arrays prevail */
             EFV_OWNED(efv_mixture) copy = NULL;
             assert_ok(context, efv_mixture_from_arrays(context, &settings, arrays, count, &copy));
-            assert_true(step_em(context, &mixture, &rows, NULL) ==
-                        step_em(context, &copy, &rows, NULL));
+            assert_true(step_em(context, &mixture, &rows, &(bool){false}) ==
+                        step_em(context, &copy, &rows, &(bool){false}));
             assert_same_arrays(mixture, copy);
         }
     }
@@ -173,11 +173,11 @@ static void bits_count_as_zeros_and_ones(void **state) {
     efv_context *context = *state;
     EFV_OWNED(efv_mixture) truth = random_mixture(context, BERNOULLI, 3, 13, 1, 1);
     const efv_rows numbers = draw_rows(context, truth, 300, 2, NULL);
-    const efv_rows bits = admitted(context, BERNOULLI, &numbers);
+    const efv_rows bits = validated(context, BERNOULLI, &numbers);
     static const size_t families[] = {GAUSSIAN, EXPONENTIAL, POISSON};
     for (size_t f = 0; f < EFV_COUNT(families); f++) {
         const efv_mixture_settings settings = default_settings(families[f], 3);
-        const efv_rows rows = admitted(context, families[f], &bits);
+        const efv_rows rows = validated(context, families[f], &bits);
         assert_close(distance(fit_and_encode(context, &settings, &rows),
                               fit_and_encode(context, &settings, &numbers)),
                      0, 1e-3);

@@ -1,0 +1,22 @@
+/* The settings that say which vector a set becomes. */
+#pragma once
+
+#include "base/context.h"
+
+enum {
+    EFV_ENCODER_FISHER,
+    EFV_ENCODER_VLAD,
+    EFV_ENCODER_BOW,
+    EFV_ENCODER_HISTOGRAM /* of the codes of at most 8 bits; it has no mixture */
+};
+enum { EFV_NORMALIZER_BLOCK, EFV_NORMALIZER_DIAGONAL };
+/* The peers' layouts are for Gaussian Fisher vectors, and fix the scale and the terms too. */
+enum { EFV_LAYOUT_EFV, EFV_LAYOUT_VLFEAT, EFV_LAYOUT_SKIMAGE };
+
+typedef struct efv_encoding {
+    size_t encoder, normalizer, layout;
+    double power;
+    bool cardinality; /* eq. 6 rather than eq. 3 */
+    bool intra;       /* after the power, give each component's block unit length */
+    bool l2;
+} efv_encoding;

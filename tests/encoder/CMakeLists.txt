@@ -1,0 +1,2 @@
+target_link_libraries(support_encoder PUBLIC support_mixture)
+target_link_libraries(test_vlfeat PRIVATE vl)

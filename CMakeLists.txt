@@ -16,6 +16,8 @@ endforeach()
 
 if(job IN_LIST EFV_MODULES)
   add_subdirectory(cli)
+  add_subdirectory(demo)
+  add_subdirectory(src/mpi)
   include(cmake/Cuda.cmake)
   include(cmake/Install.cmake)
   if(EFV_TESTS)

@@ -1,5 +1,5 @@
 /* The table of commands. */
-#include "run.h"
+#include "cli.h"
 
 enum {
     DATA = CLI_TAKES(CLI_SPLIT) | CLI_TAKES(CLI_BOXES),
@@ -18,7 +18,7 @@ enum {
 #define ABOUT_RESUMING                                                                             \
     " A long run keeps checkpoints in MODEL.resume; after a kill, the same command resumes."
 
-static const cli_command commands[] = {
+const cli_command cli_commands[] = {
     {"train", "DATA -o MODEL", "learn a vocabulary and a classifier", ABOUT_DATA ABOUT_RESUMING,
      "efv train photos/ -o photos.efv", cli_train, OUTPUT | DATA | LEARNING | TEAM, .operands = 1,
      .takes_settings = true},
@@ -62,8 +62,4 @@ static const cli_command commands[] = {
     {"info", "MODEL", "describe a model",
      "Settings at their defaults are left out; --json includes the whole recipe.",
      "efv info photos.efv", cli_info, CLI_TAKES(CLI_JSON), .operands = 1},
-};
-
-const cli_command *cli_command_at(size_t index) {
-    return index < EFV_COUNT(commands) ? &commands[index] : NULL;
-}
+    {0}};

@@ -1,13 +1,11 @@
-#include "console.h"
-
+/* Standard error, which carries progress and messages, and the state of standard output. */
 #include <errno.h>
-#include <math.h>
-#include <stdlib.h>
-#include <string.h>
+#include <stdarg.h>
 #include <sys/ioctl.h>
+#include <time.h>
 #include <unistd.h>
 
-#include "text.h"
+#include "cli.h"
 
 static struct {
     char stage[128];
@@ -15,6 +13,14 @@ static struct {
     double began, drawn;
     bool visible;
 } progress;
+
+static bool shows_notices;
+
+static double seconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 void cli_clear_progress(void) {
     if (progress.visible)
@@ -28,6 +34,16 @@ void cli_print_message(const char *text) {
     fputs("efv: ", stderr);
     cli_put_text(stderr, text);
     fputc('\n', stderr);
+}
+
+void cli_notice(const char *format, ...) {
+    char text[CLI_MESSAGE_SIZE];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (shows_notices)
+        cli_print_message(text);
 }
 
 static void describe_time_left(double seconds, char *text, size_t size) {
@@ -48,7 +64,7 @@ static void draw(size_t done, size_t total, double elapsed) {
                            sizeof left);
     if (total)
         snprintf(line, sizeof line, "%s  [%-*.*s]  %zu/%zu%s", progress.stage, length,
-                 (int)(length * EFV_MIN(done, total) / total), full, done, total, left);
+                 (int)(length * MIN(done, total) / total), full, done, total, left);
     else
         snprintf(line, sizeof line, "%s  %zu", progress.stage, done);
     struct winsize window;
@@ -60,7 +76,7 @@ static void draw(size_t done, size_t total, double elapsed) {
 
 static void show_progress(void *user, const char *stage, size_t done, size_t total) {
     (void)user;
-    const double now = efv_now();
+    const double now = seconds_now();
     if (strncmp(stage, progress.stage, sizeof progress.stage - 1) != 0 || done < progress.last) {
         snprintf(progress.stage, sizeof progress.stage, "%s", stage);
         progress.first = done;
@@ -81,14 +97,15 @@ static void show_notice(void *user, const char *text) {
 void cli_observe(efv_context *context) {
     const char *terminal = getenv("TERM");
     const bool live = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
-    progress.drawn = efv_now();
+    shows_notices = true;
+    progress.drawn = seconds_now();
     efv_context_observe(context, &(efv_observer){live ? show_progress : NULL, show_notice, NULL});
 }
 
-efv_status cli_check_stdout(efv_context *context) {
-    if (!ferror(stdout))
-        return EFV_OK;
-    if (errno == EPIPE)
-        return EFV_FAIL(context, EFV_ERROR_SYSTEM, "%s", "");
-    return EFV_FAIL_SYSTEM(context, "write", "standard output");
+const char *cli_stdout_fault(void) {
+    static char fault[128];
+    static bool failed;
+    if (!failed && (failed = ferror(stdout)) && errno != EPIPE)
+        snprintf(fault, sizeof fault, "cannot write standard output: %s", strerror(errno));
+    return failed ? fault : NULL;
 }

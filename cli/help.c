@@ -1,18 +1,13 @@
-#include "help.h"
-
+/* Help and version texts, on standard output. */
 #include <ctype.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "options.h"
-#include "team.h"
+#include "cli.h"
 
 enum { WIDTH = 100, HELP_COLUMN = 30 };
 
 /* A command's help shows these; "efv help settings" shows all. */
-static const char *const main_settings[] = {"recipe", "descriptor", "family", "components",
-                                            "pca",    "normalizer", "power",  "l2",
-                                            "seed",   "cardinality"};
+static const char main_settings[] =
+    " recipe descriptor family components pca normalizer power l2 seed cardinality ";
 
 /* The cursor is at `indent`, which is also where further lines start. */
 static void print_wrapped(const char *text, int indent) {
@@ -53,17 +48,15 @@ static void print_recipes(void) {
 }
 
 static bool is_main_setting(const efv_option *option) {
-    for (size_t i = 0; i < EFV_COUNT(main_settings); i++)
-        if (strcmp(option->name, main_settings[i]) == 0)
-            return true;
-    return false;
+    char word[64];
+    snprintf(word, sizeof word, " %s ", option->name);
+    return strstr(main_settings, word);
 }
 
 void cli_print_overview(void) {
     puts("efv: classify images, and encode sets of descriptors, with exponential family Fisher "
          "vectors\n\nUsage:");
-    const cli_command *command;
-    for (size_t i = 0; (command = cli_command_at(i)); i++)
+    for (const cli_command *command = cli_commands; command->name; command++)
         printf("  efv %-8s %-32s%s\n", command->name, command->usage, command->summary);
     puts("  efv --version\n\n"
          "Example:\n"

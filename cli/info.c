@@ -1,18 +1,18 @@
 /* efv info */
-#include <string.h>
+#include "cli.h"
 
-#include "base/number.h"
-#include "inputs.h"
-#include "json.h"
-#include "text.h"
+/* NaN where the member is absent or null. */
+static double number_in(const json_t *object, const char *key) {
+    const json_t *member = json_object_get(object, key);
+    return json_is_number(member) ? json_number_value(member) : NAN;
+}
 
 static bool is_default(const efv_option *setting, const json_t *value) {
     if (json_is_string(value))
         return strcmp(json_string_value(value), setting->default_value) == 0;
     if (json_is_boolean(value))
         return json_is_true(value) == (strcmp(setting->default_value, "true") == 0);
-    double preset;
-    return efv_parse_number(setting->default_value, &preset) && preset == json_number_value(value);
+    return cli_number(setting->default_value) == json_number_value(value);
 }
 
 /* Those that differ from their defaults. */
@@ -33,11 +33,11 @@ static void print_settings(const json_t *settings) {
 
 static void print_channel(size_t index, const json_t *channel, const json_t *settings) {
     printf("\nchannel %zu: descriptors of %.0f dimensions give %.0f entries\n", index,
-           cli_number(channel, "input_dimension"), cli_number(channel, "dimension"));
+           number_in(channel, "input_dimension"), number_in(channel, "dimension"));
     print_settings(settings);
-    if (!isnan(cli_number(channel, "log_likelihood")))
+    if (!isnan(number_in(channel, "log_likelihood")))
         printf("  log-likelihood  %g after %.0f iterations%s\n",
-               cli_number(channel, "log_likelihood"), cli_number(channel, "iterations"),
+               number_in(channel, "log_likelihood"), number_in(channel, "iterations"),
                json_is_true(json_object_get(channel, "converged")) ? ", converged" : "");
 }
 
@@ -52,28 +52,32 @@ static void print_classes(const efv_model *model, const json_t *description) {
         cli_put_text(stdout, efv_model_class_name(model, i));
         fputs(i + 1 < count ? ", " : "\n", stdout);
     }
-    printf("C          %g\n", cli_number(description, "c"));
+    printf("C          %g\n", number_in(description, "c"));
     if (json_is_true(json_object_get(description, "lookup")))
         puts("lookup     classifies by look-up table");
 }
 
-efv_status cli_info(cli_run *run) {
-    EFV_TRY(cli_load_model(run, run->operands[0]));
-    EFV_FREED char *text = NULL;
-    EFV_TRY(efv_model_describe(run->context, run->model, &text));
-    EFV_JSON description = NULL;
-    EFV_TRY(cli_parse_json(run->context, text, &description));
-    if (run->options[CLI_JSON])
-        return cli_print_json(run->context, description);
-
-    printf("format     %g\ndimension  %zu\n", cli_number(description, "format"),
-           efv_model_dimension(run->model));
-    print_classes(run->model, description);
+static void print_model(const efv_model *model, const char *json) {
+    json_t *description = json_loads(json, 0, NULL);
+    printf("format     %g\ndimension  %zu\n", number_in(description, "format"),
+           efv_model_dimension(model));
+    print_classes(model, description);
     const json_t *recipe = json_object_get(description, "recipe");
     const json_t *channels = json_object_get(description, "channels");
-    printf("seed       %.0f\n", cli_number(recipe, "seed"));
+    printf("seed       %.0f\n", number_in(recipe, "seed"));
     for (size_t i = 0; i < json_array_size(channels); i++)
         print_channel(i, json_array_get(channels, i),
                       json_array_get(json_object_get(recipe, "channels"), i));
-    return EFV_OK;
+    json_decref(description);
+}
+
+void cli_info(cli_run *run) {
+    cli_load_model(run, run->operands[0]);
+    char *json;
+    cli_check(run, efv_model_describe(run->context, run->model, &json));
+    if (run->options[CLI_JSON])
+        puts(json);
+    else
+        print_model(run->model, json);
+    efv_free(json);
 }

@@ -1,30 +1,21 @@
-/* The efv program: sets up the process, runs one command and reports how it ended. */
-#include <signal.h>
-#include <stdio.h>
-#include <string.h>
+/* The efv program: sets up the process and runs one command. */
+#include <malloc.h>
 
-#include "base/team.h"
-#include "console.h"
-#include "help.h"
-#include "options.h"
-#include "resident.h"
-#include "team.h"
+#include "cli.h"
 
-static efv_context *interruptible;
-static volatile sig_atomic_t caught_signal;
+static cli_run run;
 
 static void cancel(int number) {
-    caught_signal = number;
-    efv_context_cancel(interruptible, true); // NOLINT(bugprone-signal-handler): it is made for this
+    run.signal = number;
+    efv_context_cancel(run.context, true); // NOLINT(bugprone-signal-handler): it is made for this
 }
 
-static void handle_signals(efv_context *context) {
+static void handle_signals(void) {
     /* A closed pipe and a file size limit become errors of the write that meets them. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
-    interruptible = context;
     static const int endings[] = {SIGINT, SIGTERM, SIGHUP};
-    for (size_t i = 0; i < EFV_COUNT(endings); i++) {
+    for (size_t i = 0; i < CLI_COUNT(endings); i++) {
         /* The same signal a second time ends the process at once. */
         struct sigaction old, action = {.sa_handler = cancel, .sa_flags = SA_RESETHAND};
         if (sigaction(endings[i], NULL, &old) == 0 && old.sa_handler != SIG_IGN)
@@ -32,82 +23,95 @@ static void handle_signals(efv_context *context) {
     }
 }
 
-static efv_status find_command(cli_run *run, const char *name) {
-    for (size_t i = 0; (run->command = cli_command_at(i)); i++)
-        if (strcmp(name, run->command->name) == 0)
-            return EFV_OK;
-    return EFV_FAIL(run->context, EFV_ERROR_USAGE, "unknown command '%s'; see 'efv --help'", name);
+/* glibc would otherwise keep freed blocks of up to 32 MB for each thread, which breaks --memory. */
+static void return_freed_memory(void) {
+#ifdef __GLIBC__
+    mallopt(M_MMAP_THRESHOLD, 256 << 10);
+    mallopt(M_TRIM_THRESHOLD, 1 << 20);
+#endif
 }
 
-static efv_status help(cli_run *run, const char *topic) {
-    if (!topic) {
+/* A large model or image can take the process past --memory. The peak is read from /proc, because
+ * getrusage would also count that of the program that started this one. */
+static void report_excess_memory(void) {
+    static const char key[] = "VmHWM:";
+    FILE *status = fopen("/proc/self/status", "re");
+    if (!status)
+        return;
+    size_t kilobytes = 0;
+    for (char line[256]; fgets(line, sizeof line, status);)
+        if (strncmp(line, key, strlen(key)) == 0)
+            kilobytes = strtoull(line + strlen(key), NULL, 10);
+    fclose(status);
+    if (kilobytes > efv_context_memory(run.context) / 1024)
+        cli_notice("this run needed %zuM at its peak, which is more than --memory",
+                   (kilobytes + 1023) / 1024);
+}
+
+static void check_team(void) {
+    const char *launched = getenv("OMPI_COMM_WORLD_SIZE") ?: getenv("PMI_SIZE");
+    if (!run.ranks && cli_takes(run.command, CLI_MPI) && launched && strcmp(launched, "1") != 0)
+        cli_notice("without --mpi, each of the %s processes does all the work", launched);
+    if (run.ranks > 1 && run.options[CLI_LIST] && strcmp(run.options[CLI_LIST], "-") == 0)
+        cli_fail(&run, EFV_ERROR_USAGE,
+                 "only one process gets standard input, so with --mpi give --list a file");
+}
+
+static void execute(void) {
+    cli_join(&run);
+    if (run.rank == 0 && !run.options[CLI_QUIET])
+        cli_observe(run.context);
+    check_team();
+    if (run.memory_given)
+        return_freed_memory();
+    run.command->run(&run);
+    if (run.memory_given && !run.failures)
+        report_excess_memory();
+}
+
+static const cli_command *find_command(const char *name) {
+    for (const cli_command *command = cli_commands; command->name; command++)
+        if (strcmp(name, command->name) == 0)
+            return command;
+    cli_fail(&run, EFV_ERROR_USAGE, "unknown command '%s'; see 'efv --help'", name);
+}
+
+static void help(const char *topic) {
+    if (!topic)
         cli_print_overview();
-    } else if (strcmp(topic, "settings") == 0) {
+    else if (strcmp(topic, "settings") == 0)
         cli_print_settings_help();
-    } else {
-        EFV_TRY(find_command(run, topic));
-        cli_print_command_help(run->command);
-    }
-    return EFV_OK;
-}
-
-static efv_status dispatch(cli_run *run, int count, char **arguments) {
-    if (count == 0)
-        return EFV_FAIL(run->context, EFV_ERROR_USAGE, "a command is missing; see 'efv --help'");
-    const char *name = arguments[0];
-    if (strcmp(name, "--version") == 0) {
-        cli_print_version(run->context);
-        return EFV_OK;
-    }
-    if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0)
-        return help(run, arguments[1]);
-
-    EFV_TRY(find_command(run, name));
-    const efv_status parsed = cli_parse(run, count, arguments);
-    if (run->options[CLI_HELP])
-        return help(run, name);
-    if (run->options[CLI_MPI])
-        EFV_TRY(cli_team_start(run));
-    EFV_TRY(parsed);
-    EFV_TRY(cli_team_configure(run));
-    if (run->memory_given)
-        cli_return_freed_memory();
-    if (cli_leads(run) && !run->options[CLI_QUIET])
-        cli_observe(run->context);
-    cli_team_remind(run);
-    EFV_TRY(run->command->run(run));
-    if (run->memory_given)
-        cli_confess_excess(run->context);
-    return EFV_OK;
+    else
+        cli_print_command_help(find_command(topic));
 }
 
 int main(int argc, char **argv) {
     setvbuf(stderr, NULL, _IOLBF, 0);
-    cli_run run = {.context = efv_context_new()};
-    if (!run.context) {
-        cli_print_message("out of memory");
-        return 1;
+    run.context = cli_need(efv_context_new());
+    json_set_alloc_funcs(cli_allocate, free); /* so that no call of Jansson's can fail */
+    handle_signals();
+    if (argc < 2)
+        cli_fail(&run, EFV_ERROR_USAGE, "a command is missing; see 'efv --help'");
+    const char *name = argv[1];
+    if (strcmp(name, "--version") == 0) {
+        cli_print_version(run.context);
+    } else if (strcmp(name, "help") == 0 || strcmp(name, "--help") == 0 || !strcmp(name, "-h")) {
+        help(argv[2]);
+    } else {
+        run.command = find_command(name);
+        cli_parse(&run, argc - 1, argv + 1);
+        if (run.options[CLI_HELP])
+            help(name);
+        else
+            execute();
     }
-    handle_signals(run.context);
 
-    efv_status status = dispatch(&run, argc - 1, argv + 1);
-    cli_clear_progress();
     fflush(stdout);
-    if (status == EFV_OK)
-        status = cli_check_stdout(run.context);
-    if (status != EFV_OK && caught_signal) /* whatever call it broke into */
-        status = EFV_FAIL(run.context, EFV_ERROR_CANCELLED, "cancelled");
-    status = efv_team_finish(run.context, status);
-    if (status != EFV_OK && cli_leads(&run) && *efv_context_message(run.context))
-        cli_print_message(efv_context_message(run.context));
-    cli_team_stop();
-
-    /* Dying of the signal tells a shell to stop its script too. */
-    if (status != EFV_OK && caught_signal)
-        raise(caught_signal);
-    efv_dataset_free(run.dataset);
-    efv_model_free(run.model);
-    efv_settings_free(run.settings);
-    /* The context stays, because a signal may still come. */
-    return status == EFV_OK ? 0 : status == EFV_ERROR_USAGE ? 2 : 1;
+    if (cli_stdout_fault())
+        cli_fail(&run, EFV_ERROR_SYSTEM, "%s", cli_stdout_fault());
+    if (run.failures && run.input_count == 1) /* its own message has said it all */
+        cli_fail(&run, EFV_ERROR_INPUT, "%s", "");
+    if (run.failures)
+        cli_fail(&run, EFV_ERROR_INPUT, "%zu of %zu inputs failed", run.failures, run.input_count);
+    cli_end(&run, efv_context_agree(run.context, EFV_OK, NULL));
 }

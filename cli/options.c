@@ -1,11 +1,7 @@
-#include "options.h"
-
+/* The command line. */
 #include <getopt.h>
-#include <math.h>
-#include <stdio.h>
-#include <string.h>
 
-#include "base/number.h"
+#include "cli.h"
 
 static const efv_option own_options[CLI_OPTION_COUNT] = {
     [CLI_OUTPUT] = {"output", EFV_OPTION_TEXT, "PATH", "", "where to write the result"},
@@ -46,7 +42,7 @@ const efv_option *cli_own_option(size_t index) {
 }
 
 char cli_option_letter(const efv_option *option) {
-    for (size_t i = 0; i < EFV_COUNT(letters); i++)
+    for (size_t i = 0; i < CLI_COUNT(letters); i++)
         if (strcmp(option->name, letters[i].name) == 0)
             return letters[i].letter;
     return 0;
@@ -60,144 +56,119 @@ enum { MOST_FORMS = 256, FIRST_CODE = 256 };
 
 typedef enum origin { OWN, SETTING, RUN_OPTION, ORIGINS } origin;
 
-/* Every long form that getopt may meet. Form i has the code FIRST_CODE + i. */
-typedef struct forms {
-    struct option table[MOST_FORMS + 1];
-    struct form {
-        const efv_option *option;
-        origin origin;
-        bool negated;
-        char name[64];
-    } items[MOST_FORMS];
-    size_t count;
-} forms;
+/* Every long form that getopt may meet, ending with zeros. Form i has the code FIRST_CODE + i. */
+static struct option table[MOST_FORMS + 1];
+static struct form {
+    const efv_option *option;
+    origin origin;
+    bool negated; /* the --no- form of a flag */
+    char name[64];
+} forms[MOST_FORMS + 1];
 
-static void add_form(forms *all, const efv_option *option, origin from, bool negated) {
-    if (all->count == MOST_FORMS)
-        return;
-    struct form *form = &all->items[all->count];
-    *form = (struct form){.option = option, .origin = from, .negated = negated};
-    snprintf(form->name, sizeof form->name, "%s%s", negated ? "no-" : "", option->name);
-    all->table[all->count] = (struct option){
-        form->name, option->type == EFV_OPTION_FLAG ? no_argument : required_argument, NULL,
-        FIRST_CODE + (int)all->count};
-    all->count++;
-}
-
-static void list_forms(forms *all) {
-    const efv_option *(*const lists[ORIGINS])(size_t) = {cli_own_option, efv_setting,
-                                                         efv_run_option};
-    for (origin from = OWN; from < ORIGINS; from++) {
-        const efv_option *option;
+static void list_forms(void) {
+    const efv_option *(*const lists[])(size_t) = {cli_own_option, efv_setting, efv_run_option};
+    const efv_option *option;
+    int count = 0;
+    for (origin from = OWN; from < ORIGINS; from++)
         for (size_t i = 0; (option = lists[from](i)); i++) {
-            add_form(all, option, from, false);
-            if (option->type == EFV_OPTION_FLAG)
-                add_form(all, option, from, true);
+            const bool flag = option->type == EFV_OPTION_FLAG;
+            for (int negated = 0; negated <= flag && count < MOST_FORMS; negated++, count++) {
+                struct form *form = &forms[count];
+                *form = (struct form){option, from, .negated = negated};
+                snprintf(form->name, sizeof form->name, "%s%s", negated ? "no-" : "", option->name);
+                table[count] = (struct option){form->name, flag ? no_argument : required_argument,
+                                               NULL, FIRST_CODE + count};
+            }
         }
-    }
 }
 
-static const struct form *find_form(const forms *all, int code) {
-    if (code >= FIRST_CODE)
-        return &all->items[code - FIRST_CODE];
-    for (size_t i = 0; code && i < all->count; i++)
-        if (cli_option_letter(all->items[i].option) == code)
-            return &all->items[i];
+static const struct form *find_form(int code) {
+    for (int i = 0; code && forms[i].option; i++)
+        if (code == FIRST_CODE + i || code == cli_option_letter(forms[i].option))
+            return &forms[i];
     return NULL;
 }
 
-static efv_status apply(cli_run *run, const struct form *form, const char *argument) {
-    efv_context *context = run->context;
+static void apply(cli_run *run, const struct form *form, const char *argument) {
     const char *name = form->option->name, *command = run->command->name;
     const char *value = argument ? argument : form->negated ? "false" : "true";
     if (form->origin == RUN_OPTION) {
-        run->threads_given |= strcmp(name, "threads") == 0 && strcmp(value, "auto") != 0;
         run->memory_given |= strcmp(name, "memory") == 0 && strcmp(value, "auto") != 0;
-        run->checkpoint_given |= strcmp(name, "checkpoint") == 0;
-        return efv_context_set(context, name, value);
-    }
-    if (form->origin == SETTING) {
+        cli_check(run, efv_context_set(run->context, name, value));
+    } else if (form->origin == SETTING) {
         if (!run->command->takes_settings)
-            return EFV_FAIL(context, EFV_ERROR_USAGE,
-                            "%s does not take --%s, because the model holds its settings", command,
-                            form->name);
+            cli_fail(run, EFV_ERROR_USAGE,
+                     "%s does not take --%s, because the model holds its settings", command,
+                     form->name);
         if (strcmp(name, "recipe") == 0)
             run->recipe = value;
         run->settings_given = true;
-        return efv_settings_set(context, run->settings, name, value);
+        cli_check(run, efv_settings_set(run->context, run->settings, name, value));
+    } else if (!cli_takes(run->command, (cli_option)(form->option - own_options))) {
+        if (form->option == &own_options[CLI_OUTPUT])
+            cli_fail(run, EFV_ERROR_USAGE, "%s prints its result; to keep it, add > %s", command,
+                     value);
+        cli_fail(run, EFV_ERROR_USAGE, "%s does not take --%s", command, form->name);
+    } else if (!*value) {
+        cli_fail(run, EFV_ERROR_USAGE, "--%s is empty", name);
     }
-    const cli_option option = (cli_option)(form->option - own_options);
-    run->options[option] = form->negated ? NULL : value;
-    if (option == CLI_OUTPUT && !cli_takes(run->command, option))
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "%s prints its result; to keep it, add > %s",
-                        command, value);
-    if (!cli_takes(run->command, option))
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "%s does not take --%s", command, form->name);
-    if (!*value)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "--%s is empty", name);
-    return EFV_OK;
 }
 
-static efv_status refuse(cli_run *run, const forms *all, int code, const char *word) {
-    const struct form *form = find_form(all, optopt);
+_Noreturn static void refuse(cli_run *run, int code, const char *word) {
+    const struct form *form = find_form(optopt);
     if (form)
-        return EFV_FAIL(run->context, EFV_ERROR_USAGE, "--%s %s", form->name,
-                        code == ':' ? "needs a value" : "takes no value");
+        cli_fail(run, EFV_ERROR_USAGE, "--%s %s", form->name,
+                 code == ':' ? "needs a value" : "takes no value");
     const char letter[] = {'-', (char)optopt, '\0'};
-    return EFV_FAIL(run->context, EFV_ERROR_USAGE, "unknown option '%s'; see 'efv %s --help'",
-                    optopt ? letter : word, run->command->name);
+    cli_fail(run, EFV_ERROR_USAGE, "unknown option '%s'; see 'efv %s --help'",
+             optopt ? letter : word, run->command->name);
 }
 
-static efv_status check_operands(const cli_run *run) {
+static void check_operands(cli_run *run) {
     const cli_command *command = run->command;
     const bool needs_input = command->takes_inputs && !run->options[CLI_LIST];
+    const bool lacks_operand = run->operand_count < command->operands + needs_input;
     if (!command->takes_inputs && run->operand_count > command->operands)
-        return EFV_FAIL(run->context, EFV_ERROR_USAGE, "unexpected argument '%s'; usage: efv %s %s",
-                        run->operands[command->operands], command->name, command->usage);
-    const char *missing = NULL;
-    if (run->operand_count < command->operands + needs_input)
-        missing = "an argument";
-    else if (cli_takes(command, CLI_OUTPUT) && !run->options[CLI_OUTPUT])
-        missing = "-o";
-    if (missing)
-        return EFV_FAIL(run->context, EFV_ERROR_USAGE, "%s is missing; usage: efv %s %s", missing,
-                        command->name, command->usage);
-    return EFV_OK;
+        cli_fail(run, EFV_ERROR_USAGE, "unexpected argument '%s'; usage: efv %s %s",
+                 run->operands[command->operands], command->name, command->usage);
+    if (lacks_operand || (cli_takes(command, CLI_OUTPUT) && !run->options[CLI_OUTPUT]))
+        cli_fail(run, EFV_ERROR_USAGE, "%s is missing; usage: efv %s %s",
+                 lacks_operand ? "an argument" : "-o", command->name, command->usage);
 }
 
-efv_status cli_parse(cli_run *run, int count, char **arguments) {
-    efv_context *context = run->context;
-    EFV_SCOPE(context);
-    forms *all;
-    EFV_SCRATCH_ZEROED(context, all, 1);
-    list_forms(all);
-    EFV_TRY(efv_settings_new(context, &run->settings));
+void cli_parse(cli_run *run, int count, char **arguments) {
+    static const char short_forms[] = "-:o:k:qh";
+    list_forms();
+    /* The program's own options are read first, because --help and --mpi decide what a fault does.
+     * The "-" keeps getopt from reordering the arguments, which the second pass does. */
+    for (int code; (code = getopt_long(count, arguments, short_forms, table, NULL)) != -1;) {
+        const struct form *form = find_form(code);
+        if (form && form->origin == OWN)
+            run->options[form->option - own_options] = form->negated ? NULL : optarg ?: "true";
+    }
+    if (run->options[CLI_HELP])
+        return;
 
-    efv_status status = EFV_OK;
-    for (int code; (code = getopt_long(count, arguments, ":o:k:qh", all->table, NULL)) != -1;) {
-        const struct form *form = find_form(all, code);
-        if (status == EFV_OK)
-            status =
-                form ? apply(run, form, optarg) : refuse(run, all, code, arguments[optind - 1]);
-        else if (form && form->origin == OWN && !form->negated)
-            run->options[form->option - own_options] = optarg ? optarg : "true";
+    cli_check(run, efv_settings_new(run->context, &run->settings));
+    optind = 0;
+    for (int code; (code = getopt_long(count, arguments, short_forms + 1, table, NULL)) != -1;) {
+        const struct form *form = find_form(code);
+        if (!form)
+            refuse(run, code, arguments[optind - 1]);
+        apply(run, form, optarg);
     }
     run->operands = arguments + optind;
     run->operand_count = (size_t)(count - optind);
-    if (run->options[CLI_HELP])
-        return EFV_OK;
-    return status == EFV_OK ? check_operands(run) : status;
+    check_operands(run);
 }
 
-efv_status cli_read_count(cli_run *run, cli_option option, size_t least, size_t *value) {
+size_t cli_read_count(cli_run *run, cli_option option, size_t least, size_t absent) {
     const char *text = run->options[option];
-    double number;
     if (!text)
-        return EFV_OK;
-    if (!efv_parse_number(text, &number) || number != floor(number) || number < (double)least ||
-        number > 1e15)
-        return EFV_FAIL(run->context, EFV_ERROR_USAGE, "%s: '%s' is not a whole number from %zu up",
-                        own_options[option].name, text, least);
-    *value = (size_t)number;
-    return EFV_OK;
+        return absent;
+    const double number = cli_number(text);
+    if (number != floor(number) || number < (double)least || number > 1e15)
+        cli_fail(run, EFV_ERROR_USAGE, "%s: '%s' is not a whole number from %zu up",
+                 own_options[option].name, text, least);
+    return (size_t)number;
 }

@@ -1,11 +1,9 @@
-#include "text.h"
-
+/* Writing users' names so that they stay text wherever they go. A byte that is not UTF-8, and any
+ * control character, is spelled \xNN. */
 #include <ctype.h>
-#include <jansson.h>
-#include <string.h>
 #include <strings.h>
 
-#include "base/number.h"
+#include "cli.h"
 
 enum { ESCAPE_WIDTH = 4 };
 
@@ -54,8 +52,7 @@ int cli_text_width(const char *text) {
 
 void cli_put_padded(FILE *file, const char *text, int width) {
     cli_put_text(file, text);
-    for (int column = cli_text_width(text); column < width; column++)
-        fputc(' ', file);
+    fprintf(file, "%*s", MAX(width - cli_text_width(text), 0), "");
 }
 
 void cli_put_html(FILE *file, const char *text) {
@@ -63,11 +60,16 @@ void cli_put_html(FILE *file, const char *text) {
                 (const char *const[]){"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"});
 }
 
+double cli_number(const char *text) {
+    char *end;
+    const double number = strtod(text, &end);
+    return end != text && !*end ? number : NAN;
+}
+
 static bool looks_like_formula(const char *text) {
     const char first = text[strspn(text, " ")];
-    double number;
-    const bool signed_number = first && isdigit((unsigned char)text[1]) &&
-                               efv_parse_number(text, &number); /* such as the label -1 */
+    /* A label such as -1 is harmless. */
+    const bool signed_number = first && isdigit((unsigned char)text[1]) && !isnan(cli_number(text));
     return first && strchr("=+-@", first) && !signed_number;
 }
 

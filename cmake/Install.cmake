@@ -65,11 +65,11 @@ endif()
 foreach(module efv_mpi efv_cuda)
   if(TARGET ${module})
     install(TARGETS ${module} DESTINATION lib/efv) # where the program looks
+    if(CMAKE_INSTALL_LIBDIR MATCHES "/") # too deep for the library to look there
+      install(TARGETS ${module} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+    endif()
   endif()
 endforeach()
-if(TARGET efv_cuda AND CMAKE_INSTALL_LIBDIR MATCHES "/") # too deep for the library to look there
-  install(TARGETS efv_cuda DESTINATION ${CMAKE_INSTALL_LIBDIR})
-endif()
 
 install(EXPORT efv NAMESPACE efv:: FILE efvConfig.cmake
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/efv)

@@ -1,7 +1,6 @@
 /* Classifies pixels held in memory. Usage: classify MODEL */
 #include <efv/efv.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 int main(int argc, char **argv) {
     static uint8_t pixels[96][128]; /* stripes, where a camera's frame would be */
@@ -16,18 +15,15 @@ int main(int argc, char **argv) {
     if (!context)
         return fputs("usage: classify MODEL\n", stderr), 2;
     efv_model *model = NULL;
-    const bool loaded = efv_model_load(context, argv[1], &model) == EFV_OK;
-    const size_t classes = loaded ? efv_model_class_count(model) : 0;
-    float *scores = calloc(classes + 1, sizeof *scores);
-    size_t *ranking = calloc(classes + 1, sizeof *ranking);
-    const bool ok = loaded && scores && ranking && !efv_score(context, model, &image, 1, scores);
-    for (size_t i = 0; ok && i < efv_rank(model, scores, ranking); i++)
-        printf("%s %.3f\n", efv_model_class_name(model, ranking[i]), scores[ranking[i]]);
-    if (!ok)
-        fprintf(stderr, "%s\n", scores && ranking ? efv_context_message(context) : "out of memory");
-    free(ranking);
-    free(scores);
+    efv_prediction prediction;
+    efv_status status = efv_model_load(context, argv[1], &model);
+    if (status == EFV_OK)
+        status = efv_predict(context, model, &image, 1, &prediction);
+    if (status == EFV_OK)
+        printf("%s %.3f\n", prediction.label ? prediction.label : "none", prediction.score);
+    else
+        fprintf(stderr, "%s\n", efv_context_message(context));
     efv_model_free(model);
     efv_context_free(context);
-    return !ok;
+    return status != EFV_OK;
 }

@@ -1,17 +1,30 @@
 /* efv: exponential family Fisher vectors.
  *
- * Errors. A call that can fail takes a context and returns a status. After a failure,
- * efv_context_message names the input, the fault and, where there is one, the remedy, and no handle
- * has been created. The library never prints, exits or changes the state of the process.
+ * What follows holds for every call, and is not repeated below.
+ *
+ * Context and status. A call that can fail takes a `context` first, which says how it runs, and
+ * returns an efv_status: EFV_OK, or the kind of failure. After a failure, efv_context_message names
+ * the input, the fault and, where there is one, the remedy; no handle has been created, and the
+ * context can be used again. The library never prints, exits or changes the state of the process.
+ *
+ * Parameters. A pointer may be NULL only where its description says so. Those marked [out] are
+ * written by the call. Text ends with a NUL, and is UTF-8 unless it is a path. `user` is handed to
+ * your callback unchanged. Matrices that you provide are filled row by row.
  *
  * Ownership. A handle that a call creates belongs to the caller, who releases it with the matching
  * efv_*_free; those accept NULL. Text and bytes returned through a non-const pointer are released
  * with efv_free. Arguments are borrowed for the length of the call unless its comment says
- * otherwise. Const pointers that a call returns live as long as the handle they came from.
+ * otherwise. Const pointers that a call returns live as long as the handle they came from, and
+ * those that a callback receives until it returns.
+ *
+ * Files. A file that a call writes appears whole or not at all: after a failure or a kill, the old
+ * one is still there. A device or pipe, such as /dev/stdout, is written directly.
  *
  * Threads. A context serves one call at a time, so give each of your threads its own. Any number of
  * calls may share a const model, settings or data set at once. Callbacks run on the calling thread.
  * No thread outlives a call, so the process may fork between calls.
+ *
+ * Sizes. N counts descriptors, D is their length, and K counts a mixture's components.
  */
 #ifndef EFV_EFV_H
 #define EFV_EFV_H
@@ -34,61 +47,103 @@ typedef enum efv_status {
     EFV_ERROR_SYSTEM,      /* a file could not be opened, read or written */
     EFV_ERROR_MEMORY,      /* an allocation failed, or the job cannot fit in the memory allowed */
     EFV_ERROR_UNAVAILABLE, /* this build or machine lacks what was asked for */
-    EFV_ERROR_CANCELLED
+    EFV_ERROR_CANCELLED    /* by efv_context_cancel, or by a callback that returned false */
 } efv_status;
 
+/* @return the EFV_VERSION of the library that is running. */
 EFV_API const char *efv_version(void);
+
+/* @param memory  text or bytes that a call returned, or NULL */
 EFV_API void efv_free(void *memory);
-/* Whether the optional module "cuda" or "mpi" is installed. It is not loaded. */
+
+/* Looks for an optional module without loading it.
+ * @param name  "cuda" or "mpi"
+ * @return whether it is installed. */
 EFV_API bool efv_has_module(const char *name);
 
 /* Contexts: how calls run ------------------------------------------------------------------ */
 
+/* The options of a run, working buffers and the last message. Reuse it, for its buffers' sake. */
 typedef struct efv_context efv_context;
 
-/* Returns NULL if memory runs out. A context keeps working buffers, so reuse it. */
+/* @return a context with the default options, or NULL if memory runs out. */
 EFV_API efv_context *efv_context_new(void);
 EFV_API void efv_context_free(efv_context *context);
+
+/* @return why the last call failed; valid until the next call on the context. */
 EFV_API const char *efv_context_message(const efv_context *context);
 
-/* Sets one of the options that efv_run_option lists, such as "threads" or "memory". */
+/* Sets an option of the run.
+ * @param name   one that efv_run_option lists, such as "threads" or "memory"
+ * @param value  as on the command line, such as "4" or "8G"; "true" or "false" for a flag */
 EFV_API efv_status efv_context_set(efv_context *context, const char *name, const char *value);
 
-/* "avx512", "avx2" or "baseline". A model keeps that of the context that made or loaded it. */
+/* @return the instruction set in use: "avx512", "avx2" or "baseline". A model keeps that of the
+ * context that made or loaded it. */
 EFV_API const char *efv_context_isa(const efv_context *context);
 
-/* While set, calls on the context end promptly with EFV_ERROR_CANCELLED. This alone may be called
- * from another thread or a signal handler. */
+/* @return the bytes that a job stays under: the option "memory", or what "auto" comes to. */
+EFV_API size_t efv_context_memory(efv_context *context);
+
+/* This alone may be called from another thread or a signal handler.
+ * @param cancelled  while true, calls on the context end promptly with EFV_ERROR_CANCELLED */
 EFV_API void efv_context_cancel(efv_context *context, bool cancelled);
 
+/* Either function may be NULL. */
 typedef struct efv_observer {
+    /* `done` of the `total` steps of `stage` are over. `total` is 0 where it is unknown. */
     void (*progress)(void *user, const char *stage, size_t done, size_t total);
     /* Something the user should know, such as a lowered K or a skipped file. */
     void (*notice)(void *user, const char *text);
     void *user;
 } efv_observer;
 
-/* The record is copied. It may be NULL, as may either function. */
+/* @param observer  hears of all later calls, and is copied; NULL for silence */
 EFV_API void efv_context_observe(efv_context *context, const efv_observer *observer);
 
-typedef enum efv_reduction { EFV_SUM_DOUBLES, EFV_OR_BYTES } efv_reduction;
+/* Makes efv_fit, efv_fit_batches and efv_train save their model. They then keep checkpoints in
+ * `path`.resume, unless the option "checkpoint" is set, and remove them only once the model is
+ * safe. In a team, rank 0 saves.
+ * @param path  of the model file, or NULL to save no more */
+EFV_API efv_status efv_context_save_to(efv_context *context, const char *path);
 
-/* Processes that share a job. Each makes the same calls with the same arguments, reads its share of
- * the inputs, and ends with the same model or the same error. */
+/* Teams: one job in several processes ---------------------------------------------------------- */
+
+typedef enum efv_reduction {
+    EFV_SUM_DOUBLES, /* the elements are doubles, to be added */
+    EFV_OR_BYTES     /* they are bytes, to be joined by a bitwise or */
+} efv_reduction;
+
+/* Processes that share a job: a call that learns from, applies a model to or measures many inputs.
+ * Each makes the same call with the same arguments, reads its share of the inputs, and ends with
+ * the same result or the same error. */
 typedef struct efv_team {
-    size_t rank, size;
-    /* Combines `count` elements in place over all processes; returns false on failure. */
+    size_t rank, size; /* this process's number, from 0, and how many there are */
+    /* Combines `count` elements of `data` in place over all processes; false on failure. */
     bool (*all_reduce)(void *user, void *data, size_t count, efv_reduction reduction);
     void *user;
 } efv_team;
 
-/* The record is copied. With NULL, the context works alone again. */
+/* Joins a team that communicates by your own means.
+ * @param team  is copied; with NULL, the context works alone again */
 EFV_API void efv_context_join(efv_context *context, const efv_team *team);
 
-/* Makes efv_fit, efv_fit_batches and efv_train save their model to `path`, or with NULL not. They
- * then keep checkpoints in `path`.resume, unless the option "checkpoint" is set, and remove them
- * only once the model is safe. In a team, rank 0 saves. */
-EFV_API efv_status efv_context_save_to(efv_context *context, const char *path);
+/* Starts MPI, which a process can do once, and joins the team of all that mpirun started. Set the
+ * options of the run first: "threads" and "memory", where left at "auto", are divided among the
+ * processes of a machine, and all then use the least memory and oldest instruction set among them.
+ * @param[out] rank  this process's number, from 0
+ * @param[out] size  how many processes there are. Both are set if MPI starts, even on failure. */
+EFV_API efv_status efv_context_join_mpi(efv_context *context, size_t *rank, size_t *size);
+
+/* Once MPI has started, waits for all the processes, ends MPI and works alone again. */
+EFV_API void efv_context_leave_mpi(efv_context *context);
+
+/* Lets a team stop together after work of your own. Every process calls it, before a job or after
+ * the last.
+ * @param status   how this process has fared
+ * @param message  why it has failed, which may be efv_context_message; not read with EFV_OK
+ * @return EFV_OK, or the status of the lowest rank that has failed, whose message all then have. */
+EFV_API efv_status efv_context_agree(efv_context *context, efv_status status, const char *message);
 
 /* Settings: what is learned ------------------------------------------------------------------ */
 
@@ -102,13 +157,14 @@ typedef enum efv_option_type {
 typedef struct efv_option {
     const char *name; /* lower case with hyphens */
     efv_option_type type;
-    const char *argument; /* a placeholder such as "N", or choices such as "block|diagonal" */
-    const char *default_value;
+    const char *argument;      /* a placeholder such as "N", or choices such as "block|diagonal" */
+    const char *default_value; /* empty if there is none */
     const char *help;
 } efv_option;
 
-/* These list what efv_settings_set and efv_context_set accept, and the built-in recipes. Each
- * returns NULL past the end. */
+/* These list what efv_settings_set and efv_context_set accept, and the built-in recipes.
+ * @param index  from 0
+ * @return a constant, or NULL past the end. */
 EFV_API const efv_option *efv_setting(size_t index);
 EFV_API const efv_option *efv_run_option(size_t index);
 EFV_API const char *efv_recipe_name(size_t index);
@@ -119,15 +175,21 @@ enum {
     EFV_FAMILY_NON_NEGATIVE = 4 /* they hold no negative number */
 };
 
-/* The EFV_FAMILY_* flags of the family with this name; 0 if there is no such family. */
+/* @param name  a value of the setting "family", such as "gaussian"
+ * @return its EFV_FAMILY_* flags; 0 if there is no such family. */
 EFV_API unsigned efv_family_traits(const char *name);
 
-/* A recipe and changes to it. A change holds for every channel, whenever "recipe" is set. A job
- * that is given NULL for its settings uses the defaults. */
+/* A recipe and changes to it. Wherever a job takes `settings`, NULL stands for the defaults. */
 typedef struct efv_settings efv_settings;
 
+/* @param[out] settings  the defaults */
 EFV_API efv_status efv_settings_new(efv_context *context, efv_settings **settings);
 EFV_API void efv_settings_free(efv_settings *settings);
+
+/* Changes a setting in every channel, whether "recipe" is set before or after it.
+ * @param settings  to change
+ * @param name      one that efv_setting lists, such as "components"
+ * @param value     as on the command line; for "recipe", a built-in name, a path or JSON */
 EFV_API efv_status efv_settings_set(efv_context *context, efv_settings *settings, const char *name,
                                     const char *value);
 
@@ -150,11 +212,11 @@ typedef enum efv_type {
 
 /* A view of aligned numbers in the machine's byte order. */
 typedef struct efv_array {
-    const void *data;
+    const void *data; /* the element whose indices are all 0 */
     efv_type type;
-    size_t rank; /* 1 to 3 */
-    size_t shape[3];
-    ptrdiff_t strides[3]; /* in bytes; all zero means C order without gaps */
+    size_t rank;          /* 1 to 3 */
+    size_t shape[3];      /* the length of each of the first `rank` axes */
+    ptrdiff_t strides[3]; /* in bytes, perhaps negative; all zero means C order without gaps */
     /* 0 for host memory. Descriptors may also lie on the context's GPU: 1 + N for "cuda:N". They
      * are read once the work queued on CUDA's legacy default stream is done. */
     size_t device;
@@ -189,6 +251,10 @@ typedef struct efv_input {
     efv_array mask;
 } efv_input;
 
+/* @param path  of a file, which need not exist
+ * @return whether its ending makes it a descriptor file; any other is taken for an image. */
+EFV_API bool efv_is_descriptor_path(const char *path);
+
 /* Inputs in order, with their labels and groups if they have any. */
 typedef struct efv_dataset efv_dataset;
 
@@ -198,27 +264,84 @@ typedef struct efv_dataset_options {
     bool boxes;         /* take a VOC root's bounding boxes as masks */
 } efv_dataset_options;
 
-/* Reads a folder of class folders, a CSV manifest or a VOC root. `options` may be NULL. */
+/* Reads labelled data.
+ * @param path          a folder of class folders, a CSV manifest or a VOC root
+ * @param options       NULL for none
+ * @param[out] dataset  its inputs, labels and groups */
 EFV_API efv_status efv_dataset_open(efv_context *context, const char *path,
                                     const efv_dataset_options *options, efv_dataset **dataset);
+
+/* Reads inputs that need have no labels.
+ * @param path           as for efv_dataset_add_path or, with a split, a VOC root
+ * @param options        NULL for none
+ * @param[out] labelled  NULL if labels are not wanted; else whether `path` was labelled data, whose
+ *                       labels have then been read too
+ * @param[out] dataset   the inputs, of which there may be none */
+EFV_API efv_status efv_dataset_open_inputs(efv_context *context, const char *path,
+                                           const efv_dataset_options *options, bool *labelled,
+                                           efv_dataset **dataset);
+
+/* @param[out] dataset  an empty one */
 EFV_API efv_status efv_dataset_new(efv_context *context, efv_dataset **dataset);
 EFV_API void efv_dataset_free(efv_dataset *dataset);
 
-/* Text and boxes are copied, but the input's arrays must outlive the data set. `group` may be NULL.
- * Classes are numbered in the byte order of their names. */
+/* Adds one input.
+ * @param dataset      to add to
+ * @param input        its text and boxes are copied, but its arrays must outlive the data set
+ * @param labels       the names of its classes; may be NULL if there are none
+ * @param label_count  how many; two or more make the data set multi-label
+ * @param group        a name shared by inputs that no fold may part, or NULL */
 EFV_API efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset,
                                    const efv_input *input, const char *const *labels,
                                    size_t label_count, const char *group);
-/* Adds, unlabelled, a file, the inputs that a manifest lists, or every image and descriptor file
- * below a folder in sorted order. */
+
+/* Adds inputs without labels.
+ * @param dataset  to add to
+ * @param path     a file, a manifest that lists files, or a folder, which gives every image and
+ *                 descriptor file below it in sorted order */
 EFV_API efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset,
                                         const char *path);
-/* Adds the file or folder on each line of a text file; "-" is standard input. */
+
+/* Adds inputs without labels.
+ * @param dataset    to add to
+ * @param list_path  a text file that names a file or folder on each line; "-" is standard input */
 EFV_API efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset,
                                         const char *list_path);
+
+/* @param dataset    all of whose present inputs get the mask
+ * @param mask_path  a readable image, as in efv_input; the text is copied */
+EFV_API efv_status efv_dataset_set_mask(efv_context *context, efv_dataset *dataset,
+                                        const char *mask_path);
+
+/* @return how many inputs `dataset` has. */
 EFV_API size_t efv_dataset_count(const efv_dataset *dataset);
-/* Valid until the next addition. */
+
+/* @return the inputs of `dataset`; valid until the next addition. */
 EFV_API const efv_input *efv_dataset_inputs(const efv_dataset *dataset);
+
+typedef struct efv_label {
+    uint32_t class_index; /* into `class_names` */
+    bool ignored;         /* the input is neither for nor against the class, as VOC's "difficult" */
+} efv_label;
+
+/* The classes and groups of a list of inputs. Both are numbered in the byte order of their names.
+ */
+typedef struct efv_labels {
+    size_t count, class_count, group_count; /* `count` is that of the inputs */
+    bool multilabel;
+    /* Input i has items[starts[i]] up to, but without, items[starts[i + 1]]. That is exactly one
+     * label, unless `multilabel`. */
+    const size_t *starts;
+    const efv_label *items;
+    const uint32_t *groups; /* each input's index into `group_names`; NULL without groups */
+    const char *const *class_names, *const *group_names;
+} efv_labels;
+
+/* @param dataset      in which every input has a label, unless it is multi-label
+ * @param[out] labels   its labels as they are now; their names live as long as the data set */
+EFV_API efv_status efv_labels_new(efv_context *context, const efv_dataset *dataset,
+                                  efv_labels **labels);
+EFV_API void efv_labels_free(efv_labels *labels);
 
 /* Models --------------------------------------------------------------------------------------- */
 
@@ -226,94 +349,150 @@ EFV_API const efv_input *efv_dataset_inputs(const efv_dataset *dataset);
 typedef struct efv_model efv_model;
 
 /* Learns a vocabulary. One array of descriptors does not tell the usual size of a set, so its
- * vocabulary has no cardinality term unless the settings ask for it. */
+ * vocabulary has no cardinality term unless the settings ask for it.
+ * @param settings    what to learn
+ * @param inputs      all images, or all sets of descriptors
+ * @param count       of the inputs
+ * @param[out] model  the vocabulary */
 EFV_API efv_status efv_fit(efv_context *context, const efv_settings *settings,
                            const efv_input *inputs, size_t count, efv_model **model);
 
-/* Gives set `index` of a sequence that is read from 0 several times over, or a rank of 0 past its
- * end. The array must stay valid until the next call. Returning false cancels the job. */
+/* Gives one of a sequence of sets, which is read from its start several times over.
+ * @param index       of the set, from 0
+ * @param[out] batch  its descriptors, valid until the next call; a rank of 0 past the end
+ * @return false to cancel the job. */
 typedef bool efv_batch_reader(void *user, size_t index, efv_array *batch);
 
-/* Learns a vocabulary from descriptors that need not fit in memory together. */
+/* Learns a vocabulary from descriptors that need not fit in memory together.
+ * @param settings    what to learn
+ * @param read        gives the descriptors
+ * @param[out] model  the vocabulary */
 EFV_API efv_status efv_fit_batches(efv_context *context, const efv_settings *settings,
                                    efv_batch_reader *read, void *user, efv_model **model);
 
-/* One step of online EM: a new vocabulary that blends `model` with one more batch. */
+/* Takes one step of online EM.
+ * @param model         a vocabulary of descriptors
+ * @param batch         more descriptors
+ * @param[out] updated  a new vocabulary that blends the two */
 EFV_API efv_status efv_fit_more(efv_context *context, const efv_model *model,
                                 const efv_array *batch, efv_model **updated);
 
-/* Learns a classifier, and its vocabulary unless one is given. */
+/* Learns a classifier.
+ * @param settings    what to learn; they must not contradict a given vocabulary
+ * @param vocabulary  a model whose descriptors, PCA and mixtures are reused, or NULL to learn them
+ * @param dataset     labelled inputs
+ * @param[out] model  the vocabulary and the classifier */
 EFV_API efv_status efv_train(efv_context *context, const efv_settings *settings,
                              const efv_model *vocabulary, const efv_dataset *dataset,
                              efv_model **model);
 
-/* Makes a vocabulary from "weights", the family's parameter arrays and, if present, "theta". Other
- * arrays are ignored. The second form reads them from an .npz file. */
+/* Makes a vocabulary from given parameters.
+ * @param settings    the family, and how to encode
+ * @param arrays      "weights" (K), perhaps "theta" (the usual size of a set), and the family's:
+ *                    "mean" and "var" (gaussian), "p" (bernoulli), "rate" (exponential, poisson) or
+ *                    "alpha" (dirichlet), each K x D; or "scale" (K x D x D) and "n" (wishart).
+ *                    Others are ignored.
+ * @param count       of the arrays
+ * @param path        of an .npz file that holds such arrays
+ * @param[out] model  the vocabulary */
 EFV_API efv_status efv_import(efv_context *context, const efv_settings *settings,
                               const efv_named_array *arrays, size_t count, efv_model **model);
 EFV_API efv_status efv_import_file(efv_context *context, const efv_settings *settings,
                                    const char *path, efv_model **model);
 
+/* @param path        of a model file
+ * @param[out] model  what it holds */
 EFV_API efv_status efv_model_load(efv_context *context, const char *path, efv_model **model);
-/* Leaves the old file or the new one, whole, whatever happens. */
+
+/* @param model  to write
+ * @param path   of the file */
 EFV_API efv_status efv_model_save(efv_context *context, const efv_model *model, const char *path);
+
+/* @param bytes       the contents of a model file
+ * @param size        how many there are
+ * @param[out] model  what they hold */
 EFV_API efv_status efv_model_from_bytes(efv_context *context, const void *bytes, size_t size,
                                         efv_model **model);
+
+/* @param model       to write
+ * @param[out] bytes  the contents of its file
+ * @param[out] size   how many there are */
 EFV_API efv_status efv_model_to_bytes(efv_context *context, const efv_model *model, void **bytes,
                                       size_t *size);
 EFV_API void efv_model_free(efv_model *model);
 
-/* The length of the vectors that the model makes. */
+/* @return the length of the vectors that `model` makes. */
 EFV_API size_t efv_model_dimension(const efv_model *model);
-/* Zero for a vocabulary without a classifier. */
+
+/* @return how many classes `model` knows; 0 for a vocabulary without a classifier. */
 EFV_API size_t efv_model_class_count(const efv_model *model);
+
+/* @param index  of one of the classes of `model`, from 0
+ * @return its name. */
 EFV_API const char *efv_model_class_name(const efv_model *model, size_t index);
+
+/* @return whether `model` may give an input any number of classes, and not exactly one. */
 EFV_API bool efv_model_is_multilabel(const efv_model *model);
 
-/* JSON: {"format", "images" (or else it takes descriptors), "dimension", "classes", "multilabel",
- * "c", "lookup", "recipe": the settings as a recipe file, "channels": [{"input_dimension",
- * "dimension", "components", "parameters" (how many are free), "theta", "iterations", "converged",
- * "log_likelihood" (per row, without log h)}]}. */
+/* @param model      to describe
+ * @param[out] json  {"format", "images" (or else it takes descriptors), "dimension", "classes",
+ *                   "multilabel", "c", "lookup", "recipe": the settings as a recipe file,
+ *                   "channels": [{"input_dimension", "dimension", "components", "parameters" (how
+ *                   many are free), "theta", "iterations", "converged", "log_likelihood" (per row,
+ *                   without log h)}]} */
 EFV_API efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json);
 
-/* Lists the arrays of the model file, such as "channel0/mean"; NULL past the end. */
+/* Lists the arrays in the file of `model`, such as "channel0/mean".
+ * @param index  from 0
+ * @return the array, or NULL past the end. */
 EFV_API const efv_named_array *efv_model_array(const efv_model *model, size_t index);
 
-/* Applying a model ----------------------------------------------------------------------------- */
-
-/* Fill count x dimension vectors or count x classes scores, stopping at the first bad input. */
-EFV_API efv_status efv_encode(efv_context *context, const efv_model *model, const efv_input *inputs,
-                              size_t count, float *vectors);
-EFV_API efv_status efv_score(efv_context *context, const efv_model *model, const efv_input *inputs,
-                             size_t count, float *scores);
+/* Applying a model -----------------------------------------------------------------------------
+ *
+ * In this section, `model` is the model to apply, and `inputs` are `count` images or sets of
+ * descriptors of the kind that it learned from. Predictions and scores need a classifier. A call
+ * that fills your array stops at the first bad input. One that takes a callback reports each input
+ * in order and goes on past bad ones; in a team, only rank 0 is called. */
 
 typedef struct efv_prediction {
     const char *label;  /* NULL if the input is of no class; it lives as long as the model */
-    size_t class_index; /* of the best class */
-    float score;        /* likewise */
+    size_t class_index; /* of that class, or else of the one that scores best */
+    float score;        /* likewise: the SVM's decision value, which is no probability */
 } efv_prediction;
 
-/* Fills `count` predictions, stopping at the first bad input. */
+/* @param[out] predictions  `count` of them: the best class of each input */
 EFV_API efv_status efv_predict(efv_context *context, const efv_model *model,
                                const efv_input *inputs, size_t count, efv_prediction *predictions);
 
-/* The steps of efv_encode, for a set that arrives in parts or lies in several places. Statistics
- * are this many doubles, which start as zeros. */
-EFV_API size_t efv_model_statistics_length(const efv_model *model);
-/* Adds an input's descriptors to `statistics`, which a failure leaves as they were. */
-EFV_API efv_status efv_accumulate(efv_context *context, const efv_model *model,
-                                  const efv_input *input, double *statistics);
-/* Adds `part` to `statistics`. This is a plain sum, so a reduction over processes serves too. */
-EFV_API void efv_merge(const efv_model *model, const double *part, double *statistics);
-/* Writes the vector of all descriptors behind `statistics`. */
-EFV_API efv_status efv_finish(efv_context *context, const efv_model *model,
-                              const double *statistics, float *vector);
+/* @param index        of the input
+ * @param predictions  its classes, best first; NULL if it has failed
+ * @param count        of the predictions: at least one, or 0 if it has failed
+ * @param failure      why it has failed, or NULL
+ * @return false to cancel the job. */
+typedef bool efv_prediction_writer(void *user, size_t index, const efv_prediction *predictions,
+                                   size_t count, const char *failure);
 
-/* Receives each input's row in order or, with NULL values, the message that says why it has none.
- * Returning false cancels the job. In a team only rank 0 is called. */
+/* @param top    0 for the classes that the model predicts; else that many of the best, or all
+ * @param write  receives each input's predictions */
+EFV_API efv_status efv_predict_each(efv_context *context, const efv_model *model,
+                                    const efv_input *inputs, size_t count, size_t top,
+                                    efv_prediction_writer *write, void *user);
+
+/* @param[out] vectors  count x efv_model_dimension */
+EFV_API efv_status efv_encode(efv_context *context, const efv_model *model, const efv_input *inputs,
+                              size_t count, float *vectors);
+
+/* @param[out] scores  count x efv_model_class_count */
+EFV_API efv_status efv_score(efv_context *context, const efv_model *model, const efv_input *inputs,
+                             size_t count, float *scores);
+
+/* @param index    of the input
+ * @param values   its vector or scores; NULL if it has failed
+ * @param failure  why it has failed, or NULL
+ * @return false to cancel the job. */
 typedef bool efv_row_writer(void *user, size_t index, const float *values, const char *failure);
 
-/* Stream the same rows, going on past bad inputs. */
+/* @param write  receives each row of efv_encode, or of efv_score */
 EFV_API efv_status efv_encode_each(efv_context *context, const efv_model *model,
                                    const efv_input *inputs, size_t count, efv_row_writer *write,
                                    void *user);
@@ -321,68 +500,229 @@ EFV_API efv_status efv_score_each(efv_context *context, const efv_model *model,
                                   const efv_input *inputs, size_t count, efv_row_writer *write,
                                   void *user);
 
-/* Orders all classes in `ranking`, best first, and returns how many of them are predicted: one, or
- * for a multi-label model those that score above zero, and at least one. */
+/* @param scores        one row of efv_score
+ * @param[out] ranking  the indices of all the classes, best first
+ * @return how many of them are predicted: one, or for a multi-label model those that score above
+ * zero, and at least one. */
 EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking);
 
-/* Results as JSON:
- *   "multilabel", "count", and "accuracy" with "balanced_accuracy", or "mean_ap", as fractions;
- *   "classes": [{"name", "count", "precision", "recall"}], where multi-label results add "ap" and
- *       "curve": [[recall, precision], ...];
- *   "confusion": counts by true and then predicted class, unless multi-label or there are over
- *       1,000 classes;
- *   "mistakes": [{"index", "path", "truth", "predicted", "score"}], most confident first;
- *   "folds": [{"name", "count", "c", and "accuracy" or "mean_ap"}], from efv_crossval, whose
- *       headline figure is the mean over them. */
+/* @param index    of an input that cannot be read
+ * @param message  why not
+ * @return true to go on without it, or false to end the job with that failure. */
+typedef bool efv_failure_handler(void *user, size_t index, const char *message);
+
+typedef enum efv_vector_format {
+    EFV_FORMAT_NPY,   /* float32, count x efv_model_dimension; a failed input's row is NaN */
+    EFV_FORMAT_LIBSVM /* a line of text for each input */
+} efv_vector_format;
+
+/* Writes the vectors of efv_encode to a file, unless every input fails. In a team, rank 0 writes.
+ * @param labels  of the inputs, for LIBSVM; NULL gives each the label 0. A class is numbered by its
+ *                name if all names are integers; else from 1 by its place in the model, if that
+ *                knows them all; else from 1 by its place here. A notice gives the numbering.
+ * @param format  of the file
+ * @param path    of the file
+ * @param fail    hears of each bad input; with NULL, the first ends the job */
+EFV_API efv_status efv_encode_file(efv_context *context, const efv_model *model,
+                                   const efv_input *inputs, size_t count, const efv_labels *labels,
+                                   efv_vector_format format, const char *path,
+                                   efv_failure_handler *fail, void *user);
+
+/* The next calls are the steps of efv_encode, for a set that arrives in parts or lies in several
+ * places. Its `statistics` are an array of yours, which starts as zeros.
+ * @return how many doubles that array has. */
+EFV_API size_t efv_model_statistics_length(const efv_model *model);
+
+/* @param input       one part of the set
+ * @param statistics  gain its descriptors; a failure leaves them as they were */
+EFV_API efv_status efv_accumulate(efv_context *context, const efv_model *model,
+                                  const efv_input *input, double *statistics);
+
+/* This is a plain sum, so a reduction over processes serves too.
+ * @param part        the statistics of other descriptors
+ * @param statistics  gain them */
+EFV_API void efv_merge(const efv_model *model, const double *part, double *statistics);
+
+/* @param statistics   of the whole set
+ * @param[out] vector  its efv_model_dimension entries */
+EFV_API efv_status efv_finish(efv_context *context, const efv_model *model,
+                              const double *statistics, float *vector);
+
+/* Measuring a classifier -----------------------------------------------------------------------
+ *
+ * Figures are fractions from 0 to 1, or NaN where they are undefined. */
+
+enum { EFV_CURVE_POINTS = 101 };
+
+typedef struct efv_class_figures {
+    const char *name;
+    size_t count; /* of the inputs that are of this class */
+    double precision, recall;
+    double ap; /* for multi-label data, VOC 2007's 11-point average precision */
+    /* The precision at recalls 0, 0.01, ..., 1; NULL where `ap` is NaN. */
+    const double *curve;
+} efv_class_figures;
+
+typedef struct efv_fold_figures {
+    const char *name; /* of the group that it held out, if only one; else its number, from 1 */
+    size_t count;     /* of the inputs that it held out */
+    double c;         /* the SVM's C in this fold */
+    double metric;    /* as in efv_evaluation */
+} efv_fold_figures;
+
+/* An input that was given a class that it is not of. */
+typedef struct efv_mistake {
+    size_t index;      /* in the data set */
+    const char *path;  /* with \xNN for a byte that is not UTF-8; NULL for an array */
+    const char *truth; /* its labels, joined by ", " */
+    const char *predicted;
+    float score; /* of the predicted class */
+} efv_mistake;
+
+/* It holds copies of all its text, so it may outlive the model and the data set. */
+typedef struct efv_evaluation {
+    bool multilabel;
+    size_t count; /* of the inputs that were scored */
+    /* Accuracy or, for multi-label data, the mean AP. With folds, it is the mean over them. */
+    double metric;
+    double balanced_accuracy; /* for single-label data, the mean recall of the classes */
+    size_t class_count, mistake_count, fold_count;
+    const efv_class_figures *classes; /* in the model's order */
+    /* Counts by true (row) and predicted class; NULL if multi-label or over 1,000 classes. */
+    const size_t *confusion;
+    const efv_mistake *mistakes; /* the 48 most confident, best score first */
+    const efv_fold_figures *folds;
+} efv_evaluation;
+
+/* @param model            a classifier
+ * @param dataset          labelled inputs, all of whose classes the model knows
+ * @param[out] evaluation  how well it did on them */
+EFV_API efv_status efv_measure(efv_context *context, const efv_model *model,
+                               const efv_dataset *dataset, efv_evaluation **evaluation);
+
+/* Cross-validates, refitting everything but a given vocabulary in each fold. No group is split.
+ * @param settings, vocabulary, dataset  as for efv_train
+ * @param folds            at least 2; or 0 for one a group, or 5 without groups or with over 20
+ * @param[out] evaluation  of the answer that each input got while it was held out */
+EFV_API efv_status efv_measure_folds(efv_context *context, const efv_settings *settings,
+                                     const efv_model *vocabulary, const efv_dataset *dataset,
+                                     size_t folds, efv_evaluation **evaluation);
+EFV_API void efv_evaluation_free(efv_evaluation *evaluation);
+
+/* @param evaluation  to write
+ * @param[out] json   an object with the same names, and null for NaN. "metric" is called "accuracy"
+ *                    or "mean_ap", a curve is [[recall, precision], ...], the confusion is a list
+ *                    of rows, and what does not apply is left out. */
+EFV_API efv_status efv_evaluation_to_json(efv_context *context, const efv_evaluation *evaluation,
+                                          char **json);
+
+/* efv_measure and efv_measure_folds, with the same parameters.
+ * @param[out] json  as from efv_evaluation_to_json */
 EFV_API efv_status efv_evaluate(efv_context *context, const efv_model *model,
                                 const efv_dataset *dataset, char **json);
-/* Refits everything but a given vocabulary in each fold. No group is ever split. With 0 folds there
- * is one for each group, or 5 without groups or with over 20. */
 EFV_API efv_status efv_crossval(efv_context *context, const efv_settings *settings,
                                 const efv_model *vocabulary, const efv_dataset *dataset,
                                 size_t folds, char **json);
 
-/* The mixture of a model with one channel. Any output may be NULL: `posteriors` is N x K, and
- * `components` (the likeliest) and `log_likelihoods` have N entries. */
+/* Looking inside: mixtures, descriptors and explanations --------------------------------------- */
+
+/* Applies a mixture to descriptors. Any of the three outputs may be NULL.
+ * @param model                 one with a single channel
+ * @param descriptors           N x D, or N x D x D
+ * @param[out] posteriors       N x K
+ * @param[out] components       N: the likeliest for each descriptor
+ * @param[out] log_likelihoods  N */
 EFV_API efv_status efv_assign(efv_context *context, const efv_model *model,
                               const efv_array *descriptors, double *posteriors, int32_t *components,
                               double *log_likelihoods);
 
-/* Arrays that a call made. */
+/* Named arrays that a call made, in C order. A scalar is an array of one element. */
 typedef struct efv_result efv_result;
 
-/* NULL if there is none of that name. */
+/* @param name  of one of the arrays of `result`
+ * @return that array, or NULL if there is none. */
 EFV_API const efv_array *efv_result_array(const efv_result *result, const char *name);
 EFV_API void efv_result_free(efv_result *result);
 
-/* Draws from that mixture: "descriptors" (float64, N x D or N x D x D) and "components" (int32). */
+/* Draws descriptors from a mixture.
+ * @param model        one with a single channel
+ * @param count        N
+ * @param seed         the same seed gives the same draws
+ * @param[out] result  "descriptors" (float64, N x D or N x D x D) and "components" (int32, N) */
 EFV_API efv_status efv_sample(efv_context *context, const efv_model *model, size_t count,
                               uint64_t seed, efv_result **result);
 
-/* The local descriptors of an image: "descriptors" (float32 N x D or N x D x D; binary ones are
- * bool N x D) and "positions" (float32 N x 3: centre x, centre y and side, in the image's pixels).
- * They are as a channel of `model` sees them, after its PCA, or with a NULL model as `settings`
- * describe them. There is then no PCA, unless "pca" is set or the descriptor needs one; that is
- * fitted on the input itself, with a notice. */
+/* Channel 0, with a notice if there are others. */
+#define EFV_DEFAULT_CHANNEL SIZE_MAX
+
+/* Gives the local descriptors of an image.
+ * @param settings     describe them if `model` is NULL. There is then no PCA, unless "pca" is set
+ *                     or the descriptor needs one; that is fitted on the input, with a notice.
+ * @param model        NULL, or one that describes images; its PCA is applied
+ * @param channel      of the model or recipe, from 0, or EFV_DEFAULT_CHANNEL
+ * @param input        the image
+ * @param[out] result  "descriptors" (float32 N x D or N x D x D; binary ones are bool N x D) and
+ *                     "positions" (float32 N x 3: centre x, centre y and side, in its pixels) */
 EFV_API efv_status efv_extract(efv_context *context, const efv_settings *settings,
                                const efv_model *model, size_t channel, const efv_input *input,
                                efv_result **result);
 
-/* Writes the same two arrays of each input to an .npz file of `paths`, whose folders must exist. A
- * PCA is fitted on all the inputs. Unless it is NULL, `fail` is called for each input that cannot
- * be read or written, and the job goes on if it returns true. */
+/* Writes those two arrays for each of many images. A PCA is fitted on them all.
+ * @param settings, model, channel  as for efv_extract
+ * @param inputs  the images
+ * @param paths   an .npz file for each; folders are made as they are needed
+ * @param count   of the inputs
+ * @param fail    hears of each image that cannot be read; with NULL, the first ends the job */
 EFV_API efv_status efv_extract_files(efv_context *context, const efv_settings *settings,
                                      const efv_model *model, size_t channel,
                                      const efv_input *inputs, const char *const *paths,
-                                     size_t count, efv_row_writer *fail, void *user);
+                                     size_t count, efv_failure_handler *fail, void *user);
 
 #define EFV_BEST_CLASS SIZE_MAX
 
-/* What each patch of each channel added to a class's score: "contributions" (float64, N) and, for
- * an image, "positions" as above and "size" (float64: width, height). With the float64 scalars
- * "bias" and "cardinality" the contributions sum to "score". "class" is the int64 class index. */
+/* Splits a class's score among the descriptors of all channels.
+ * @param model        a classifier
+ * @param input        an image or a set of descriptors
+ * @param class_index  of one of the model's classes, or EFV_BEST_CLASS
+ * @param[out] result  "contributions" (float64, N), which with the float64 scalars "bias" and
+ *                     "cardinality" sum to "score"; "class" (the int64 index); and for an image
+ *                     "positions", as from efv_extract, and "size" (float64: width, height) */
 EFV_API efv_status efv_explain(efv_context *context, const efv_model *model, const efv_input *input,
                                size_t class_index, efv_result **result);
+
+typedef struct efv_drawing {
+    /* Bounds on the longer side in pixels, from 1 to 65,535. An image below `least` is
+     * enlarged by a whole factor, and one above `most` is reduced. */
+    size_t least, most;
+    bool jpeg; /* or else PNG */
+    /* NULL for a plain picture, or what efv_explain gave for this image. The image then turns grey,
+     * with orange where patches raised the score and blue where they lowered it. */
+    const efv_result *explanation;
+} efv_drawing;
+
+/* Draws an image for people to look at, upright and in 8-bit colour.
+ * @param path        of the image
+ * @param drawing     how
+ * @param[out] bytes  the contents of a PNG or JPEG file
+ * @param[out] size   how many there are */
+EFV_API efv_status efv_draw(efv_context *context, const char *path, const efv_drawing *drawing,
+                            void **bytes, size_t *size);
+
+/* Output files --------------------------------------------------------------------------------- */
+
+/* Makes sure, before long work, that its result can be written. Nothing on disk changes.
+ * @param path   of the output
+ * @param input  NULL, or one of the job's inputs. An existing output is then refused if it looks
+ *               like an input too: if it is an image, or has descriptors as long as this one's.
+ * @param model  NULL, or the job's model: a file of its vectors is not taken for descriptors */
+EFV_API efv_status efv_check_output(efv_context *context, const char *path, const efv_input *input,
+                                    const efv_model *model);
+
+/* @param path   of the file
+ * @param bytes  its contents
+ * @param size   how many there are */
+EFV_API efv_status efv_write_file(efv_context *context, const char *path, const void *bytes,
+                                  size_t size);
 
 #ifdef __cplusplus
 }

@@ -6,8 +6,6 @@
 /* The first of the largest. */
 size_t efv_best_class(const float *scores, size_t classes);
 
-enum { EFV_CURVE_POINTS = 101 };
-
 /* VOC 2007's 11-point average precision, leaving out ignored inputs; NaN with no positive input.
  * `curve`, unless NULL, receives the interpolated precision at recalls 0, 0.01, ..., 1. */
 efv_status efv_average_precision(efv_context *context, const efv_labels *labels,

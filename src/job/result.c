@@ -1,5 +1,7 @@
 #include "job/result.h"
 
+#include <string.h>
+
 #include "base/array.h"
 
 struct efv_result {
@@ -18,8 +20,10 @@ void *efv_result_add(efv_context *context, efv_result *result, const char *name,
     if (!arrays)
         return NULL;
     result->arrays = arrays;
-    void *data = efv_allocate(
-        context, efv_product(efv_array_count(&shape), efv_type_size(shape.type)), true);
+    const size_t size = efv_product(efv_array_count(&shape), efv_type_size(shape.type));
+    void *data = efv_allocate(context, size, true);
+    if (data && shape.data)
+        memcpy(data, shape.data, size);
     shape.data = data;
     arrays[result->count++] = (efv_named_array){name, shape};
     return data;

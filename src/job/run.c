@@ -39,6 +39,7 @@ static efv_status set_threads(efv_context *context, const char *value) {
     if (!is_auto(value) && (!efv_parse_number(value, &count) || count < 0 ||
                             count > EFV_MAX_THREADS || count != floor(count)))
         return refuse(context, value, "auto or a whole number up to 1024");
+    context->job_options->threads_chosen = count > 0;
     context->threads = count > 0 ? (size_t)count : efv_machine_cores();
     return EFV_OK;
 }
@@ -60,9 +61,12 @@ static efv_status set_memory(efv_context *context, const char *value) {
         if (size < 0x1p25 || size > 0x1p60)
             return refuse(context, value, "a usable size: the least is 32M");
     }
+    context->job_options->memory_chosen = size > 0;
     context->memory = (size_t)size;
     return EFV_OK;
 }
+
+size_t efv_context_memory(efv_context *context) { return efv_memory_budget(context); }
 
 static efv_status set_isa(efv_context *context, const char *value) {
     for (efv_isa isa = EFV_ISA_BASELINE; isa <= EFV_ISA_AVX512; isa++) {
@@ -181,6 +185,11 @@ efv_status efv_skip_or_fail(efv_context *context, size_t item, efv_status status
         return status;
     }
     efv_notice(context, "skipping %s", context->message);
+    return EFV_OK;
+}
+
+efv_status efv_pass_over(efv_context *context, size_t item, efv_status status, void *job) {
+    (void)context, (void)item, (void)status, (void)job;
     return EFV_OK;
 }
 

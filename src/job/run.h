@@ -4,7 +4,7 @@
 #include "base/memory.h"
 
 typedef struct efv_job_options {
-    bool skip_unreadable, checkpoint_chosen;
+    bool skip_unreadable, checkpoint_chosen, threads_chosen, memory_chosen;
     char checkpoint[EFV_PATH_SIZE]; /* a folder, or empty */
     double checkpoint_interval;     /* seconds */
     char output[EFV_PATH_SIZE];     /* where a learned model is saved, or empty */
@@ -15,6 +15,9 @@ const efv_job_options *efv_job_options_of(const efv_context *context);
 /* A map's `recover` for a job that needs every input: the failure, or a notice of it if the run may
  * skip. */
 efv_status efv_skip_or_fail(efv_context *context, size_t item, efv_status status, void *job);
+
+/* A map's `recover` that goes on in silence, where something else names the bad input. */
+efv_status efv_pass_over(efv_context *context, size_t item, efv_status status, void *job);
 
 /* A collective step. Refuses a team whose ranks were given different files. */
 efv_status efv_check_same_inputs(efv_context *context, const efv_input *inputs, size_t count);

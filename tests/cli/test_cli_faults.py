@@ -66,6 +66,25 @@ def test_extract_goes_on(damaged):
     assert len(list(Path("out").rglob("*.npz"))) == 13
 
 
+def test_extract_makes_folders_only_for_what_it_writes(damaged):
+    assert "no channel 7" in refusal("extract", "data", "--channel", 7, "-o", "out", status=2)
+    assert not Path("out").exists()
+    run("extract", damaged[0], "data/wood/00.jpg", "--recipe", "paper-lbp", "-o", "out", status=1)
+    assert names(Path("out")) == ["wood"]
+
+
+def test_extract_stops_at_an_output_that_it_cannot_write(images):
+    Path("out").write_text("a file")
+    message = refusal("extract", images, "--recipe", "paper-lbp", "-o", "out", status=1)
+    assert "Not a directory" in message
+
+
+def test_extract_mentions_other_channels_unless_one_is_chosen(images):
+    arguments = ("extract", images / "wood" / "00.jpg", "-o", "out")
+    assert "--channel picks another" in run(*arguments).stderr
+    assert run(*arguments, "--channel", 0).stderr == ""
+
+
 def test_train_goes_on_only_when_told_to(damaged, tmp_path):
     arguments = ("train", "data", "--recipe", "paper-sift", "-k", 2, "-o", "m.efv")
     message = refusal(*arguments, status=1)

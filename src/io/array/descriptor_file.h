@@ -4,9 +4,6 @@
 
 #include "io/array/number_table.h"
 
-/* By the ending of its name. Any other input file is taken for an image. */
-bool efv_is_descriptor_path(const char *path);
-
 typedef struct efv_descriptor_file efv_descriptor_file;
 
 efv_status efv_descriptor_file_open(efv_context *context, const char *path,

@@ -28,8 +28,6 @@ size_t efv_dataset_count(const efv_dataset *dataset) { return dataset->count; }
 
 const efv_input *efv_dataset_inputs(const efv_dataset *dataset) { return dataset->inputs; }
 
-efv_input *efv_dataset_edit_inputs(efv_dataset *dataset) { return dataset->inputs; }
-
 static efv_status add_name(efv_context *context, efv_names *names, const char *name,
                            uint32_t *number) {
     EFV_SCOPE(context);

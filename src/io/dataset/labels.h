@@ -1,23 +1,7 @@
-/* The classes and groups of a list of inputs. */
+/* Working with efv_labels, the classes and groups of a list of inputs. */
 #pragma once
 
 #include "base/context.h"
-
-typedef struct efv_label {
-    uint32_t class_index;
-    bool ignored; /* neither for nor against the class, as VOC's "difficult" */
-} efv_label;
-
-/* A view. Input i has items[starts[i]] up to items[starts[i + 1]]: exactly one, unless multilabel.
- */
-typedef struct efv_labels {
-    size_t count, class_count, group_count;
-    bool multilabel;
-    const size_t *starts;
-    const efv_label *items;
-    const uint32_t *groups; /* NULL without groups */
-    const char *const *class_names, *const *group_names;
-} efv_labels;
 
 /* +1 if the input is of the class, -1 if it is not, and 0 if it is ignored. */
 static inline int efv_target(const efv_labels *labels, size_t input, size_t class_index) {

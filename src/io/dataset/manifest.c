@@ -347,8 +347,3 @@ efv_status efv_read_manifest(efv_context *context, const char *path, bool labell
         EFV_TRY_IN(context, add_row(context, &m, &row), "%s, line %zu", path, row.line);
     }
 }
-
-efv_status efv_read_manifest_inputs(efv_context *context, const char *path, const char *split,
-                                    efv_dataset *dataset) {
-    return efv_read_manifest(context, path, false, &(efv_dataset_options){.split = split}, dataset);
-}

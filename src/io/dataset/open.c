@@ -84,8 +84,8 @@ static efv_status add_file_or_folder(efv_context *context, efv_dataset *dataset,
 efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset, const char *path) {
     efv_manifest_kind kind;
     EFV_TRY(efv_find_manifest_kind(context, path, &kind));
-    return kind == EFV_NO_MANIFEST ? add_file_or_folder(context, dataset, path)
-                                   : efv_read_manifest_inputs(context, path, NULL, dataset);
+    return kind ? efv_read_manifest(context, path, false, &(efv_dataset_options){0}, dataset)
+                : add_file_or_folder(context, dataset, path);
 }
 
 static efv_status add_line(efv_context *context, efv_dataset *dataset, char *line) {

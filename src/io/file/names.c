@@ -12,7 +12,7 @@ struct efv_pool_block {
 };
 
 void *efv_pool_copy(efv_context *context, efv_pool *pool, const void *bytes, size_t size) {
-    const size_t taken = efv_round_up(size, sizeof(float));
+    const size_t taken = efv_round_up(size, sizeof(double));
     if (!pool->last || taken > pool->size - pool->used) {
         const size_t room = EFV_MAX(taken, (size_t)BLOCK_SIZE);
         struct efv_pool_block *block = efv_allocate(context, sizeof *block + room, false);

@@ -9,7 +9,7 @@ typedef struct efv_pool {
     size_t used, size; /* of the last block */
 } efv_pool;
 
-/* These return NULL with the message set. Copies are aligned for floats. */
+/* These return NULL with the message set. Copies are aligned for doubles. */
 void *efv_pool_copy(efv_context *context, efv_pool *pool, const void *bytes, size_t size);
 char *efv_pool_text(efv_context *context, efv_pool *pool, const char *text);
 void efv_pool_clear(efv_pool *pool);

@@ -13,5 +13,3 @@ efv_status efv_output_commit(efv_context *context, efv_output *output);
 /* Without a commit, this leaves the old file as it was and nothing else. */
 void efv_output_free(efv_output *output);
 EFV_DEFINE_OWNED(efv_output)
-
-efv_status efv_write_file(efv_context *context, const char *path, const void *bytes, size_t size);

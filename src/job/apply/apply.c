@@ -22,50 +22,82 @@ efv_status efv_score(efv_context *context, const efv_model *model, const efv_inp
                  (efv_map){.count = count, .table = scores});
 }
 
-typedef struct writer {
-    efv_row_writer *write;
-    void *user;
-} writer;
-
-static efv_status write_row(efv_context *context, size_t item, const void *row, void *job) {
-    const writer *w = ((efv_encoding_job *)job)->user;
-    if (context->team.rank == 0 && !w->write(w->user, item, row, row ? NULL : context->message))
-        return EFV_FAIL(context, EFV_ERROR_CANCELLED, "cancelled");
+/* Ranks one input's scores. Its predictions are in scratch memory, as efv_predict_each has them. */
+static efv_status predict(efv_context *context, const efv_model *model, const float *scores,
+                          size_t top, efv_prediction **predictions, size_t *count) {
+    const size_t classes = efv_model_class_count(model);
+    size_t *ranking;
+    EFV_SCRATCH(context, ranking, classes);
+    const size_t predicted = efv_rank(model, scores, ranking);
+    const size_t named = top ? EFV_MIN(top, classes) : predicted;
+    *count = EFV_MAX(named, 1);
+    EFV_SCRATCH(context, *predictions, *count);
+    for (size_t i = 0; i < *count; i++)
+        (*predictions)[i] = (efv_prediction){named ? efv_model_class_name(model, ranking[i]) : NULL,
+                                             ranking[i], scores[ranking[i]]};
     return EFV_OK;
 }
 
-static efv_status write_failure(efv_context *context, size_t item, efv_status status, void *job) {
-    (void)status;
-    return write_row(context, item, NULL, job);
-}
-
-efv_status efv_encode_each(efv_context *context, const efv_model *model, const efv_input *inputs,
-                           size_t count, efv_row_writer *write, void *user) {
-    return apply(context, (efv_encoding_job){model, inputs, .user = &(writer){write, user}},
-                 (efv_map){.count = count, .consume = write_row, .recover = write_failure});
-}
-
-efv_status efv_score_each(efv_context *context, const efv_model *model, const efv_input *inputs,
-                          size_t count, efv_row_writer *write, void *user) {
-    return apply(context,
-                 (efv_encoding_job){model, inputs, .scoring = true, .user = &(writer){write, user}},
-                 (efv_map){.count = count, .consume = write_row, .recover = write_failure});
-}
-
-static efv_status keep_prediction(efv_context *context, size_t item, const void *row,
-                                  void *argument) {
+static efv_status keep_best(efv_context *context, size_t item, const void *row, void *argument) {
     const efv_encoding_job *job = argument;
-    const float *scores = row;
-    size_t *ranking;
-    EFV_SCRATCH(context, ranking, efv_model_class_count(job->model));
-    const size_t count = efv_rank(job->model, scores, ranking), best = ranking[0];
-    ((efv_prediction *)job->user)[item] =
-        (efv_prediction){count ? efv_model_class_name(job->model, best) : NULL, best, scores[best]};
+    efv_prediction *predictions;
+    EFV_TRY(predict(context, job->model, row, 0, &predictions, &(size_t){0}));
+    ((efv_prediction *)job->user)[item] = predictions[0];
     return EFV_OK;
 }
 
 efv_status efv_predict(efv_context *context, const efv_model *model, const efv_input *inputs,
                        size_t count, efv_prediction *predictions) {
     return apply(context, (efv_encoding_job){model, inputs, .scoring = true, .user = predictions},
-                 (efv_map){.count = count, .consume = keep_prediction});
+                 (efv_map){.count = count, .consume = keep_best});
+}
+
+/* The caller's callback, which is one of the two. */
+typedef struct writer {
+    efv_row_writer *write_row;
+    efv_prediction_writer *write_predictions;
+    size_t top;
+    void *user;
+} writer;
+
+static efv_status hand_on(efv_context *context, size_t item, const void *row, void *argument) {
+    const efv_encoding_job *job = argument;
+    const writer *w = job->user;
+    const char *failure = row ? NULL : context->message;
+    efv_prediction *predictions = NULL;
+    size_t count = 0;
+    if (context->team.rank != 0)
+        return EFV_OK;
+    if (row && !w->write_row)
+        EFV_TRY(predict(context, job->model, row, w->top, &predictions, &count));
+    const bool going = w->write_row
+                           ? w->write_row(w->user, item, row, failure)
+                           : w->write_predictions(w->user, item, predictions, count, failure);
+    return going ? EFV_OK : EFV_FAIL(context, EFV_ERROR_CANCELLED, "cancelled");
+}
+
+static efv_status hand_on_failure(efv_context *context, size_t item, efv_status status, void *job) {
+    (void)status;
+    return hand_on(context, item, NULL, job);
+}
+
+static efv_status stream(efv_context *context, const efv_model *model, const efv_input *inputs,
+                         size_t count, bool scoring, writer w) {
+    return apply(context, (efv_encoding_job){model, inputs, .scoring = scoring, .user = &w},
+                 (efv_map){.count = count, .consume = hand_on, .recover = hand_on_failure});
+}
+
+efv_status efv_encode_each(efv_context *context, const efv_model *model, const efv_input *inputs,
+                           size_t count, efv_row_writer *write, void *user) {
+    return stream(context, model, inputs, count, false, (writer){write, .user = user});
+}
+
+efv_status efv_score_each(efv_context *context, const efv_model *model, const efv_input *inputs,
+                          size_t count, efv_row_writer *write, void *user) {
+    return stream(context, model, inputs, count, true, (writer){write, .user = user});
+}
+
+efv_status efv_predict_each(efv_context *context, const efv_model *model, const efv_input *inputs,
+                            size_t count, size_t top, efv_prediction_writer *write, void *user) {
+    return stream(context, model, inputs, count, true, (writer){NULL, write, top, user});
 }

@@ -1,6 +1,4 @@
 /* A class's score, split among the descriptors that made it. */
-#include <string.h>
-
 #include "head/metrics.h"
 #include "job/result.h"
 #include "model/model.h"
@@ -34,16 +32,7 @@ static efv_status attribute(efv_context *context, const efv_channel *channel,
     return EFV_OK;
 }
 
-static efv_status add_numbers(efv_context *context, efv_result *result, const char *name,
-                              const double *values, size_t count) {
-    double *data;
-    EFV_ASSIGN(data, efv_result_add(context, result, name,
-                                    (efv_array){NULL, EFV_FLOAT64, 1, {count}, {0}, 0}));
-    memcpy(data, values, count * sizeof *data);
-    return EFV_OK;
-}
-
-static efv_status add_places(efv_context *context, const efv_source *source,
+static efv_status add_places(efv_context *context, const efv_masked_image *image,
                              const efv_features *channels, size_t count, efv_result *result) {
     efv_patch *positions;
     EFV_ASSIGN(positions, efv_result_add(context, result, "positions",
@@ -51,8 +40,8 @@ static efv_status add_places(efv_context *context, const efv_source *source,
     for (size_t done = 0; done < count; channels++)
         for (size_t i = 0; i < channels->rows.count; i++)
             positions[done++] = channels->patches[i];
-    return add_numbers(context, result, "size",
-                       (double[]){(double)source->image->width, (double)source->image->height}, 2);
+    const efv_array size = {(double[]){image->width, image->height}, EFV_FLOAT64, 1, .shape = {2}};
+    return efv_result_add(context, result, "size", size) ? EFV_OK : EFV_ERROR_MEMORY;
 }
 
 efv_status efv_explain(efv_context *context, const efv_model *model, const efv_input *input,
@@ -87,7 +76,6 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
 
     EFV_OWNED(efv_result) made = NULL;
     double *contributions, cardinality = 0;
-    int64_t *chosen;
     EFV_TRY(efv_result_new(context, &made));
     EFV_ASSIGN(contributions, efv_result_add(context, made, "contributions",
                                              (efv_array){NULL, EFV_FLOAT64, 1, {count}, {0}, 0}));
@@ -99,13 +87,15 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
         contributions += channels[i].rows.count;
     }
     if (source.image)
-        EFV_TRY(add_places(context, &source, channels, count, made));
-    EFV_TRY(add_numbers(context, made, "score", &(double){scores[class_index]}, 1));
-    EFV_TRY(add_numbers(context, made, "bias", &(double){head->biases[class_index]}, 1));
-    EFV_TRY(add_numbers(context, made, "cardinality", &cardinality, 1));
-    EFV_ASSIGN(chosen, efv_result_add(context, made, "class",
-                                      (efv_array){NULL, EFV_INT64, 1, {1}, {0}, 0}));
-    *chosen = (int64_t)class_index;
+        EFV_TRY(add_places(context, source.image, channels, count, made));
+    const efv_named_array scalars[] = {
+        {"score", {&(double){scores[class_index]}, EFV_FLOAT64, 1, .shape = {1}}},
+        {"bias", {&(double){head->biases[class_index]}, EFV_FLOAT64, 1, .shape = {1}}},
+        {"cardinality", {&cardinality, EFV_FLOAT64, 1, .shape = {1}}},
+        {"class", {&(int64_t){(int64_t)class_index}, EFV_INT64, 1, .shape = {1}}}};
+    for (size_t i = 0; i < EFV_COUNT(scalars); i++)
+        if (!efv_result_add(context, made, scalars[i].name, scalars[i].array))
+            return EFV_ERROR_MEMORY;
     *result = EFV_TAKE(made);
     return EFV_OK;
 }

@@ -1,5 +1,7 @@
 /* An image's local descriptors, handed to the caller. */
+#include <errno.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/map.h"
 #include "base/team.h"
@@ -8,6 +10,7 @@
 #include "job/learn/sizing.h"
 #include "job/learn/vocabulary.h"
 #include "job/result.h"
+#include "job/run.h"
 #include "recipe/settings.h"
 
 static efv_status add_descriptors(efv_context *context, const efv_rows *rows, efv_result *result) {
@@ -36,44 +39,52 @@ static efv_status add_descriptors(efv_context *context, const efv_rows *rows, ef
     return EFV_OK;
 }
 
-/* The extraction names the images that cannot be read, so the PCA passes over them in silence. */
-static efv_status pass_over(efv_context *context, size_t item, efv_status status, void *job) {
-    (void)context, (void)item, (void)status, (void)job;
+/* Checks the channel, and turns EFV_DEFAULT_CHANNEL into its number. */
+static efv_status choose_channel(efv_context *context, const efv_recipe *recipe, size_t *channel) {
+    if (!recipe->images)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the model does not describe images");
+    if (*channel == EFV_DEFAULT_CHANNEL) {
+        if (recipe->channel_count > 1)
+            efv_notice(context, "taking the first of %zu channels; --channel picks another",
+                       recipe->channel_count);
+        *channel = 0;
+    }
+    if (*channel >= recipe->channel_count)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "there is no channel %zu: they run from 0 to %zu",
+                        *channel, recipe->channel_count - 1);
     return EFV_OK;
 }
 
-/* A model that describes images as the settings ask. It has a PCA, fitted on these very inputs,
- * only if the user asks for one or the descriptor needs it. */
-static efv_status model_for(efv_context *context, const efv_settings *settings, size_t channel,
-                            const efv_input *inputs, size_t count, efv_model **model) {
+/* A model that describes images as the settings ask. It has a PCA, still to be fitted, only if the
+ * user asks for one or the descriptor needs it. */
+static efv_status model_for(efv_context *context, const efv_settings *settings, size_t *channel,
+                            efv_model **model) {
     efv_recipe recipe;
     EFV_TRY(efv_settings_resolve(context, settings, EFV_IMAGES, NULL, &recipe));
+    EFV_TRY(choose_channel(context, &recipe, channel));
     for (size_t i = 0; i < recipe.channel_count; i++) {
         efv_channel_recipe *own = &recipe.channels[i];
         own->mixture.components = 1; /* none is fitted, so K must not matter */
-        if (i != channel || !(efv_descriptor(own->sampling.descriptor)->binarised ||
-                              efv_settings_changes(settings, "pca")))
+        if (i != *channel || !(efv_descriptor(own->sampling.descriptor)->binarised ||
+                               efv_settings_changes(settings, "pca")))
             own->pca = 0;
     }
-    EFV_TRY(efv_model_new(context, &recipe, model));
-    if (channel >= recipe.channel_count || !recipe.channels[channel].pca)
-        return EFV_OK;
+    return efv_model_new(context, &recipe, model);
+}
+
+static efv_status fit_pca(efv_context *context, const efv_input *inputs, size_t count,
+                          efv_model *model) {
     efv_notice(context, "fitting a PCA on these inputs; to apply one PCA to several sets of "
                         "images, fit a vocabulary and extract with that");
-    EFV_CORPUS corpus = {inputs, count, .recover = count > 1 ? pass_over : NULL};
-    EFV_TRY(efv_survey(context, *model, &corpus));
-    EFV_TRY(efv_size_vocabulary(context, &corpus, *model));
-    return efv_learn_projections(context, &corpus, *model);
+    EFV_CORPUS corpus = {inputs, count, .recover = count > 1 ? efv_pass_over : NULL};
+    EFV_TRY(efv_survey(context, model, &corpus));
+    EFV_TRY(efv_size_vocabulary(context, &corpus, model));
+    return efv_learn_projections(context, &corpus, model);
 }
 
 static efv_status extract(efv_context *context, const efv_model *model, size_t channel,
                           const efv_input *input, size_t index, efv_result **result) {
     EFV_SCOPE(context);
-    if (!model->recipe.images)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the model does not describe images");
-    if (channel >= model->recipe.channel_count)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "there is no channel %zu: they run from 0 to %zu",
-                        channel, model->recipe.channel_count - 1);
     efv_describe_request request = efv_feed_request(&model->feeds[channel]);
     request.positions = true;
     EFV_SOURCE(source);
@@ -82,14 +93,12 @@ static efv_status extract(efv_context *context, const efv_model *model, size_t c
     EFV_TRY(efv_source_describe(context, &source, &model->feeds[channel], &request, &features));
 
     EFV_OWNED(efv_result) made = NULL;
-    const size_t count = features.rows.count;
-    efv_patch *positions;
+    const efv_array positions = {features.patches, EFV_FLOAT32, 2,
+                                 .shape = {features.rows.count, 3}};
     EFV_TRY(efv_result_new(context, &made));
     EFV_TRY(add_descriptors(context, &features.rows, made));
-    EFV_ASSIGN(positions, efv_result_add(context, made, "positions",
-                                         (efv_array){NULL, EFV_FLOAT32, 2, {count, 3}, {0}, 0}));
-    if (count)
-        memcpy(positions, features.patches, count * sizeof *positions);
+    if (!efv_result_add(context, made, "positions", positions))
+        return EFV_ERROR_MEMORY;
     *result = EFV_TAKE(made);
     return EFV_OK;
 }
@@ -97,8 +106,10 @@ static efv_status extract(efv_context *context, const efv_model *model, size_t c
 efv_status efv_extract(efv_context *context, const efv_settings *settings, const efv_model *model,
                        size_t channel, const efv_input *input, efv_result **result) {
     EFV_OWNED(efv_model) own = NULL;
-    if (!model)
-        EFV_TRY(model_for(context, settings, channel, input, 1, &own));
+    EFV_TRY(model ? choose_channel(context, &model->recipe, &channel)
+                  : model_for(context, settings, &channel, &own));
+    if (!model && own->recipe.channels[channel].pca)
+        EFV_TRY(fit_pca(context, input, 1, own));
     return extract(context, model ? model : own, channel, input, 0, result);
 }
 
@@ -107,41 +118,66 @@ typedef struct extraction {
     size_t channel;
     const efv_input *inputs;
     const char *const *paths;
-    efv_row_writer *fail;
+    efv_failure_handler *fail;
     void *user;
+    bool *was_read; /* for each input; if it then fails, the fault is its output's */
 } extraction;
+
+static efv_status make_folders_above(efv_context *context, const char *path) {
+    EFV_FREED char *folder = NULL;
+    EFV_ASSIGN(folder, efv_copy_text(context, path));
+    for (char *slash = folder; *slash && (slash = strchr(slash + 1, '/')); *slash = '/') {
+        *slash = '\0';
+        if (mkdir(folder, 0777) != 0 && errno != EEXIST)
+            return EFV_FAIL_SYSTEM(context, "create the folder", folder);
+    }
+    return EFV_OK;
+}
 
 static efv_status write_one(efv_context *worker, size_t item, void *no_result, void *argument) {
     (void)no_result;
     const extraction *job = argument;
     EFV_OWNED(efv_result) result = NULL;
     EFV_TRY(extract(worker, job->model, job->channel, &job->inputs[item], item, &result));
+    job->was_read[item] = true;
     const efv_named_array arrays[] = {{"descriptors", *efv_result_array(result, "descriptors")},
                                       {"positions", *efv_result_array(result, "positions")}};
+    EFV_TRY(make_folders_above(worker, job->paths[item]));
     return efv_archive_write(worker, job->paths[item], NULL, arrays, EFV_COUNT(arrays));
 }
 
+/* A full disk would fail every later output too, so only a bad image is passed over. */
 static efv_status report(efv_context *context, size_t item, efv_status status, void *argument) {
     const extraction *job = argument;
-    return job->fail(job->user, item, NULL, context->message) ? EFV_OK : status;
+    return job->fail && !job->was_read[item] && job->fail(job->user, item, context->message)
+               ? EFV_OK
+               : status;
+}
+
+static efv_status extract_all(efv_context *context, const efv_settings *settings, size_t count,
+                              extraction job) {
+    EFV_SCOPE(context);
+    EFV_OWNED(efv_model) own = NULL;
+    EFV_TRY(job.model ? choose_channel(context, &job.model->recipe, &job.channel)
+                      : model_for(context, settings, &job.channel, &own));
+    if (!job.model && count && own->recipe.channels[job.channel].pca) {
+        /* The PCA is long work, so first see that a file can be written at all. */
+        EFV_TRY(make_folders_above(context, job.paths[0]));
+        EFV_TRY(efv_check_output(context, job.paths[0], NULL, NULL));
+        EFV_TRY(fit_pca(context, job.inputs, count, own));
+    }
+    job.model = job.model ? job.model : own;
+    EFV_SCRATCH_ZEROED(context, job.was_read, count);
+    /* The descriptors are held three times: as made, as the result, and as its file. */
+    const size_t worker_bytes = 3 * (size_t)EFV_WORKER_BYTES;
+    return efv_map_run(context, &(efv_map){"extracting", count, worker_bytes, .produce = write_one,
+                                           .recover = report, .job = &job});
 }
 
 efv_status efv_extract_files(efv_context *context, const efv_settings *settings,
                              const efv_model *model, size_t channel, const efv_input *inputs,
-                             const char *const *paths, size_t count, efv_row_writer *fail,
+                             const char *const *paths, size_t count, efv_failure_handler *fail,
                              void *user) {
-    EFV_OWNED(efv_model) own = NULL;
-    if (!model)
-        EFV_TRY(model_for(context, settings, channel, inputs, count, &own));
-    extraction job = {model ? model : own, channel, inputs, paths, fail, user};
-    if (job.model->recipe.channel_count > 1 && channel == 0)
-        efv_notice(context, "writing channel 0; there are %zu", job.model->recipe.channel_count);
-    /* The descriptors are held three times: as made, as the result, and as its file. */
-    const efv_map map = {"extracting",
-                         count,
-                         3 * (size_t)EFV_WORKER_BYTES,
-                         .produce = write_one,
-                         .recover = fail ? report : NULL,
-                         .job = &job};
-    return efv_team_finish(context, efv_map_run(context, &map));
+    const extraction job = {model, channel, inputs, paths, fail, .user = user};
+    return efv_team_finish(context, extract_all(context, settings, count, job));
 }

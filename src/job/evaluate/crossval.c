@@ -1,5 +1,4 @@
 /* Measuring a recipe by cross-validation. Each fold learns from its training inputs alone. */
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -37,17 +36,16 @@ static efv_status split(efv_context *context, validation *v) {
     return efv_make_folds(context, labels, v->fold_count, v->training->recipe.seed, v->folds);
 }
 
-/* That of its group if it has just one, and otherwise its number. */
-static json_t *fold_name(const efv_labels *held_out, size_t fold) {
+/* The name of the one group that a fold holds out, or NULL if there are more or none. */
+static const char *lone_group(const efv_labels *held_out) {
     bool one_group = held_out->groups;
     for (size_t i = 0; one_group && i < held_out->count; i++)
         one_group = held_out->groups[i] == held_out->groups[0];
-    return one_group ? json_string(held_out->group_names[held_out->groups[0]])
-                     : json_sprintf("%zu", fold + 1);
+    return one_group ? held_out->group_names[held_out->groups[0]] : NULL;
 }
 
-static efv_status run_fold(efv_context *context, validation *v, size_t fold, double *metric,
-                           json_t *results) {
+static efv_status run_fold(efv_context *context, validation *v, size_t fold,
+                           efv_fold_figures *figures) {
     EFV_SCOPE(context);
     const efv_corpus *corpus = &v->training->corpus;
     efv_training training = *v->training;
@@ -72,19 +70,17 @@ static efv_status run_fold(efv_context *context, validation *v, size_t fold, dou
 
     efv_labels labels;
     EFV_TRY(efv_labels_select(context, &training.labels, testing, held_out, &labels));
-    EFV_TRY(efv_headline_metric(context, &labels, scores.values, metric));
     EFV_JSON head = json_object();
     if (!efv_head_describe(model->head, head))
         return EFV_OUT_OF_MEMORY(context);
-    json_t *result = json_pack("{so sI sO so}", "name", fold_name(&labels, fold), "count",
-                               (json_int_t)held_out, "c", json_object_get(head, "c"),
-                               efv_headline_name(&labels), efv_json_number(*metric));
-    return json_array_append_new(results, result) ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
+    *figures = (efv_fold_figures){lone_group(&labels), held_out,
+                                  .c = json_number_value(json_object_get(head, "c"))};
+    return efv_headline_metric(context, &labels, scores.values, &figures->metric);
 }
 
 static efv_status crossval(efv_context *context, const efv_settings *settings,
                            const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
-                           json_t **summary) {
+                           efv_evaluation **evaluation) {
     EFV_SCOPE(context);
     EFV_TRAINING training = {0};
     validation v = {.training = &training, .fold_count = folds};
@@ -95,32 +91,26 @@ static efv_status crossval(efv_context *context, const efv_settings *settings,
     EFV_TRY(split(context, &v));
     EFV_TRY(efv_scores_reserve(context, corpus->count, v.labels.class_count, &v.scores));
 
-    EFV_JSON results = json_array();
-    double sum = 0, measured = 0;
+    efv_fold_figures *figures;
+    EFV_SCRATCH(context, figures, v.fold_count);
     for (size_t fold = 0; fold < v.fold_count; fold++) {
-        double metric;
         char phase[64];
         snprintf(phase, sizeof phase, "fold %zu of %zu", fold + 1, v.fold_count);
         context->phase = phase;
-        const efv_status status = run_fold(context, &v, fold, &metric, results);
+        const efv_status status = run_fold(context, &v, fold, &figures[fold]);
         context->phase = NULL;
         EFV_TRY(status);
-        sum += isnan(metric) ? 0 : metric;
-        measured += !isnan(metric);
     }
-    EFV_TRY(efv_summarise(context, &v.labels, v.scores, corpus->inputs, corpus->members, summary));
-    if (json_object_set_new(*summary, efv_headline_name(&v.labels),
-                            efv_json_number(sum / measured)) ||
-        json_object_set(*summary, "folds", results))
-        return EFV_OUT_OF_MEMORY(context);
-    return EFV_OK;
+    return efv_summarise(context, &v.labels, v.scores, corpus->inputs, corpus->members, figures,
+                         v.fold_count, evaluation);
 }
 
-efv_status efv_crossval(efv_context *context, const efv_settings *settings,
-                        const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
-                        char **json) {
-    EFV_JSON summary = NULL;
-    EFV_TRY(efv_team_finish(context,
-                            crossval(context, settings, vocabulary, dataset, folds, &summary)));
-    return efv_json_to_text(context, EFV_TAKE(summary), json);
+efv_status efv_measure_folds(efv_context *context, const efv_settings *settings,
+                             const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
+                             efv_evaluation **evaluation) {
+    EFV_OWNED(efv_evaluation) made = NULL;
+    EFV_TRY(
+        efv_team_finish(context, crossval(context, settings, vocabulary, dataset, folds, &made)));
+    *evaluation = EFV_TAKE(made);
+    return EFV_OK;
 }

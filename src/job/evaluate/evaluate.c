@@ -35,7 +35,7 @@ static efv_status adopt_classes(efv_context *context, const efv_model *model, ef
 }
 
 static efv_status evaluate(efv_context *context, const efv_model *model, const efv_dataset *dataset,
-                           json_t **summary) {
+                           efv_evaluation **evaluation) {
     EFV_SCOPE(context);
     efv_labels all, labels;
     EFV_TRY(efv_need_head(context, model));
@@ -46,12 +46,14 @@ static efv_status evaluate(efv_context *context, const efv_model *model, const e
     EFV_TRY(efv_check_same_inputs(context, inputs, all.count));
     EFV_TRY(efv_score_all(context, model, inputs, NULL, all.count, &scores));
     EFV_TRY(efv_labels_select(context, &all, scores.inputs, scores.count, &labels));
-    return efv_summarise(context, &labels, scores.values, inputs, scores.inputs, summary);
+    return efv_summarise(context, &labels, scores.values, inputs, scores.inputs, NULL, 0,
+                         evaluation);
 }
 
-efv_status efv_evaluate(efv_context *context, const efv_model *model, const efv_dataset *dataset,
-                        char **json) {
-    EFV_JSON summary = NULL;
-    EFV_TRY(efv_team_finish(context, evaluate(context, model, dataset, &summary)));
-    return efv_json_to_text(context, EFV_TAKE(summary), json);
+efv_status efv_measure(efv_context *context, const efv_model *model, const efv_dataset *dataset,
+                       efv_evaluation **evaluation) {
+    EFV_OWNED(efv_evaluation) made = NULL;
+    EFV_TRY(efv_team_finish(context, evaluate(context, model, dataset, &made)));
+    *evaluation = EFV_TAKE(made);
+    return EFV_OK;
 }

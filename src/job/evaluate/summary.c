@@ -1,156 +1,155 @@
 #include "job/evaluate/summary.h"
 
 #include <math.h>
+#include <stdio.h>
+#include <string.h>
 
 #include "head/metrics.h"
+#include "io/file/names.h"
+#include "io/file/text.h"
 
 enum { MOST_MISTAKES = 48, LARGEST_CONFUSION = 1000 };
 
-typedef struct tally {
-    size_t actual, predicted, right;
-} tally;
+/* What the caller's efv_evaluation points into. Its lists start as zeros. */
+typedef struct summary {
+    efv_evaluation view;
+    efv_class_figures *classes;
+    efv_fold_figures *folds;
+    size_t *confusion;
+    efv_mistake mistakes[MOST_MISTAKES + 1];
+    efv_pool pool; /* text and curves */
+} summary;
 
-typedef struct mistake {
-    size_t row, predicted;
-    float score;
-} mistake;
-
-typedef struct counts {
-    tally *classes;
-    size_t *confusion; /* NULL if there is none */
-    mistake mistakes[MOST_MISTAKES + 1];
-    size_t mistake_count;
-} counts;
-
-static void note_mistake(counts *c, mistake wrong) {
-    size_t place = c->mistake_count;
-    for (; place > 0 && c->mistakes[place - 1].score < wrong.score; place--)
-        c->mistakes[place] = c->mistakes[place - 1];
-    c->mistakes[place] = wrong;
-    c->mistake_count = EFV_MIN(c->mistake_count + 1, MOST_MISTAKES);
+void efv_evaluation_free(efv_evaluation *evaluation) {
+    summary *s = (summary *)evaluation;
+    if (!s)
+        return;
+    free(s->classes);
+    free(s->folds);
+    free(s->confusion);
+    efv_pool_clear(&s->pool);
+    free(s);
 }
 
-static void count_row(const efv_labels *labels, size_t row, const float *scores, counts *c) {
+/* Keeps the list in order of falling score. */
+static void note_mistake(summary *s, efv_mistake wrong) {
+    size_t place = s->view.mistake_count;
+    for (; place > 0 && s->mistakes[place - 1].score < wrong.score; place--)
+        s->mistakes[place] = s->mistakes[place - 1];
+    s->mistakes[place] = wrong;
+    s->view.mistake_count = EFV_MIN(s->view.mistake_count + 1, MOST_MISTAKES);
+}
+
+typedef struct tally {
+    size_t predicted, right;
+} tally;
+
+static void count_row(const efv_labels *labels, size_t row, const float *scores, tally *tallies,
+                      summary *s) {
     const size_t best = efv_best_class(scores, labels->class_count);
     for (size_t k = 0; k < labels->class_count; k++) {
         const int target = efv_target(labels, row, k);
         const bool predicted = k == best || (labels->multilabel && scores[k] > 0);
-        c->classes[k].actual += target > 0;
-        c->classes[k].predicted += predicted && target != 0;
-        c->classes[k].right += predicted && target > 0;
+        s->classes[k].count += target > 0;
+        tallies[k].predicted += predicted && target != 0;
+        tallies[k].right += predicted && target > 0;
         if (predicted && target < 0)
-            note_mistake(c, (mistake){row, k, scores[k]});
-        if (c->confusion && target > 0)
-            c->confusion[k * labels->class_count + best]++;
+            note_mistake(s, (efv_mistake){row, .predicted = s->classes[k].name, scores[k]});
+        if (s->confusion && target > 0)
+            s->confusion[k * labels->class_count + best]++;
     }
 }
 
-static json_t *ratio(size_t part, size_t whole) {
-    return whole ? json_real((double)part / (double)whole) : json_null();
-}
+static double ratio(double part, size_t whole) { return whole ? part / (double)whole : NAN; }
 
-static efv_status add_curve(efv_context *context, const efv_labels *labels, const float *scores,
-                            size_t class_index, json_t *entry) {
-    double ap, precision[EFV_CURVE_POINTS];
-    EFV_TRY(efv_average_precision(context, labels, scores, class_index, &ap, precision));
-    EFV_JSON curve = json_array();
-    int failed = json_object_set_new(entry, "ap", efv_json_number(ap));
-    for (size_t i = 0; !isnan(ap) && i < EFV_CURVE_POINTS; i++)
-        failed |= json_array_append_new(
-            curve, json_pack("[ff]", (double)i / (EFV_CURVE_POINTS - 1), precision[i]));
-    failed |= json_object_set(entry, "curve", curve);
-    return failed ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
-}
-
-static efv_status add_classes(efv_context *context, const efv_labels *labels, const float *scores,
-                              const tally *tallies, json_t *summary) {
-    EFV_JSON classes = json_array();
-    double recalls = 0;
+static efv_status measure_classes(efv_context *context, const efv_labels *labels,
+                                  const float *scores, summary *s) {
+    tally *tallies;
+    EFV_SCRATCH_ZEROED(context, tallies, labels->class_count);
+    for (size_t k = 0; k < labels->class_count; k++)
+        EFV_ASSIGN(s->classes[k].name, efv_pool_text(context, &s->pool, labels->class_names[k]));
+    for (size_t row = 0; row < labels->count; row++)
+        count_row(labels, row, scores + row * labels->class_count, tallies, s);
+    double recalls = 0, curve[EFV_CURVE_POINTS];
     size_t present = 0;
     for (size_t k = 0; k < labels->class_count; k++) {
-        const tally *t = &tallies[k];
-        json_t *entry = json_pack("{ss sI so so}", "name", labels->class_names[k], "count",
-                                  (json_int_t)t->actual, "precision", ratio(t->right, t->predicted),
-                                  "recall", ratio(t->right, t->actual));
-        if (json_array_append_new(classes, entry) != 0)
-            return EFV_OUT_OF_MEMORY(context);
+        efv_class_figures *figures = &s->classes[k];
+        figures->precision = ratio((double)tallies[k].right, tallies[k].predicted);
+        figures->recall = ratio((double)tallies[k].right, figures->count);
+        figures->ap = NAN;
         if (labels->multilabel)
-            EFV_TRY(add_curve(context, labels, scores, k, entry));
-        present += t->actual > 0;
-        recalls += t->actual ? (double)t->right / (double)t->actual : 0;
+            EFV_TRY(efv_average_precision(context, labels, scores, k, &figures->ap, curve));
+        if (!isnan(figures->ap))
+            EFV_ASSIGN(figures->curve, efv_pool_copy(context, &s->pool, curve, sizeof curve));
+        present += figures->count > 0;
+        recalls += figures->count ? figures->recall : 0;
     }
-    int failed = 0;
-    if (!labels->multilabel)
-        failed = json_object_set_new(summary, "balanced_accuracy",
-                                     efv_json_number(recalls / (double)present));
-    failed |= json_object_set(summary, "classes", classes);
-    return failed ? EFV_OUT_OF_MEMORY(context) : EFV_OK;
+    s->view.balanced_accuracy = labels->multilabel ? NAN : ratio(recalls, present);
+    return EFV_OK;
 }
 
-static json_t *confusion_to_json(const size_t *confusion, size_t classes) {
-    EFV_JSON rows = json_array();
-    int failed = 0;
-    for (size_t truth = 0; truth < classes; truth++) {
-        json_t *row = json_array();
-        for (size_t k = 0; k < classes; k++)
-            failed |= json_array_append_new(
-                row, json_integer((json_int_t)confusion[truth * classes + k]));
-        failed |= json_array_append_new(rows, row);
+/* A mistake comes in with its row as its index, and without its path and truth. */
+static efv_status describe_mistake(efv_context *context, const efv_labels *labels,
+                                   const efv_input *inputs, const size_t *members, efv_pool *pool,
+                                   efv_mistake *mistake) {
+    const efv_label *first = labels->items + labels->starts[mistake->index];
+    const efv_label *end = labels->items + labels->starts[mistake->index + 1];
+    size_t size = 1;
+    for (const efv_label *label = first; label < end; label++)
+        size += strlen(", ") + strlen(labels->class_names[label->class_index]);
+    char *truth;
+    EFV_SCRATCH_ZEROED(context, truth, size);
+    for (char *next = truth; first < end; first++)
+        if (!first->ignored)
+            next =
+                stpcpy(stpcpy(next, *truth ? ", " : ""), labels->class_names[first->class_index]);
+    EFV_ASSIGN(mistake->truth, efv_pool_text(context, pool, truth));
+
+    mistake->index = members[mistake->index];
+    const char *path = inputs[mistake->index].path;
+    if (path) {
+        EFV_TRY(efv_as_utf8(context, path, &path));
+        EFV_ASSIGN(mistake->path, efv_pool_text(context, pool, path));
     }
-    return failed ? NULL : EFV_TAKE(rows);
+    return EFV_OK;
 }
 
-/* A name, or for multi-label data the names joined by commas. */
-static json_t *truth_to_json(const efv_labels *labels, size_t row) {
-    json_t *names = json_string("");
-    for (size_t i = labels->starts[row]; names && i < labels->starts[row + 1]; i++) {
-        if (labels->items[i].ignored)
-            continue;
-        EFV_JSON before = names;
-        names = json_sprintf("%s%s%s", json_string_value(before),
-                             json_string_length(before) ? ", " : "",
-                             labels->class_names[labels->items[i].class_index]);
+static efv_status take_folds(efv_context *context, const efv_fold_figures *folds, summary *s) {
+    double sum = 0;
+    size_t measured = 0;
+    EFV_NEW(context, s->folds, s->view.fold_count);
+    s->view.folds = s->folds;
+    for (size_t i = 0; i < s->view.fold_count; i++) {
+        char number[24];
+        snprintf(number, sizeof number, "%zu", i + 1);
+        s->folds[i] = folds[i];
+        EFV_ASSIGN(s->folds[i].name, efv_pool_text(context, &s->pool, folds[i].name ?: number));
+        sum += isnan(folds[i].metric) ? 0 : folds[i].metric;
+        measured += !isnan(folds[i].metric);
     }
-    return names;
-}
-
-static json_t *mistakes_to_json(const efv_labels *labels, const counts *c, const efv_input *inputs,
-                                const size_t *members) {
-    EFV_JSON list = json_array();
-    for (const mistake *m = c->mistakes; m < c->mistakes + c->mistake_count; m++) {
-        /* A path that is not UTF-8 becomes null; the index still finds it. */
-        const size_t index = members[m->row];
-        json_t *entry =
-            json_pack("{sI so? so ss sf}", "index", (json_int_t)index, "path",
-                      json_string(inputs[index].path), "truth", truth_to_json(labels, m->row),
-                      "predicted", labels->class_names[m->predicted], "score", (double)m->score);
-        if (json_array_append_new(list, entry) != 0)
-            return NULL;
-    }
-    return EFV_TAKE(list);
+    s->view.metric = ratio(sum, measured);
+    return EFV_OK;
 }
 
 efv_status efv_summarise(efv_context *context, const efv_labels *labels, const float *scores,
-                         const efv_input *inputs, const size_t *members, json_t **summary) {
+                         const efv_input *inputs, const size_t *members,
+                         const efv_fold_figures *folds, size_t fold_count,
+                         efv_evaluation **evaluation) {
     EFV_SCOPE(context);
     const size_t classes = labels->class_count;
-    counts c = {0};
-    EFV_SCRATCH_ZEROED(context, c.classes, classes);
+    summary *s;
+    EFV_NEW(context, s, 1);
+    *evaluation = &s->view;
+    EFV_NEW(context, s->classes, classes);
     if (!labels->multilabel && classes <= LARGEST_CONFUSION)
-        EFV_SCRATCH_ZEROED(context, c.confusion, classes * classes);
-    for (size_t row = 0; row < labels->count; row++)
-        count_row(labels, row, scores + row * classes, &c);
-
-    double headline;
-    EFV_TRY(efv_headline_metric(context, labels, scores, &headline));
-    EFV_JSON made =
-        json_pack("{sb sI so}", "multilabel", labels->multilabel, "count",
-                  (json_int_t)labels->count, efv_headline_name(labels), efv_json_number(headline));
-    EFV_TRY(add_classes(context, labels, scores, c.classes, made));
-    if ((c.confusion &&
-         json_object_set_new(made, "confusion", confusion_to_json(c.confusion, classes)) != 0) ||
-        json_object_set_new(made, "mistakes", mistakes_to_json(labels, &c, inputs, members)) != 0)
-        return EFV_OUT_OF_MEMORY(context);
-    *summary = EFV_TAKE(made);
-    return EFV_OK;
+        EFV_NEW(context, s->confusion, classes * classes);
+    s->view =
+        (efv_evaluation){labels->multilabel,       labels->count,         .class_count = classes,
+                         .fold_count = fold_count, .classes = s->classes, .confusion = s->confusion,
+                         .mistakes = s->mistakes};
+    EFV_TRY(measure_classes(context, labels, scores, s));
+    for (size_t i = 0; i < s->view.mistake_count; i++)
+        EFV_TRY(describe_mistake(context, labels, inputs, members, &s->pool, &s->mistakes[i]));
+    return folds ? take_folds(context, folds, s)
+                 : efv_headline_metric(context, labels, scores, &s->view.metric);
 }

@@ -1,4 +1,4 @@
-#include "overlay.h"
+#include "job/draw/overlay.h"
 
 #include <math.h>
 
@@ -18,7 +18,8 @@ static void cover(double centre, double side, double scale, size_t length, size_
     ends[1] = (size_t)fmin(fmax(round(scale * (centre + side / 2)), first + 1), (double)length);
 }
 
-/* Spreads each contribution evenly over its patch: marks the corners, then integrates. */
+/* Spreads each contribution evenly over its patch. Only the four corners are marked, with
+ * alternating signs, and one running sum over the whole map then fills every rectangle. */
 static void spread(const efv_result *explanation, const evidence *map) {
     const efv_array *contributions = efv_result_array(explanation, "contributions");
     const float(*patches)[3] = (const float(*)[3])efv_result_array(explanation, "positions")->data;
@@ -42,7 +43,7 @@ static void spread(const efv_result *explanation, const evidence *map) {
     }
 }
 
-/* Exponential smoothing there and back, which has no lag. */
+/* Exponential smoothing, forwards and then backwards so that nothing shifts. */
 static void smooth_line(double *line, size_t count, size_t step, double weight) {
     for (size_t i = 1; i < count; i++)
         line[i * step] += weight * (line[(i - 1) * step] - line[i * step]);
@@ -79,17 +80,17 @@ static void tint(uint8_t *rgb, float strength) {
     }
 }
 
-efv_status cli_paint_overlay(efv_context *context, const efv_result *explanation,
-                             cli_picture *picture) {
+efv_status efv_paint_overlay(efv_context *context, const efv_result *explanation, uint8_t *rgb,
+                             size_t width, size_t height) {
     EFV_SCOPE(context);
-    evidence map = {NULL, picture->width, picture->height, picture->width + 1};
+    evidence map = {NULL, width, height, width + 1};
     EFV_SCRATCH_ZEROED(context, map.values, map.stride * (map.height + 1));
     spread(explanation, &map);
     smooth(&map);
     const double unit = 1.5 * root_mean_square(&map);
     for (size_t y = 0; y < map.height; y++)
         for (size_t x = 0; x < map.width; x++)
-            tint(picture->rgb + 3 * (y * map.width + x),
+            tint(rgb + 3 * (y * map.width + x),
                  unit > 0 ? (float)tanh(map.values[y * map.stride + x] / unit) : 0);
     return EFV_OK;
 }

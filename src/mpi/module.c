@@ -1,5 +1,6 @@
-/* MPI's default error handler stays in place: a lost process ends the whole job. */
-#include "module.h"
+/* The optional module libefv_mpi.so. MPI's default error handler stays in place: a lost process
+ * ends the whole job. */
+#include "job/team/mpi_module.h"
 
 #include <mpi.h>
 #include <sched.h>
@@ -40,7 +41,7 @@ static double share_of_cores(MPI_Comm machine, int ranks) {
     return (double)sysconf(_SC_NPROCESSORS_ONLN) / ranks;
 }
 
-static bool start(efv_team *team, cli_mpi_host *host) {
+static bool start(efv_team *team, efv_mpi_host *host) {
     int provided, rank, size, neighbours;
     if (MPI_Init_thread(NULL, NULL, MPI_THREAD_FUNNELED, &provided) != MPI_SUCCESS)
         return false;
@@ -52,7 +53,7 @@ static bool start(efv_team *team, cli_mpi_host *host) {
     MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
     MPI_Comm_size(machine, &neighbours);
     const double cores = share_of_cores(machine, neighbours) + 1e-6;
-    *host = (cli_mpi_host){(size_t)neighbours, cores > 1 ? (size_t)cores : 1};
+    *host = (efv_mpi_host){(size_t)neighbours, cores > 1 ? (size_t)cores : 1};
     MPI_Comm_free(&machine);
     return true;
 }
@@ -64,4 +65,4 @@ static void stop(void) {
     MPI_Finalize();
 }
 
-const cli_mpi_module efv_mpi_module = {EFV_MODULE_HEAD, start, stop};
+const efv_mpi_table efv_mpi_module = {EFV_MODULE_HEAD, start, stop};

@@ -1,0 +1,200 @@
+/* What the files of the efv program share. It sees the library only through efv/efv.h.
+ * A failure ends the process where it happens, so commands neither return a status nor clean up. */
+#pragma once
+
+#include <efv/efv.h>
+#include <jansson.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#define CLI_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+
+/* The program's own options. Settings and run options are listed by the library. */
+typedef enum cli_option {
+    CLI_OUTPUT,
+    CLI_VOCABULARY,
+    CLI_LIST,
+    CLI_SPLIT,
+    CLI_GROUPS,
+    CLI_BOXES,
+    CLI_MASK,
+    CLI_FOLDS,
+    CLI_TOP,
+    CLI_FORMAT,
+    CLI_CHANNEL,
+    CLI_CLASS,
+    CLI_JSON,
+    CLI_REPORT,
+    CLI_MPI,
+    CLI_QUIET,
+    CLI_HELP,
+    CLI_OPTION_COUNT
+} cli_option;
+
+#define CLI_TAKES(option) (1u << (option))
+
+typedef struct cli_run cli_run;
+
+typedef struct cli_command {
+    const char *name, *usage, *summary, *details, *example;
+    void (*run)(cli_run *run);
+    unsigned options;  /* CLI_TAKES of each; where CLI_OUTPUT is taken, it is required */
+    unsigned operands; /* how many come first and are required */
+    bool takes_inputs, takes_settings;
+} cli_command;
+
+struct cli_run {
+    efv_context *context;
+    const cli_command *command;
+    const char *options[CLI_OPTION_COUNT]; /* NULL where not given, and for flags that are off */
+    char **operands;
+    size_t operand_count;
+    efv_settings *settings;
+    const char *recipe; /* as given, or NULL */
+    bool settings_given, memory_given;
+    size_t top; /* --top, or 0 */
+
+    size_t rank, ranks;           /* both 0 without --mpi; only rank 0 writes and prints */
+    volatile sig_atomic_t signal; /* the one that has cancelled the run, or 0 */
+
+    efv_model *model; /* the MODEL operand or --vocabulary */
+    const char *model_path;
+    efv_dataset *dataset;
+    bool labelled;
+    const efv_input *inputs;
+    size_t input_count, failures;
+};
+
+extern const cli_command cli_commands[]; /* the last has no name */
+
+void cli_train(cli_run *run);
+void cli_fit(cli_run *run);
+void cli_import(cli_run *run);
+void cli_predict(cli_run *run);
+void cli_encode(cli_run *run);
+void cli_evaluate(cli_run *run);
+void cli_crossval(cli_run *run);
+void cli_extract(cli_run *run);
+void cli_explain(cli_run *run);
+void cli_info(cli_run *run);
+
+/* run.c ---------------------------------------------------------------------------------------- */
+/* Joins the team if --mpi asks for that and it has not been done. */
+void cli_join(cli_run *run);
+
+/* These end the run for a failure of this process, and tell the rest of the team. */
+__attribute__((format(printf, 3, 4))) _Noreturn void cli_fail(cli_run *run, efv_status status,
+                                                              const char *format, ...);
+void cli_check(cli_run *run, efv_status status);
+
+/* These end it with a status that the whole team already has. */
+_Noreturn void cli_end(cli_run *run, efv_status status);
+void cli_end_on_failure(cli_run *run, efv_status status);
+
+/* Runs a job that the team shares, once every rank is ready for it. */
+#define CLI_TOGETHER(run, job)                                                                     \
+    (cli_end_on_failure(run, efv_context_agree((run)->context, EFV_OK, NULL)),                     \
+     cli_end_on_failure(run, job))
+
+/* An efv_failure_handler that names the input and goes on. The run fails at its end. */
+bool cli_count_failure(void *run, size_t index, const char *message);
+
+/* These exit for lack of memory. The first is malloc, and the second returns its argument. */
+void *cli_allocate(size_t size);
+void *cli_need(void *memory);
+
+/* options.c ------------------------------------------------------------------------------------ */
+/* NULL past the end, like efv_setting and efv_run_option. */
+const efv_option *cli_own_option(size_t index);
+/* The one-letter form of an option, or 0. */
+char cli_option_letter(const efv_option *option);
+bool cli_takes(const cli_command *command, cli_option option);
+
+/* Reads what follows the command's name, which is arguments[0]. --help overrides any fault. */
+void cli_parse(cli_run *run, int count, char **arguments);
+
+/* The value of an option that is a whole number from `least` up, or `absent` without one. */
+size_t cli_read_count(cli_run *run, cli_option option, size_t least, size_t absent);
+
+/* help.c --------------------------------------------------------------------------------------- */
+void cli_print_overview(void);
+void cli_print_command_help(const cli_command *command);
+void cli_print_settings_help(void);
+void cli_print_version(const efv_context *context);
+
+/* inputs.c ------------------------------------------------------------------------------------- */
+/* Does nothing with a NULL path. */
+void cli_load_model(cli_run *run, const char *path);
+/* The same for a model that must have classes. */
+void cli_load_classifier(cli_run *run, const char *path);
+
+/* A DATA operand. */
+void cli_open_data(cli_run *run, const char *path);
+/* The INPUT operands and --list. With `want_labels`, a lone data set brings its labels. */
+void cli_open_inputs(cli_run *run, bool want_labels);
+
+/* outputs.c ------------------------------------------------------------------------------------ */
+/* Refuses outputs that are, under any name, a file that the run reads. */
+void cli_protect_inputs(cli_run *run, const char *const *outputs, size_t count);
+
+/* Does that for one output, and makes sure that it can be written. The path may be NULL. */
+void cli_check_output(cli_run *run, const char *path);
+
+/* Whether printing would mix text into this output. */
+bool cli_is_stdout(const char *path);
+
+/* results.c ------------------------------------------------------------------------------------ */
+void cli_print_results(const efv_evaluation *results);
+
+const char *cli_metric_title(const efv_evaluation *results);
+/* How often inputs of one class were taken for another; 0 if there is no confusion matrix. */
+size_t cli_confusion(const efv_evaluation *results, size_t truth, size_t predicted);
+/* The class that this one was most often mistaken for, or itself if it never was. */
+size_t cli_most_confused(const efv_evaluation *results, size_t truth);
+
+typedef struct cli_percentage {
+    char text[16];
+} cli_percentage;
+
+/* A fraction as "87.5%", or "-" for NaN. */
+cli_percentage cli_percent(double fraction);
+
+/* report.c ------------------------------------------------------------------------------------- */
+void cli_write_report(cli_run *run, const efv_evaluation *results);
+
+/* console.c ------------------------------------------------------------------------------------ */
+enum { CLI_MESSAGE_SIZE = 2048 };
+
+/* From now on shows notices, the context's too, and on a terminal its progress. */
+void cli_observe(efv_context *context);
+
+/* Takes the progress line off the screen before other text is written. */
+void cli_clear_progress(void);
+
+void cli_print_message(const char *text);
+__attribute__((format(printf, 1, 2))) void cli_notice(const char *format, ...);
+
+/* Why writing to standard output has failed, or NULL. It is empty if the reader just left, as head
+ * does. Call it right after writing, while errno still tells. */
+const char *cli_stdout_fault(void);
+
+/* text.c --------------------------------------------------------------------------------------- */
+void cli_put_text(FILE *file, const char *text);
+/* How many characters cli_put_text writes. */
+int cli_text_width(const char *text);
+/* Left-aligned in a column. */
+void cli_put_padded(FILE *file, const char *text, int width);
+
+void cli_put_html(FILE *file, const char *text);
+
+/* A field that a spreadsheet would take for a formula gets `guard` in front. */
+void cli_put_csv(FILE *file, const char *text, const char *guard);
+
+/* NaN unless the whole text is a number. */
+double cli_number(const char *text);
+
+bool cli_ends_with(const char *text, const char *ending); /* in either case */

@@ -1,0 +1,54 @@
+/* Opening a path whose inputs need no labels, but may bring them. */
+#include <string.h>
+#include <unistd.h>
+
+#include "io/dataset/manifest.h"
+
+static bool all_in_subfolders(const efv_dataset *dataset, const char *folder) {
+    const size_t length = strlen(folder);
+    for (size_t i = 0; i < dataset->count; i++) {
+        const char *below = dataset->inputs[i].path + strnlen(dataset->inputs[i].path, length);
+        if (!strchr(below + strspn(below, "/"), '/'))
+            return false;
+    }
+    return dataset->count > 0;
+}
+
+efv_status efv_dataset_open_inputs(efv_context *context, const char *path,
+                                   const efv_dataset_options *options, bool *labelled,
+                                   efv_dataset **dataset) {
+    options = options ? options : &(efv_dataset_options){0};
+    efv_manifest_kind manifest;
+    EFV_TRY(efv_find_manifest_kind(context, path, &manifest));
+    const bool voc = options->boxes || (options->split && !manifest);
+    if (labelled)
+        *labelled = voc || manifest == EFV_MANIFEST_WITH_LABELS;
+    if (voc || (labelled && *labelled))
+        return efv_dataset_open(context, path, options, dataset);
+
+    EFV_OWNED(efv_dataset) made = NULL;
+    EFV_TRY(efv_dataset_new(context, &made));
+    EFV_TRY(manifest ? efv_read_manifest(context, path, false, options, made)
+                     : efv_dataset_add_path(context, made, path));
+    if (labelled && manifest) {
+        efv_notice(context, "taking no labels: %s has no column \"label\"", path);
+    } else if (labelled && all_in_subfolders(made, path)) {
+        const efv_status status = efv_dataset_open(context, path, options, dataset);
+        *labelled = status == EFV_OK;
+        if (status != EFV_ERROR_INPUT)
+            return status;
+        /* A folder that only resembles class folders still gives its inputs. */
+        efv_notice(context, "taking no labels: %s", context->message);
+    }
+    *dataset = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+efv_status efv_dataset_set_mask(efv_context *context, efv_dataset *dataset, const char *mask_path) {
+    if (access(mask_path, R_OK) != 0)
+        return EFV_FAIL_SYSTEM(context, "open the mask", mask_path);
+    EFV_ASSIGN(mask_path, efv_pool_text(context, &dataset->pool, mask_path));
+    for (size_t i = 0; i < dataset->count; i++)
+        dataset->inputs[i].mask_path = mask_path;
+    return EFV_OK;
+}

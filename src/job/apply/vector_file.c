@@ -1,0 +1,144 @@
+/* Many inputs' vectors, written to one .npy or LIBSVM file as they are made. */
+#include <locale.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/team.h"
+#include "io/array/npy.h"
+#include "job/run.h"
+#include "job/vectors.h"
+
+typedef struct vector_file {
+    efv_vector_format format;
+    size_t dimension, written;
+    efv_output *output;
+    const efv_labels *labels;
+    long *numbers;  /* what LIBSVM calls each class */
+    locale_t plain; /* whose decimal mark is a point, whatever the caller's is */
+    efv_failure_handler *fail;
+    void *user;
+} vector_file;
+
+static void close_file(const vector_file *file) {
+    efv_output_free(file->output);
+    if (file->plain)
+        freelocale(file->plain);
+}
+
+static efv_status write_libsvm_row(efv_context *context, const vector_file *file, size_t index,
+                                   const float *values) {
+    enum { LONGEST_ENTRY = 48 };
+    const efv_labels *labels = file->labels;
+    const size_t first = labels ? labels->starts[index] : 0;
+    const size_t end = labels ? labels->starts[index + 1] : 0;
+    char text[LONGEST_ENTRY];
+    EFV_TRY(efv_output_write(context, file->output, "0", !labels));
+    for (size_t i = first, listed = 0; i < end; i++)
+        if (!labels->items[i].ignored)
+            EFV_TRY(efv_output_write(context, file->output, text,
+                                     (size_t)sprintf(text, "%s%ld", listed++ ? "," : "",
+                                                     file->numbers[labels->items[i].class_index])));
+    efv_status status = EFV_OK;
+    locale_t callers = uselocale(file->plain);
+    for (size_t i = 0; i < file->dimension && status == EFV_OK; i++)
+        /* The last entry is always written, so that readers learn the dimension. */
+        if (values[i] != 0 || i + 1 == file->dimension)
+            status = efv_output_write(context, file->output, text,
+                                      (size_t)sprintf(text, " %zu:%.9g", i + 1, values[i]));
+    uselocale(callers);
+    return status == EFV_OK ? efv_output_write(context, file->output, "\n", 1) : status;
+}
+
+static efv_status write_row(efv_context *context, size_t item, const void *row, void *job) {
+    vector_file *file = ((efv_encoding_job *)job)->user;
+    file->written++;
+    if (file->format == EFV_FORMAT_LIBSVM)
+        return write_libsvm_row(context, file, item, row);
+    return efv_output_write(context, file->output, row, file->dimension * sizeof(float));
+}
+
+static efv_status write_failure(efv_context *context, size_t item, efv_status status, void *job) {
+    vector_file *file = ((efv_encoding_job *)job)->user;
+    if (!file->fail || !file->fail(file->user, item, context->message))
+        return status;
+    float *missing;
+    EFV_SCRATCH(context, missing, file->dimension);
+    for (size_t i = 0; i < file->dimension; i++)
+        missing[i] = NAN;
+    if (file->format == EFV_FORMAT_LIBSVM)
+        return write_libsvm_row(context, file, item, missing);
+    return efv_output_write(context, file->output, missing, file->dimension * sizeof *missing);
+}
+
+static bool names_are_numbers(const efv_labels *labels, long *numbers) {
+    for (size_t i = 0; i < labels->class_count; i++) {
+        char canonical[32];
+        numbers[i] = strtol(labels->class_names[i], NULL, 10);
+        snprintf(canonical, sizeof canonical, "%ld", numbers[i]);
+        if (strcmp(canonical, labels->class_names[i]) != 0)
+            return false;
+    }
+    return true;
+}
+
+/* Both lists of names are in byte order. */
+static bool model_knows_names(const efv_model *model, const efv_labels *labels, long *numbers) {
+    size_t found = 0;
+    for (size_t i = 0; i < efv_model_class_count(model) && found < labels->class_count; i++)
+        if (strcmp(efv_model_class_name(model, i), labels->class_names[found]) == 0)
+            numbers[found++] = (long)i + 1;
+    return found == labels->class_count;
+}
+
+/* Prefers numbers that do not depend on which classes happen to be present. */
+static efv_status number_classes(efv_context *context, const efv_model *model, vector_file *file) {
+    const efv_labels *labels = file->labels;
+    EFV_SCRATCH(context, file->numbers, labels->class_count);
+    if (names_are_numbers(labels, file->numbers))
+        return EFV_OK;
+    const bool known = model_knows_names(model, labels, file->numbers);
+    char legend[EFV_MESSAGE_SIZE / 2] = "";
+    for (size_t i = 0; i < labels->class_count; i++) {
+        if (!known)
+            file->numbers[i] = (long)i + 1;
+        const size_t used = strlen(legend);
+        snprintf(legend + used, sizeof legend - used, "%s%ld %s", i ? ", " : "", file->numbers[i],
+                 labels->class_names[i]);
+    }
+    efv_notice(context, "labels: %s%s", legend, strlen(legend) + 1 == sizeof legend ? "..." : "");
+    return EFV_OK;
+}
+
+static efv_status encode_file(efv_context *context, const efv_model *model, const efv_input *inputs,
+                              size_t count, const char *path, vector_file *file) {
+    EFV_SCOPE(context);
+    efv_encoding_job job = {model, inputs, .user = file};
+    if (file->labels && file->labels->count != count)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "there are %zu inputs, but labels for %zu", count,
+                        file->labels->count);
+    EFV_TRY(efv_check_same_inputs(context, inputs, count));
+    if (context->team.rank != 0)
+        return efv_map_vectors(context, &job, (efv_map){.count = count, .recover = efv_pass_over});
+
+    if (!(file->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)))
+        return EFV_OUT_OF_MEMORY(context);
+    EFV_TRY(efv_output_open(context, path, &file->output));
+    const efv_array shape = {.type = EFV_FLOAT32, .rank = 2, .shape = {count, file->dimension}};
+    if (file->format == EFV_FORMAT_NPY)
+        EFV_TRY(efv_output_npy_header(context, file->output, &shape));
+    else if (file->labels)
+        EFV_TRY(number_classes(context, model, file));
+    EFV_TRY(efv_map_vectors(
+        context, &job, (efv_map){.count = count, .consume = write_row, .recover = write_failure}));
+    /* If every input failed, as after a mistyped name, the old output is worth more. */
+    return file->written || !count ? efv_output_commit(context, file->output) : EFV_OK;
+}
+
+efv_status efv_encode_file(efv_context *context, const efv_model *model, const efv_input *inputs,
+                           size_t count, const efv_labels *labels, efv_vector_format format,
+                           const char *path, efv_failure_handler *fail, void *user) {
+    EFV_CLEANUP(close_file)
+    vector_file file = {format, model->dimension, .labels = labels, .fail = fail, .user = user};
+    return efv_team_finish(context, encode_file(context, model, inputs, count, path, &file));
+}

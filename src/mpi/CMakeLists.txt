@@ -1,0 +1,7 @@
+find_package(MPI COMPONENTS C)
+if(MPI_FOUND)
+  add_library(efv_mpi MODULE module.c)
+  target_link_libraries(efv_mpi PRIVATE MPI::MPI_C)
+  set_target_properties(efv_mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(efv_cli efv_mpi)
+endif()

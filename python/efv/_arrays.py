@@ -36,6 +36,13 @@ def is_array(value: object) -> bool:
     return any(hasattr(value, name) for name in ("__array__", "__array_interface__", "__dlpack__"))
 
 
+def upright(picture: Any) -> Any:
+    """Turn a Pillow image as its EXIF data asks, which is how its file would be read."""
+    from PIL import ImageOps
+
+    return ImageOps.exif_transpose(picture) if picture.getexif() else picture
+
+
 def to_numpy(value: Any) -> NDArray[Any]:
     """View an array of any library, copying only what NumPy cannot view."""
     if hasattr(value, "toarray"):
@@ -46,8 +53,10 @@ def to_numpy(value: Any) -> NDArray[Any]:
         value = value.detach().cpu()
         if value.is_floating_point() and str(value.dtype) not in _TORCH_FLOATS:
             value = value.float()
-    elif hasattr(value, "getbands") and value.mode not in _PLAIN_PILLOW_MODES:
-        value = value.convert("RGBA" if value.has_transparency_data else "RGB")
+    elif hasattr(value, "getbands"):
+        value = upright(value)
+        if value.mode not in _PLAIN_PILLOW_MODES:
+            value = value.convert("RGBA" if value.has_transparency_data else "RGB")
     if hasattr(value, "__dlpack__") and not hasattr(value, "__array__"):
         return np.from_dlpack(value)
     return np.asarray(value)

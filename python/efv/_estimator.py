@@ -9,7 +9,7 @@ from ._context import Context
 from ._errors import FailedInputsError, not_fitted, warn
 from ._inputs import StrPath
 from ._model import Model
-from ._options import KEYWORDS, RUN_KEYWORDS, check_keywords
+from ._options import ADJUSTABLE, KEYWORDS, RUN_KEYWORDS, check_keywords
 
 E = TypeVar("E", bound="Estimator")
 T = TypeVar("T")
@@ -47,8 +47,13 @@ class Estimator:
         return {name: getattr(self, name) for name in self._parameters}
 
     def set_params(self: E, **parameters: Any) -> E:
-        """Change parameters. Settings take effect at the next fit, and run options at once."""
+        """Change parameters. Settings take effect at the next fit.
+
+        Run options take effect at once, and for images so do `range`, `bands` and `scale`.
+        """
         check_keywords(parameters, self._parameters)
+        if hasattr(self, "model_") and self.model_.info["images"]:
+            self.model_ = self.model_._adjusted({name: parameters.get(name) for name in ADJUSTABLE})
         vars(self).update(parameters)
         return self
 
@@ -67,7 +72,8 @@ class Estimator:
     @classmethod
     def from_model(cls: type[E], model: Model, **run_options: Any) -> E:
         """Wrap a model. Its settings become the `recipe`, so that a clone is fitted alike."""
-        check_keywords(run_options, RUN_KEYWORDS)
+        check_keywords(run_options, (*RUN_KEYWORDS, *ADJUSTABLE))
+        model = model._adjusted({name: run_options.pop(name, None) for name in ADJUSTABLE})
         return cls(recipe=model.info["recipe"], **run_options)._adopt(model)
 
     @classmethod

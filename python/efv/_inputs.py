@@ -12,7 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import NO_ARRAY, RECORD, Sets, describe, describe_stack, describe_tensors, to_numpy
+from ._arrays import (
+    NO_ARRAY,
+    RECORD,
+    Sets,
+    describe,
+    describe_stack,
+    describe_tensors,
+    to_numpy,
+    upright,
+)
 from ._context import Context
 from ._dlpack import is_on_gpu
 from ._library import DatasetHandle, DatasetOptions, lib
@@ -31,8 +40,8 @@ _INPUT = struct.Struct(f"iP{RECORD.size}sPNP{RECORD.size}s")
 class Image:
     """A path or an array of pixels, of which only a part may count.
 
-    A patch counts if its centre is non-zero in `mask` (a path or an array) and it lies inside one
-    of `boxes` (rows of left, top, right, bottom).
+    Pixels count where `mask` (a path or an array) is not zero. Each of `boxes` (rows of left, top,
+    right, bottom) is described as if it had been cut out.
     """
 
     source: StrPath | ArrayLike
@@ -124,6 +133,10 @@ class Inputs:
             item, mask, boxes, kind = item.source, item.mask, item.boxes, PIXELS
         elif isinstance(item, Descriptors):
             item, kind = item.array, DESCRIPTORS
+        if getattr(mask, "mode", None) == "P":  # a palette mask goes by index
+            mask = np.asarray(upright(mask))
+        if kind == PIXELS and mask is None and isinstance(item, np.ma.MaskedArray):
+            item, mask = item.data, ~np.atleast_3d(np.ma.getmaskarray(item)).any(axis=2)
         path, array = self._path_or_array(item, kind)
         mask_fields = (0, NO_ARRAY) if mask is None else self._path_or_array(mask, PIXELS)
         box_fields = (0, 0) if boxes is None else self._boxes(boxes)

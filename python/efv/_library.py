@@ -76,6 +76,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "model_save": (_STATUS, _P, _P, _TEXT),
     "model_from_bytes": (_STATUS, _P, _P, _SIZE, _P),
     "model_to_bytes": (_STATUS, _P, _P, _P, _P),
+    "model_set": (_STATUS, _P, _P, _TEXT, _TEXT),
     "model_free": (None, _P),
     "model_dimension": (_SIZE, _P),
     "model_class_count": (_SIZE, _P),

@@ -18,7 +18,7 @@ from ._context import DEFAULT_RUN, Context, Run, apply, settings_of
 from ._errors import InputError
 from ._inputs import Inputs, StrPath
 from ._library import ModelHandle, NamedArray, Owned, ResultHandle, RowWriter, lib, listed
-from ._options import c_text
+from ._options import c_text, option_text
 
 Rows = tuple[NDArray[np.float32], dict[int, str]]  # and the message of each that failed
 
@@ -80,6 +80,16 @@ class Model:
         handle = ModelHandle()
         context.call(lib.efv_import, settings_of(keywords), records, len(names), byref(handle))
         return cls(handle)
+
+    def _adjusted(self, settings: Mapping[str, Any]) -> "Model":
+        """Copy the model, with another range, bands or scale."""
+        given = {name: value for name, value in settings.items() if value is not None}
+        if not given:
+            return self
+        model = Model.from_bytes(self.to_bytes())
+        for name, value in given.items():
+            Context().call(lib.efv_model_set, model, name.encode(), option_text(value))
+        return model
 
     def save(self, path: StrPath) -> None:
         """Write a model file. Whatever happens, the old file or the new one is left whole."""

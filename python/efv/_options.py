@@ -44,6 +44,7 @@ SETTINGS = _keywords(lib.efv_setting)
 RUN_OPTIONS = _keywords(lib.efv_run_option)
 RECIPES = tuple(name.decode() for name in listed(lib.efv_recipe_name))
 RUN_KEYWORDS = (*RUN_OPTIONS, "progress")
+ADJUSTABLE = ("range", "bands", "scale")  # the settings that a fitted model takes too
 KEYWORDS = (*SETTINGS, *RUN_KEYWORDS)
 
 
@@ -75,4 +76,6 @@ def option_text(value: Any) -> bytes:
         value = value.integers(2**31 - 1)
     elif isinstance(value, Mapping):
         value = json.dumps(value)
+    elif isinstance(value, list | tuple | range | np.ndarray):
+        value = ",".join(map(str, np.ravel(value).tolist()))
     return c_text(value if isinstance(value, bytes | os.PathLike) else str(value))

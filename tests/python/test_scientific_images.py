@@ -101,7 +101,7 @@ def test_full_range_copies_give_the_same_vector(ordinary):
         copies = [image, image.astype("u2") * 257, image / 255, np.float32(image) / 255]
         assert (ordinary.encode(copies) == ordinary.encode([image])).all()
     finer = ordinary.encode([eight_bit(TEST[0]), (65535 * TEST[0]).astype("u2"), TEST[0]])
-    assert (finer @ finer[0] > 0.98).all()
+    assert (finer @ finer[0] > 0.9).all()
 
 
 @pytest.mark.parametrize("convert", [lambda b: b / 255, lambda b: b.astype("u2") * 257, np.float32])

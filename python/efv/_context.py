@@ -58,7 +58,7 @@ class _Caller:
         except BaseException:
             cancel()
             self._abandoned.set_result(None)
-            # Inside LAPACK or a blocked read, the worker cannot notice. It holds the call's
+            # Inside a blocked read, the worker cannot notice. It holds the call's
             # arguments, so it can be left to end by itself.
             if worker.is_alive():
                 worker.join(timeout=0.5)

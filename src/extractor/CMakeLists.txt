@@ -1,2 +1,1 @@
-pkg_check_modules(lapacke REQUIRED IMPORTED_TARGET GLOBAL lapacke)
-efv_module(extractor LINKS efv_family efv_io PkgConfig::lapacke)
+efv_module(extractor LINKS efv_family efv_io)

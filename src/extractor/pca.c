@@ -1,10 +1,10 @@
 #include "extractor/pca.h"
 
-#include <lapacke.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/limits.h"
+#include "extractor/eigen.h"
 
 efv_status efv_pca_scaling(efv_context *context, const efv_rows *subset, double *centre,
                            double *scale) {
@@ -31,28 +31,6 @@ efv_status efv_pca_scaling(efv_context *context, const efv_rows *subset, double 
     return EFV_OK;
 }
 
-/* Leaves the eigenvectors of the largest eigenvalues as the rows of `vectors`, smallest first. */
-static efv_status leading_eigenvectors(efv_context *context, lapack_int size, double *upper,
-                                       lapack_int wanted, double *vectors) {
-    /* LAPACK's minimum workspaces are 26 and 10 per row; more lets it work in blocks. */
-    const lapack_int work_size = 128 * size, integer_size = 10 * size;
-    double *values, *work;
-    lapack_int *support, *integers, found = 0;
-    EFV_SCRATCH(context, values, size);
-    EFV_SCRATCH(context, work, work_size);
-    EFV_SCRATCH(context, support, 2 * size);
-    EFV_SCRATCH(context, integers, integer_size);
-    const lapack_int failure = LAPACKE_dsyevr_work(
-        LAPACK_COL_MAJOR, 'V', 'I', 'L', size, upper, size, 0, 0, size - wanted + 1, size, 0,
-        &found, values, vectors, size, support, work, work_size, integers, integer_size);
-    if (failure || found != wanted)
-        return EFV_FAIL(
-            context, EFV_ERROR_INPUT,
-            "PCA found no axes (LAPACK error %d); rescale the descriptors or set pca to 0",
-            (int)failure);
-    return EFV_OK;
-}
-
 efv_status efv_pca_solve(efv_context *context, size_t dimension, size_t count, const double *centre,
                          const double *scale, const double *sums, size_t outputs, double *mean,
                          double *axes) {
@@ -68,9 +46,8 @@ efv_status efv_pca_solve(efv_context *context, size_t dimension, size_t count, c
         return EFV_FAIL(context, EFV_ERROR_INPUT, "PCA needs at least one descriptor");
 
     EFV_SCOPE(context);
-    double *covariance, *vectors;
+    double *covariance;
     EFV_SCRATCH_ZEROED(context, covariance, dimension * dimension);
-    EFV_SCRATCH(context, vectors, outputs * dimension);
     /* The axes do not depend on the unit, and this one keeps squares within range. */
     double unit = scale[0];
     for (size_t i = 0; i < dimension; i++)
@@ -87,11 +64,11 @@ efv_status efv_pca_solve(efv_context *context, size_t dimension, size_t count, c
             covariance[i * dimension + j] = scaled * (unit / scale[i]) * (unit / scale[j]);
         }
     }
-    EFV_TRY(leading_eigenvectors(context, (lapack_int)dimension, covariance, (lapack_int)outputs,
-                                 vectors));
+    EFV_TRY(EFV_ISA_SELECT(context->isa, efv_eigen_solvers)
+                ->solve(context, dimension, covariance, outputs, axes));
 
     for (size_t k = 0; k < outputs; k++) {
-        const double *vector = vectors + (outputs - 1 - k) * dimension;
+        const double *vector = axes + k * dimension;
         double largest = 0;
         for (size_t i = 0; i < dimension; i++)
             largest = fabs(vector[i]) > fabs(largest) ? vector[i] : largest;

@@ -61,9 +61,7 @@ static efv_choice best_partner(const efv_coordinates *c, size_t first, const flo
 
 /* Newton's method ------------------------------------------------------------------------------ */
 
-typedef double vdouble __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
-
-enum { DOUBLES = LANES / 2, BAND = 4, ACROSS = LANES == 16 ? 4 : 2 };
+enum { BAND = 4, ACROSS = LANES == 16 ? 4 : 2 };
 
 static double dot_doubles(const double *a, const double *b, size_t count) {
     vdouble even = {0}, odd = {0};

@@ -32,6 +32,8 @@ struct efv_context {
 
     efv_scratch_block *scratch;
     size_t scratch_used, scratch_capacity;
+    struct efv_throttle *throttle; /* set while a worker runs a task of a map */
+    size_t held, borrowed;         /* bytes of that task, as base/throttle.h counts them */
 
     char message[EFV_MESSAGE_SIZE];
 };

@@ -1,5 +1,6 @@
 /* The one loop over inputs. It shares the items among the threads and the ranks of a team, groups
- * them for a GPU, and hands on their results, notices and failures in the items' order. */
+ * them for a GPU, and hands on their results, notices and failures in the items' order. Threads
+ * wait for each other where their items would pass the memory budget (base/throttle.h). */
 #pragma once
 
 #include "base/memory.h"
@@ -9,7 +10,8 @@ enum { EFV_MAX_GROUP = 16 };
 typedef struct efv_map {
     const char *stage;   /* for progress reports; NULL for none */
     size_t count;        /* of the whole team's items */
-    size_t worker_bytes; /* the memory that a thread needs; SIZE_MAX to use only the caller's */
+    size_t worker_bytes; /* the memory that a thread usually needs; SIZE_MAX to use only the
+                            caller's */
 
     /* With a `result_size`, every rank receives every item's result. Without one, a rank hears only
      * of its own items, and may pass over the first `resumed` of them. */

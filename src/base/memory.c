@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "base/machine.h"
+#include "base/throttle.h"
 
 /* With these, AddressSanitizer sees the true bounds and lifetime of reused scratch blocks. */
 #if __has_include(<sanitizer/asan_interface.h>)
@@ -14,6 +15,9 @@
 #endif
 
 enum { ALIGNMENT = 64, HUGE_PAGE = 2 << 20, LARGEST_KEPT_BLOCK = 64 << 20 };
+
+/* Nothing sees a free(), so such memory counts until its task ends. Small blocks are left out. */
+enum { SMALLEST_CLAIM = 1 << 20 };
 
 size_t efv_memory_budget(efv_context *context) {
     if (!context->memory)
@@ -35,12 +39,19 @@ static void prefer_huge_pages(char *memory, size_t size) {
 #endif
 }
 
-void *efv_allocate(efv_context *context, size_t size, bool zeroed) {
+static void *allocate(efv_context *context, size_t size, bool claimed) {
     void *memory = NULL;
+    if (claimed && size <= PTRDIFF_MAX)
+        efv_throttle_claim(context, size);
     if (size > PTRDIFF_MAX || posix_memalign(&memory, ALIGNMENT, size ? size : 1) != 0)
         return out_of_memory(context, size);
     prefer_huge_pages(memory, size);
-    return zeroed ? memset(memory, 0, size) : memory;
+    return memory;
+}
+
+void *efv_allocate(efv_context *context, size_t size, bool zeroed) {
+    void *memory = allocate(context, size, size >= SMALLEST_CLAIM);
+    return memory && zeroed ? memset(memory, 0, size) : memory;
 }
 
 void *efv_grow(efv_context *context, void *memory, size_t *capacity, size_t count, size_t size) {
@@ -48,6 +59,8 @@ void *efv_grow(efv_context *context, void *memory, size_t *capacity, size_t coun
         return memory;
     const size_t doubled = 2 * *capacity + 4, wanted = EFV_MAX(count, doubled);
     const size_t bytes = efv_product(wanted, size);
+    if (bytes >= SMALLEST_CLAIM && bytes <= PTRDIFF_MAX)
+        efv_throttle_claim(context, bytes - (memory ? *capacity * size : 0));
     void *grown = bytes <= PTRDIFF_MAX ? realloc(memory, bytes) : NULL;
     if (!grown)
         return out_of_memory(context, bytes);
@@ -68,7 +81,8 @@ void efv_free_indirect(void *pointer_to_pointer) {
     free(memory);
 }
 
-static void release(efv_scratch_block *block) {
+static void release(efv_context *context, efv_scratch_block *block) {
+    context->held = efv_spare(context->held, block->size);
     free(block->memory);
     *block = (efv_scratch_block){0};
 }
@@ -98,8 +112,8 @@ void *efv_scratch(efv_context *context, size_t size, bool zeroed) {
 
     efv_scratch_block *block = raise_best_block(context, size);
     if (!block->memory || block->size < size) {
-        release(block);
-        block->memory = efv_allocate(context, size, false);
+        release(context, block);
+        block->memory = allocate(context, size, true);
         if (!block->memory)
             return NULL;
         block->size = size;
@@ -115,19 +129,31 @@ void efv_scope_end(const efv_scope *scope) {
         efv_scratch_block *block = &context->scratch[--context->scratch_used];
         ASAN_POISON_MEMORY_REGION(block->memory, block->size);
         if (block->size > LARGEST_KEPT_BLOCK)
-            release(block);
+            release(context, block);
     }
 }
 
 static void release_from(efv_context *context, size_t first) {
     for (size_t i = first; i < context->scratch_capacity; i++)
-        release(&context->scratch[i]);
+        release(context, &context->scratch[i]);
 }
 
 void efv_scratch_trim(efv_context *context) {
     release_from(context, context->scratch_used);
     for (size_t i = 0; i < context->worker_count; i++)
         release_from(&context->workers[i], 0);
+}
+
+size_t efv_scratch_shrink(efv_context *context, size_t limit) {
+    size_t kept = 0;
+    for (size_t i = 0; i < context->scratch_capacity; i++)
+        kept += context->scratch[i].size;
+    for (size_t i = context->scratch_used; kept > limit && i < context->scratch_capacity; i++) {
+        efv_scratch_block *largest = raise_best_block(context, SIZE_MAX);
+        kept -= largest->size;
+        release(context, largest);
+    }
+    return kept;
 }
 
 void efv_scratch_free(efv_context *context) {

@@ -67,6 +67,9 @@ void efv_scope_end(const efv_scope *scope);
 
 /* Gives back the scratch memory that the context and its workers keep but are not using. */
 void efv_scratch_trim(efv_context *context);
+/* Gives back its largest idle blocks until it keeps at most `limit` bytes. Returns what it keeps.
+ */
+size_t efv_scratch_shrink(efv_context *context, size_t limit);
 void efv_scratch_free(efv_context *context);
 
 /* `EFV_OWNED(efv_pass) pass = NULL;` calls efv_pass_free when the variable goes out of scope, once

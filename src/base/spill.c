@@ -48,6 +48,12 @@ efv_status efv_spill_open(efv_context *context, const char *name, size_t size, s
         unlink(path);
     }
     spill->size = size;
+#ifdef __linux__
+    /* Taking the space now fails early, and keeps a checkpoint from taking it first. */
+    if (resident < size && fallocate(spill->file, 0, 0, (off_t)(size - resident)) != 0 &&
+        (errno == ENOSPC || errno == EDQUOT))
+        return EFV_FAIL_SYSTEM(context, "make room for", name);
+#endif
     return EFV_OK;
 }
 

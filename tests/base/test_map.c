@@ -1,3 +1,4 @@
+#include <sched.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -7,7 +8,7 @@
 
 enum { COUNT = 900, GROUP = 5, LOG_SIZE = 64 * COUNT };
 
-/* An item's result is its square. Every 7th gives a notice, and every 11th is a bad input. */
+/* An item's result is its square. Every 7th gives two notices, and every 11th is a bad input. */
 static bool warns(size_t item) { return item % 7 == 3; }
 static bool is_bad(size_t item) { return item % 11 == 5; }
 
@@ -26,8 +27,8 @@ static void note(job *j, const char *event, size_t number) {
 static void hear(void *user, const char *text) { note(user, text, 0); }
 
 static efv_status square(efv_context *worker, size_t item, void *result) {
-    if (warns(item))
-        efv_notice(worker, "notice of %zu", item);
+    for (size_t i = 0; warns(item) && i < 2; i++)
+        efv_notice(worker, "notice %zu of %zu", i, item);
     if (is_bad(item))
         return EFV_FAIL(worker, EFV_ERROR_INPUT, "bad %zu", item);
     if (result)
@@ -92,9 +93,10 @@ static void assert_heard(const job *j, size_t first, size_t step, size_t end) {
     expected = (job){0};
     for (size_t item = first; item < end; item += step) {
         char text[64];
-        snprintf(text, sizeof text, "notice of %zu", item);
-        if (warns(item) && !is_bad(item))
+        for (size_t i = 0; warns(item) && i < 2; i++) {
+            snprintf(text, sizeof text, "notice %zu of %zu", i, item);
             hear(&expected, text);
+        }
         snprintf(text, sizeof text, "bad %zu", item);
         note(&expected, is_bad(item) ? text : "result", item);
     }
@@ -160,6 +162,58 @@ static void memory_limits_the_threads(void **state) {
     }
 }
 
+enum { BUDGET = 12 << 20, POOL = BUDGET / 3, ALLOWANCES = BUDGET / 4 };
+
+/* Each item takes `steps` blocks of `size`, one after the other. */
+typedef struct appetite {
+    size_t size, steps;
+    bool scratch;
+    atomic_size_t held, peak;
+} appetite;
+
+static efv_status take_memory(efv_context *worker, size_t item, void *result, void *argument) {
+    (void)result;
+    appetite *a = argument;
+    EFV_FREED void *own = NULL;
+    for (size_t step = 0; step < a->steps; step++) {
+        if (!(a->scratch ? efv_scratch(worker, a->size, false)
+                         : (own = efv_allocate(worker, a->size, false))))
+            return EFV_ERROR_MEMORY;
+        const size_t held = atomic_fetch_add(&a->held, a->size) + a->size;
+        for (size_t peak = a->peak;
+             peak < held && !atomic_compare_exchange_weak(&a->peak, &peak, held);)
+            continue;
+        sched_yield();
+    }
+    a->held -= a->steps * a->size;
+    return is_bad(item) ? EFV_FAIL(worker, EFV_ERROR_INPUT, "bad") : EFV_OK;
+}
+
+static efv_status carry_on(efv_context *context, size_t item, efv_status status, void *argument) {
+    (void)context, (void)item, (void)status, (void)argument;
+    return EFV_OK;
+}
+
+static void large_items_wait_for_each_other_and_leave_nothing_idle(void **state) {
+    efv_context *context = *state;
+    context->threads = 6;
+    context->memory = BUDGET;
+    appetite kinds[] = {{.size = 7 << 20, .steps = 1, .scratch = true},
+                        {.size = 7 << 20, .steps = 1},
+                        {.size = 2 << 20, .steps = 1, .scratch = true},
+                        {.size = 1 << 20, .steps = 9, .scratch = true}};
+    for (appetite *a = kinds; a < kinds + EFV_COUNT(kinds); a++) {
+        const efv_map map = {.count = 60, .produce = take_memory, .recover = carry_on, .job = a};
+        assert_ok(context, efv_map_run(context, &map));
+        const size_t need = a->steps * a->size;
+        assert_in_range(a->peak, need, a->steps > 1 ? need + POOL + ALLOWANCES : POOL + ALLOWANCES);
+        size_t idle = 0;
+        for (size_t i = 0; i < context->worker_count; i++)
+            idle += efv_scratch_shrink(&context->workers[i], SIZE_MAX);
+        assert_in_range(idle, 0, ALLOWANCES);
+    }
+}
+
 static void a_device_takes_groups_and_changes_nothing_that_is_heard(void **state) {
     efv_context *context = *state;
     context->device = 1;
@@ -216,6 +270,7 @@ int main(void) {
         CONTEXT_TEST(without_recovery_the_first_bad_input_ends_the_map),
         CONTEXT_TEST(other_failures_cannot_be_recovered_from),
         CONTEXT_TEST(memory_limits_the_threads),
+        CONTEXT_TEST(large_items_wait_for_each_other_and_leave_nothing_idle),
         CONTEXT_TEST(a_device_takes_groups_and_changes_nothing_that_is_heard),
         CONTEXT_TEST(every_rank_hears_of_every_item),
         CONTEXT_TEST(without_results_a_rank_hears_of_its_own_items_after_the_resumed)};

@@ -19,8 +19,11 @@ efv_status efv_skip_or_fail(efv_context *context, size_t item, efv_status status
 /* A map's `recover` that goes on in silence, where something else names the bad input. */
 efv_status efv_pass_over(efv_context *context, size_t item, efv_status status, void *job);
 
-/* A collective step. Refuses a team whose ranks were given different files. */
+/* Collective steps. They refuse a team whose ranks were given different files, a different model or
+ * recipe, or a different `value` of some other setting. */
 efv_status efv_check_same_inputs(efv_context *context, const efv_input *inputs, size_t count);
+efv_status efv_check_same_model(efv_context *context, const efv_model *model);
+efv_status efv_check_same(efv_context *context, uint64_t value, const char *what);
 
 /* What a thread needs for one input, roughly, beside its result. */
 enum { EFV_WORKER_BYTES = 24 << 20 };

@@ -6,6 +6,8 @@
 static efv_status apply(efv_context *context, efv_encoding_job job, efv_map map) {
     efv_status status = efv_check_same_inputs(context, job.inputs, map.count);
     if (status == EFV_OK)
+        status = efv_check_same_model(context, job.model);
+    if (status == EFV_OK)
         status = efv_map_vectors(context, &job, map);
     return efv_team_finish(context, status);
 }

@@ -118,6 +118,7 @@ static efv_status encode_file(efv_context *context, const efv_model *model, cons
         return EFV_FAIL(context, EFV_ERROR_USAGE, "there are %zu inputs, but labels for %zu", count,
                         file->labels->count);
     EFV_TRY(efv_check_same_inputs(context, inputs, count));
+    EFV_TRY(efv_check_same_model(context, model));
     if (context->team.rank != 0)
         return efv_map_vectors(context, &job, (efv_map){.count = count, .recover = efv_pass_over});
 

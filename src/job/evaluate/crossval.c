@@ -2,12 +2,13 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/team.h"
 #include "head/folds.h"
 #include "head/metrics.h"
 #include "job/evaluate/scores.h"
 #include "job/evaluate/summary.h"
+#include "job/learn/restart.h"
 #include "job/learn/train.h"
+#include "job/run.h"
 
 enum { DEFAULT_FOLDS = 5, MOST_FOLDS_UNASKED = 20 };
 
@@ -88,6 +89,7 @@ static efv_status crossval(efv_context *context, const efv_settings *settings,
     EFV_TRY(efv_training_prepare(context, settings, vocabulary, dataset, &training));
     EFV_TRY(
         efv_labels_select(context, &training.labels, corpus->members, corpus->count, &v.labels));
+    EFV_TRY(efv_check_same(context, folds, "numbers of folds"));
     EFV_TRY(split(context, &v));
     EFV_TRY(efv_scores_reserve(context, corpus->count, v.labels.class_count, &v.scores));
 
@@ -109,8 +111,8 @@ efv_status efv_measure_folds(efv_context *context, const efv_settings *settings,
                              const efv_model *vocabulary, const efv_dataset *dataset, size_t folds,
                              efv_evaluation **evaluation) {
     EFV_OWNED(efv_evaluation) made = NULL;
-    EFV_TRY(
-        efv_team_finish(context, crossval(context, settings, vocabulary, dataset, folds, &made)));
+    EFV_TRY(EFV_RUN_RESTARTING(context, efv_dataset_inputs(dataset), efv_dataset_count(dataset),
+                               crossval(context, settings, vocabulary, dataset, folds, &made)));
     *evaluation = EFV_TAKE(made);
     return EFV_OK;
 }

@@ -44,6 +44,7 @@ static efv_status evaluate(efv_context *context, const efv_model *model, const e
     const efv_input *inputs = efv_dataset_inputs(dataset);
     efv_scores scores;
     EFV_TRY(efv_check_same_inputs(context, inputs, all.count));
+    EFV_TRY(efv_check_same_model(context, model));
     EFV_TRY(efv_score_all(context, model, inputs, NULL, all.count, &scores));
     EFV_TRY(efv_labels_select(context, &all, scores.inputs, scores.count, &labels));
     return efv_summarise(context, &labels, scores.values, inputs, scores.inputs, NULL, 0,

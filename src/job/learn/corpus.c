@@ -143,6 +143,7 @@ static efv_status record(efv_context *context, size_t index, const void *result,
 }
 
 efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *corpus) {
+    EFV_TRY(efv_check_same_model(context, model));
     survey s = {model, corpus, false};
     corpus->channel_count = model->recipe.channel_count;
     corpus->seekable = !corpus->read;

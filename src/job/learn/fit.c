@@ -1,5 +1,5 @@
 /* The public calls that learn a vocabulary alone. */
-#include "base/team.h"
+#include "job/learn/restart.h"
 #include "job/learn/vocabulary.h"
 #include "recipe/settings.h"
 
@@ -14,7 +14,8 @@ static efv_status fit(efv_context *context, const efv_settings *settings, efv_co
                       efv_model **model) {
     EFV_CORPUS corpus = inputs;
     efv_recipe recipe;
-    efv_checkpoint checkpoint;
+    EFV_CHECKPOINT checkpoint = {0};
+    efv_model_free(EFV_TAKE(*model)); /* that of an earlier attempt */
     EFV_TRY(efv_corpus_recipe(context, &corpus, settings, NULL, &recipe));
     EFV_TRY(efv_model_new(context, &recipe, model));
     EFV_TRY(efv_survey(context, *model, &corpus));
@@ -31,7 +32,8 @@ static efv_status fit(efv_context *context, const efv_settings *settings, efv_co
 static efv_status fit_as_team(efv_context *context, const efv_settings *settings, efv_corpus corpus,
                               efv_model **model) {
     EFV_OWNED(efv_model) made = NULL;
-    EFV_TRY(efv_team_finish(context, fit(context, settings, corpus, &made)));
+    EFV_TRY(EFV_RUN_RESTARTING(context, corpus.inputs, corpus.input_count,
+                               fit(context, settings, corpus, &made)));
     *model = EFV_TAKE(made);
     return EFV_OK;
 }

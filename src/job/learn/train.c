@@ -2,6 +2,7 @@
 
 #include "base/team.h"
 #include "io/dataset/dataset.h"
+#include "job/learn/restart.h"
 #include "job/learn/sizing.h"
 #include "job/learn/vocabulary.h"
 #include "job/run.h"
@@ -52,6 +53,7 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
     EFV_TRY(check_classes(context, &training->labels));
     EFV_OWNED(efv_model) blank = NULL;
     EFV_TRY(new_model(context, training, &blank));
+    EFV_TRY(efv_model_list_arrays(context, blank)); /* so that ranks compare their vocabularies */
     EFV_TRY(efv_survey(context, blank, &training->corpus));
     return check_no_class_lost(context, training);
 }
@@ -84,8 +86,7 @@ static efv_status save_if_due(efv_context *context, size_t member, const void *n
     const saving *s = job->user;
     if (!efv_checkpoint_is_due(s->checkpoint))
         return EFV_OK;
-    EFV_TRY(efv_checkpoint_save(context, s->checkpoint, s->model));
-    return efv_checkpoint_save_vectors(context, s->checkpoint, job->store,
+    return efv_checkpoint_save_vectors(context, s->checkpoint, s->model, job->store,
                                        efv_team_place(context, member) + 1);
 }
 
@@ -115,7 +116,7 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
 
 efv_status efv_training_run(efv_context *context, const efv_training *training, bool checkpoints,
                             efv_model **model) {
-    efv_checkpoint checkpoint = {0};
+    EFV_CHECKPOINT checkpoint = {0};
     EFV_TRY(new_model(context, training, model));
     if (checkpoints)
         EFV_TRY(efv_checkpoint_begin(context, &training->corpus, *model, &checkpoint));
@@ -126,15 +127,21 @@ efv_status efv_training_run(efv_context *context, const efv_training *training, 
     return checkpoints ? efv_checkpoint_end(context, &checkpoint, *model) : EFV_OK;
 }
 
+static efv_status train(efv_context *context, const efv_settings *settings,
+                        const efv_model *vocabulary, const efv_dataset *dataset,
+                        efv_model **model) {
+    EFV_SCOPE(context);
+    EFV_TRAINING training = {0};
+    efv_model_free(EFV_TAKE(*model)); /* that of an earlier attempt */
+    EFV_TRY(efv_training_prepare(context, settings, vocabulary, dataset, &training));
+    return efv_training_run(context, &training, true, model);
+}
+
 efv_status efv_train(efv_context *context, const efv_settings *settings,
                      const efv_model *vocabulary, const efv_dataset *dataset, efv_model **model) {
-    EFV_SCOPE(context);
     EFV_OWNED(efv_model) made = NULL;
-    EFV_TRAINING training = {0};
-    efv_status status = efv_training_prepare(context, settings, vocabulary, dataset, &training);
-    if (status == EFV_OK)
-        status = efv_training_run(context, &training, true, &made);
-    EFV_TRY(efv_team_finish(context, status));
+    EFV_TRY(EFV_RUN_RESTARTING(context, efv_dataset_inputs(dataset), efv_dataset_count(dataset),
+                               train(context, settings, vocabulary, dataset, &made)));
     *model = EFV_TAKE(made);
     return EFV_OK;
 }

@@ -1,4 +1,5 @@
 /* The public calls that form a team over MPI, and let any team stop together. */
+#include "base/machine.h"
 #include "base/team.h"
 #include "job/run.h"
 #include "job/team/mpi_module.h"
@@ -19,8 +20,9 @@ efv_status efv_context_join_mpi(efv_context *context, size_t *rank, size_t *size
     efv_context_join(context, &team);
     *rank = team.rank;
     *size = team.size;
+    const size_t quota = efv_cgroup_cores("") / host.ranks, cores = EFV_MIN(host.cores, quota);
     if (!efv_job_options_of(context)->threads_chosen)
-        context->threads = host.cores;
+        context->threads = EFV_MAX(1, EFV_MIN(context->threads, cores));
     if (!efv_job_options_of(context)->memory_chosen)
         context->memory = efv_memory_budget(context) / host.ranks;
 

@@ -249,11 +249,23 @@ typedef struct efv_input {
     size_t box_count;
     const char *mask_path;
     efv_array mask;
+    size_t set; /* 0 for all of a file, or 1 + N for set N of a descriptor file that holds many */
 } efv_input;
 
 /* @param path  of a file, which need not exist
  * @return whether its ending makes it a descriptor file; any other is taken for an image. */
 EFV_API bool efv_is_descriptor_path(const char *path);
+
+/* Makes an input of each set of descriptors in one array.
+ * @param descriptors  the sets one after another, or padded to S x N x D
+ * @param offsets      S + 1 numbers of rows, rising from 0; or NULL
+ * @param lengths      S numbers of rows; or NULL. If both are NULL, `descriptors` is S x N x D, and
+ *                     rows of zeros that plainly pad a set are left out.
+ * @param[out] inputs  for efv_free; their arrays point into `descriptors`
+ * @param[out] count   S */
+EFV_API efv_status efv_split_sets(efv_context *context, const efv_array *descriptors,
+                                  const efv_array *offsets, const efv_array *lengths,
+                                  efv_input **inputs, size_t *count);
 
 /* Inputs in order, with their labels and groups if they have any. */
 typedef struct efv_dataset efv_dataset;
@@ -262,6 +274,11 @@ typedef struct efv_dataset_options {
     const char *split;  /* of a VOC root or manifest: "trainval", "test", ... */
     const char *groups; /* NULL, "subfolder" or "column" */
     bool boxes;         /* take a VOC root's bounding boxes as masks */
+    /* The names of a manifest's columns, or NULL to detect them. `label_column` may list several
+     * columns of 0 and 1, with commas between them. */
+    const char *path_column, *label_column, *group_column;
+    bool multilabel;             /* even if no input has two labels */
+    const char *label_separator; /* between the labels in one cell; NULL means "|" */
 } efv_dataset_options;
 
 /* Reads labelled data.
@@ -295,7 +312,10 @@ EFV_API efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset,
                                    const efv_input *input, const char *const *labels,
                                    size_t label_count, const char *group);
 
-/* Adds inputs without labels.
+/* @param dataset  whose inputs may then have no label or several, even if none has two */
+EFV_API void efv_dataset_set_multilabel(efv_dataset *dataset);
+
+/* Adds inputs without labels. A file of many sets gives an input for each.
  * @param dataset  to add to
  * @param path     a file, a manifest that lists files, or a folder, which gives every image and
  *                 descriptor file below it in sorted order */

@@ -1,7 +1,6 @@
 """Arrays to and from efv_array. Every array that reaches the library passes through `describe`."""
 
 import ctypes
-import math
 import struct
 from typing import Any, NamedTuple
 
@@ -12,7 +11,6 @@ from ._dlpack import export, is_on_gpu
 
 # Packing is several times faster than filling a ctypes.Structure.
 RECORD = struct.Struct("PiN3N3nN")  # data, type, rank, shape, strides, device
-_ADDRESS = struct.Struct("P")
 NO_ARRAY = bytes(RECORD.size)
 
 _DTYPES = [np.dtype(code) for code in "?BbHhIiQqefd"]  # in the order of efv_type
@@ -105,15 +103,6 @@ class Sets(NamedTuple):
     records: list[bytes]
     rows: int
     owner: Any
-
-
-def describe_stack(stack: Any) -> Sets:
-    """Describe a GPU array that is sets x N x D."""
-    address, gpu, dtype, shape, strides, capsule = export(stack)
-    step = strides[0] if any(strides) else math.prod(shape[1:]) * dtype.itemsize
-    rest = _record(0, dtype, shape[1:], strides[1:], 1 + gpu)[_ADDRESS.size :]
-    records = [_ADDRESS.pack(address + index * step) + rest for index in range(shape[0])]
-    return Sets(records, shape[0] * shape[1], capsule)
 
 
 def describe_tensors(items: list[Any]) -> Sets | None:

@@ -113,7 +113,8 @@ class Classifier(Estimator):
         if len(truths) != len(scores):
             raise ValueError(f"there are {len(scores)} inputs but {len(truths)} labels")
         rows = enumerate(zip(self.model_._predicted(scores), truths, strict=True))
-        hits = [self.model_.classes[p[0]] in truth for i, (p, truth) in rows if i not in failures]
+        names = [name_of(name) for name in self.model_.classes]
+        hits = [names[p[0]] in truth for i, (p, truth) in rows if i not in failures]
         return self._unless_failed(float(np.mean(hits)), failures)
 
     def predict(self, X: Any) -> Any:
@@ -144,9 +145,10 @@ class Classifier(Estimator):
     def explain(self, x: Any, label: Any = None) -> Explanation:
         """Split one input's score for a label, by default the best, among its patches."""
         model, result = self._model, ResultHandle()
-        if label is not None and name_of(label) not in model.classes:
+        names = [name_of(name) for name in model.classes]
+        if label is not None and name_of(label) not in names:
             raise ValueError(f"the model has no class {label!r}; see classes_")
-        index = BEST_CLASS if label is None else model.classes.index(name_of(label))
+        index = BEST_CLASS if label is None else names.index(name_of(label))
         inputs = Inputs([x], self._kind)
         brief = is_brief(inputs.rows, model.dimension)
         apply(self._run, brief, lib.efv_explain, model, inputs, index, byref(result))

@@ -4,18 +4,18 @@ import ctypes
 import math
 import os
 import struct
-from collections.abc import Iterable
-from ctypes import byref
+from collections.abc import Iterable, Mapping
+from ctypes import byref, c_size_t
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._arrays import NO_ARRAY, RECORD, Sets, describe, describe_stack, describe_tensors, to_numpy
-from ._context import Context
+from ._arrays import NO_ARRAY, RECORD, Sets, describe, describe_tensors, is_array, to_numpy
+from ._context import DEFAULT_RUN, Context, apply, run_of
 from ._dlpack import is_on_gpu
-from ._library import DatasetHandle, DatasetOptions, lib
+from ._library import DatasetHandle, DatasetOptions, Owned, lib
 from ._options import c_text
 
 FILE, PIXELS, DESCRIPTORS = range(3)
@@ -23,8 +23,10 @@ PATH_TYPES = (str, os.PathLike)
 StrPath = str | os.PathLike[str]
 _GPU_SPEED = 64  # at the least, against one thread
 
-# kind, path, array, boxes, box_count, mask_path, mask
-_INPUT = struct.Struct(f"iP{RECORD.size}sPNP{RECORD.size}s")
+# kind, path, array, boxes, box_count, mask_path, mask, set
+_INPUT = struct.Struct(f"iP{RECORD.size}sPNP{RECORD.size}sN")
+_ARRAY_ENDINGS = (".npy", ".npz")  # of the files that may hold many sets
+_BOUNDS = ("offsets", "lengths")
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,17 +50,37 @@ class Descriptors:
 
 
 def _may_list_many(path: StrPath) -> bool:
-    return os.path.isdir(path) or os.fspath(path).lower().endswith((".csv", ".tsv"))
+    return os.path.isdir(path) or os.fspath(path).lower().endswith(
+        (".csv", ".tsv", *_ARRAY_ENDINGS)
+    )
+
+
+def holds_sets(value: object) -> bool:
+    """Whether a value is a mapping of arrays, as numpy.load gives for an .npz file."""
+    return isinstance(value, Mapping) and (
+        hasattr(value, "zip") or any(name in value for name in ("descriptors", *_BOUNDS))
+    )
+
+
+def _descriptors_of(arrays: Mapping[str, Any]) -> Any:
+    """Choose a member as the library does in an .npz file."""
+    others = [name for name in arrays if name not in _BOUNDS]
+    names = [name for wanted in ("descriptors", "x") for name in others if name.lower() == wanted]
+    if not names and len(others) != 1:
+        raise ValueError(f"there are {len(others)} arrays; name the one to use 'descriptors'")
+    return arrays[(names or others)[0]]
 
 
 class Inputs:
     """An array of efv_input with all that it points to. ctypes takes it as an argument."""
 
-    def __init__(self, items: Iterable[Any], kind: int) -> None:
-        """Take bare arrays to be of `kind`."""
+    def __init__(self, items: Iterable[Any], kind: int, *, expand: bool = False) -> None:
+        """Take bare arrays to be of `kind`. With `expand`, an item may hold many sets."""
         self.rows = 0.0  # descriptors or pixels, as a measure of work; a file may hold any number
         self._kept: list[object] = []
-        self._as_parameter_ = b"".join([self._pack(*pair, kind) for pair in enumerate(items)])
+        self._listed: DatasetHandle | None = None  # owns the paths that the library listed
+        pack = self._pack_sets if expand else self._pack
+        self._as_parameter_ = b"".join([pack(*pair, kind) for pair in enumerate(items)])
 
     def __len__(self) -> int:
         return len(self._as_parameter_) // _INPUT.size
@@ -75,11 +97,11 @@ class Inputs:
         """Take a collection of inputs, or one path, which may name a folder or a manifest."""
         if type(X) is list:
             tensors = describe_tensors(X) if kind == DESCRIPTORS else None
-            return cls._on_gpu(tensors) if tensors else cls(X, kind)
+            return cls._on_gpu(tensors) if tensors else cls(X, kind, expand=True)
         if isinstance(X, PATH_TYPES):
             return cls._below(X)
-        if isinstance(X, Image | Descriptors):
-            return cls([X], kind)
+        if isinstance(X, Image | Descriptors) or holds_sets(X):
+            return cls([X], kind, expand=True)
         shape = tuple(getattr(X, "shape", ()))
         one_image = kind == PIXELS and len(shape) == 3 and min(shape[1:]) <= 4
         if len(shape) == 2 or one_image:
@@ -87,14 +109,14 @@ class Inputs:
                 f"expected several inputs, but an array of shape {shape} looks like one; "
                 "pass [X] if it is, or list(X) if it is not"
             )
-        if kind == DESCRIPTORS and len(shape) == 3 and is_on_gpu(X):
-            return cls._on_gpu(describe_stack(X))
-        return cls(X, kind)
+        if kind == DESCRIPTORS and len(shape) in (3, 4) and is_array(X):
+            return cls([{"descriptors": X}], kind, expand=True)
+        return cls(X, kind, expand=True)
 
     @classmethod
     def _on_gpu(cls, sets: Sets) -> "Inputs":
         inputs = cls((), DESCRIPTORS)
-        packed = [_INPUT.pack(DESCRIPTORS, 0, array, 0, 0, 0, NO_ARRAY) for array in sets.records]
+        packed = [_INPUT.pack(DESCRIPTORS, 0, one, 0, 0, 0, NO_ARRAY, 0) for one in sets.records]
         inputs._as_parameter_ = b"".join(packed)
         inputs.keep(sets.owner)
         inputs.rows = sets.rows / _GPU_SPEED + 16 * len(packed)
@@ -102,16 +124,50 @@ class Inputs:
 
     @classmethod
     def _below(cls, path: StrPath) -> "Inputs":
-        context, dataset = Context(), DatasetHandle()
-        context.call(lib.efv_dataset_new, byref(dataset))
-        call = context.call_long if _may_list_many(path) else context.call
-        call(lib.efv_dataset_add_path, dataset, c_text(path))
-        size = lib.efv_dataset_count(dataset) * _INPUT.size
         inputs = cls((), FILE)
-        inputs._as_parameter_ = ctypes.string_at(lib.efv_dataset_inputs(dataset), size)
-        inputs.keep(dataset)
-        inputs.rows = math.inf
+        inputs._as_parameter_ = inputs._list(path, brief=not _may_list_many(path))
         return inputs
+
+    def _list(self, path: StrPath, *, brief: bool) -> bytes:
+        """Have the library list the inputs that a path stands for."""
+        if self._listed is None:
+            self._listed = DatasetHandle()
+            apply(DEFAULT_RUN, True, lib.efv_dataset_new, byref(self._listed))
+        first = lib.efv_dataset_count(self._listed)
+        apply(DEFAULT_RUN, brief, lib.efv_dataset_add_path, self._listed, c_text(path))
+        size = (lib.efv_dataset_count(self._listed) - first) * _INPUT.size
+        self.rows = math.inf
+        return ctypes.string_at(lib.efv_dataset_inputs(self._listed) + first * _INPUT.size, size)
+
+    def _pack_sets(self, index: int, item: Any, kind: int) -> bytes:
+        if type(item) is not np.ndarray:
+            if isinstance(item, PATH_TYPES) and os.fsdecode(item).lower().endswith(_ARRAY_ENDINGS):
+                return self._list(item, brief=True)
+            if holds_sets(item):
+                return self._split(_descriptors_of(item), *map(item.get, _BOUNDS))
+        return self._pack(index, item, kind)
+
+    def _split(self, value: Any, *bounds: Any) -> bytes:
+        """Have the library find the sets in an array, with their offsets and lengths or without."""
+        value = value if is_on_gpu(value) else to_numpy(value)
+        shape = tuple(value.shape)
+        # An efv_array has three axes, so matrices go to the library as rows.
+        array = describe(
+            value.reshape(*shape[:2], shape[2] * shape[3]) if len(shape) == 4 else value
+        )
+        given = [None if bound is None else describe(to_numpy(bound)) for bound in bounds]
+        device = RECORD.unpack(array.record)[-1]
+        run = run_of({"device": f"cuda:{device - 1}"}) if device else DEFAULT_RUN
+        block, count = Owned(), c_size_t()
+        apply(run, True, lib.efv_split_sets, array, *given, byref(block), byref(count))
+        records = ctypes.string_at(block, count.value * _INPUT.size)
+        if len(shape) == 4:
+            lengths = (RECORD.unpack(fields[2])[3] for fields in _INPUT.iter_unpack(records))
+            return b"".join(self._pack(i, value[i, :n], DESCRIPTORS) for i, n in enumerate(lengths))
+        self.keep(array)
+        rows = math.prod(shape[:-1])
+        self.rows += (rows / _GPU_SPEED if device else rows) + 16 * count.value
+        return records
 
     def _pack(self, index: int, item: Any, kind: int) -> bytes:
         if item is None:  # as OpenCV gives for a file that it cannot read, or without keypoints
@@ -127,7 +183,7 @@ class Inputs:
         path, array = self._path_or_array(item, kind)
         mask_fields = (0, NO_ARRAY) if mask is None else self._path_or_array(mask, PIXELS)
         box_fields = (0, 0) if boxes is None else self._boxes(boxes)
-        return _INPUT.pack(FILE if path else kind, path, array, *box_fields, *mask_fields)
+        return _INPUT.pack(FILE if path else kind, path, array, *box_fields, *mask_fields, 0)
 
     def _path_or_array(self, value: Any, kind: int) -> tuple[int, bytes]:
         if type(value) is not np.ndarray and isinstance(value, PATH_TYPES):

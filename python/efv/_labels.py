@@ -4,6 +4,7 @@ A label's name is str(label), as a manifest would spell it. The library orders c
 that 10 comes before 2, while scikit-learn expects them in the order of the labels themselves.
 """
 
+import unicodedata
 from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -18,14 +19,14 @@ Form = Literal["single", "lists", "indicator"]
 
 def name_of(label: Any) -> str:
     if isinstance(label, bytes):
-        return label.decode(errors="surrogateescape")
+        label = label.decode(errors="surrogateescape")
     if isinstance(label, float | np.floating):
         if not float(label).is_integer():
             raise ValueError(f"Unknown label type: {label} is continuous or missing, not a class")
         return str(int(label))
     if label is None or type(label).__name__ in ("NAType", "NaTType"):
         raise ValueError("a label is missing; leave out the inputs that have none")
-    return str(label)
+    return unicodedata.normalize("NFC", str(label))  # as the library spells it
 
 
 def _is_collection(value: object) -> bool:
@@ -74,6 +75,8 @@ class Labels:
         if len({isinstance(label, str | bytes) for label in labels}) > 1:
             raise ValueError("y mixes strings with other labels")
         classes = np.unique(labels)
+        spellings = {name_of(label): place for place, label in enumerate(classes)}
+        classes = classes[sorted(spellings.values())]  # one for each name, in any Unicode form
         # NumPy may have changed a label, as it does True among integers.
         if set(map(name_of, classes)) != {name for row in names for name in row}:
             raise ValueError("y mixes labels of different types")
@@ -82,7 +85,7 @@ class Labels:
     def positions(self, model: Model) -> list[int]:
         """For each of the model's classes, its index in `classes`."""
         index = {name_of(label): position for position, label in enumerate(self.classes)}
-        return [index[name] for name in model.classes]
+        return [index[name_of(name)] for name in model.classes]
 
     def present(self, predicted: list[list[int]]) -> Any:
         """Turn rows of indices into the form of y. An empty row is an input that failed."""

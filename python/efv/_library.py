@@ -37,7 +37,16 @@ class Observer(ctypes.Structure):
 
 
 class DatasetOptions(ctypes.Structure):
-    _fields_ = (("split", c_char_p), ("groups", c_char_p), ("boxes", c_bool))
+    _fields_ = (
+        ("split", c_char_p),
+        ("groups", c_char_p),
+        ("boxes", c_bool),
+        ("path_column", c_char_p),
+        ("label_column", c_char_p),
+        ("group_column", c_char_p),
+        ("multilabel", c_bool),
+        ("label_separator", c_char_p),
+    )
 
 
 BEST_CLASS = c_size_t(-1).value
@@ -60,10 +69,12 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "settings_new": (_STATUS, _P, _P),
     "settings_free": (None, _P),
     "settings_set": (_STATUS, _P, _P, _TEXT, _TEXT),
+    "split_sets": (_STATUS, _P, _P, _P, _P, _P, _P),
     "dataset_open": (_STATUS, _P, _TEXT, _P, _P),
     "dataset_new": (_STATUS, _P, _P),
     "dataset_free": (None, _P),
     "dataset_add": (_STATUS, _P, _P, _P, _P, _SIZE, _TEXT),
+    "dataset_set_multilabel": (None, _P),
     "dataset_add_path": (_STATUS, _P, _P, _TEXT),
     "dataset_count": (_SIZE, _P),
     "dataset_inputs": (_P, _P),

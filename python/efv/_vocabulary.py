@@ -15,7 +15,7 @@ from ._batches import batch_reader
 from ._context import apply, settings_of
 from ._errors import InputError
 from ._estimator import Estimator
-from ._inputs import DESCRIPTORS, PATH_TYPES, Descriptors, Image, Inputs
+from ._inputs import DESCRIPTORS, PATH_TYPES, Descriptors, Image, Inputs, holds_sets
 from ._library import MATRICES, NON_NEGATIVE, ResultHandle, has_trait, lib
 from ._model import Model, is_brief, result_array
 from ._options import option_text
@@ -95,7 +95,7 @@ class Vocabulary(Estimator):
             sets = list(sets)
         context = self._context()
         settings = settings_of(vars(self))
-        if isinstance(sets, (*_WHOLE_INPUTS, list, tuple)) or is_array(sets):
+        if isinstance(sets, (*_WHOLE_INPUTS, list, tuple)) or is_array(sets) or holds_sets(sets):
             inputs = Inputs.of(sets, DESCRIPTORS)
             model = Model._made_by(context, lib.efv_fit, settings, inputs, len(inputs))
         else:

@@ -53,13 +53,17 @@ bool efv_array_is_contiguous(const efv_array *array) {
 }
 
 static float half_to_float(uint16_t half) {
-    /* Moved into a float's fields, a half is its value times 2^-112, subnormal or not. */
-    const bool finite = (half & 0x7c00u) != 0x7c00u;
-    const union {
+    /* A subnormal half is its 10 bits times 2^-24. No step makes a subnormal float, which a process
+     * that flushes those to zero would lose. */
+    const uint32_t magnitude = half & 0x7fffu, bias = magnitude < 0x7c00u ? 127 - 15 : 255 - 31;
+    union {
         uint32_t bits;
         float value;
-    } moved = {(half & 0x8000u) << 16 | (half & 0x7fffu) << 13 | (finite ? 0 : 0x7f800000u)};
-    return moved.value * 0x1p112f;
+    } result = {(magnitude << 13) + (bias << 23)};
+    if (magnitude < 0x400u)
+        result.value = (float)magnitude * 0x1p-24f;
+    result.bits |= (half & 0x8000u) << 16;
+    return result.value;
 }
 
 /* The compiler vectorises the branch for adjacent elements. */

@@ -8,6 +8,12 @@
 
 const char *efv_version(void) { return EFV_VERSION; }
 
+void efv_drop_cache(efv_context *context) {
+    if (context->cache)
+        context->free_cache(context->cache);
+    context->cache = NULL;
+}
+
 const char *efv_context_message(const efv_context *context) { return context->message; }
 
 const char *efv_context_isa(const efv_context *context) { return efv_isa_name(context->isa); }

@@ -33,6 +33,9 @@ struct efv_context {
     efv_scratch_block *scratch;
     size_t scratch_used, scratch_capacity;
 
+    void *cache; /* what a job keeps for all its workers, such as open files */
+    void (*free_cache)(void *cache);
+
     char message[EFV_MESSAGE_SIZE];
 };
 
@@ -73,6 +76,9 @@ efv_status efv_check_cancelled(efv_context *context);
 /* Both are silent on a worker's context. */
 void efv_progress(efv_context *context, const char *stage, size_t done, size_t total);
 void efv_notice(efv_context *context, const char *format, ...) EFV_PRINTF(2);
+
+/* Called when a job ends, so that the next one reads its files afresh. */
+void efv_drop_cache(efv_context *context);
 
 /* Seconds on a monotonic clock. */
 double efv_now(void);

@@ -16,6 +16,7 @@ void efv_context_free(efv_context *context) {
     if (!context)
         return;
     efv_use_device(context, 0);
+    efv_drop_cache(context);
     for (size_t i = 0; i < context->worker_count; i++)
         efv_scratch_free(&context->workers[i]);
     efv_scratch_free(context);

@@ -62,5 +62,6 @@ efv_status efv_team_finish(efv_context *context, efv_status status) {
     if (context->team.size > 1 && !context->team_failed)
         status = agree(context, status);
     context->team_failed = false;
+    efv_drop_cache(context);
     return status;
 }

@@ -12,7 +12,9 @@ bool efv_input_is_image(const efv_input *input) {
 }
 
 efv_status efv_source_blame(efv_context *context, const efv_source *source, efv_status status) {
-    if (status == EFV_ERROR_INPUT && source->input->path)
+    if (status == EFV_ERROR_INPUT && source->input->path && source->input->set)
+        efv_prefix_message(context, "%s, set %zu", source->input->path, source->input->set - 1);
+    else if (status == EFV_ERROR_INPUT && source->input->path)
         efv_prefix_message(context, "%s", source->input->path);
     else if (status == EFV_ERROR_INPUT)
         efv_prefix_message(context, "input %zu", source->index);

@@ -11,7 +11,7 @@ static size_t row_length(efv_context *context, const char *path) {
     struct stat status;
     EFV_OWNED(efv_descriptor_file) file = NULL;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        efv_descriptor_file_open(context, path, &file) != EFV_OK)
+        efv_descriptor_file_open(context, path, 1, &file) != EFV_OK)
         return 0;
     return efv_descriptor_file_shape(file).shape[1];
 }
@@ -34,7 +34,9 @@ efv_status efv_check_output(efv_context *context, const char *path, const efv_in
         return EFV_FAIL(context, EFV_ERROR_USAGE, "%s is a folder; name a file to write", path);
     if (exists && !S_ISREG(status.st_mode))
         return EFV_OK; /* opening a pipe and closing it again would end its reader */
-    if (exists && input && resembles(context, path, input->path, model))
+    const bool like_an_input = exists && input && resembles(context, path, input->path, model);
+    efv_drop_cache(context);
+    if (like_an_input)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the output would replace %s, which looks like an input; choose another "
                         "name, or remove that file",

@@ -100,7 +100,6 @@ def test_train_goes_on_only_when_told_to(damaged, tmp_path):
     ("arguments", "status", "expected"),
     [
         ("train gone -o out", 1, "gone"),
-        ("train hollow -o out", 1, "nothing"),
         ("train sets -k 9999 -o out", 1, "4800"),
         ("train sets --family poisson -o out", 1, "0000.npy"),
         ("train sets --vocabulary text.txt -o out", 1, "text.txt"),

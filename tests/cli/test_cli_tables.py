@@ -26,6 +26,7 @@ def write_manifest(head, line, paths):
         ("path\n", "{0}\n"),
         ("File name;Class\r\n", "{0};{1}\r\n"),
         ("Images\n\nlabel,image\n", ",{0}\n"),
+        ("file,a,b\n", "{0},0,1\n"),
         ("id\tfilename\tnote\n", "7\t{0}\tnew\n"),
     ],
 )
@@ -64,7 +65,7 @@ def test_test_rows_are_never_learned_by_accident(set_model, paths):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("a.PNG", "one image"), ("a.npy", "one set"), ("a.zip", "an archive"), ("a.efv", "a model")],
+    [("a.PNG", "one image"), ("a.npy", "one file"), ("a.zip", "an archive"), ("a.efv", "a model")],
 )
 def test_one_file_is_no_data_set(name, kind):
     Path(name).write_bytes(b"\x89")
@@ -106,10 +107,17 @@ def test_a_list_of_labels_is_no_class(paths):
     assert "put | between" in refusal("train", "m.csv", "-o", "m.efv", status=1)
 
 
-def test_splits_are_no_classes(sets):
+def test_splits_are_no_classes(sets, set_model):
     shutil.copytree(sets, "data/train")
     shutil.copytree(sets, "data/Test")
-    assert "such as data/Test" in refusal("crossval", "data", status=1)
+    assert "such as data/train" in refusal("crossval", "data", status=1)
+    assert run_json("crossval", "data", "--split", "test", "-k", 2, "--folds", 2)["count"] == len(
+        list(sets.glob("*/*.npy"))
+    )
+    shutil.copytree(sets / "a", "flat/test")
+    shutil.copytree(sets / "b", "flat/train")
+    predicted = rows(run("predict", set_model, "flat", "--split", "test"))
+    assert predicted == rows(run("predict", set_model, "flat/test"))
     Path("data/Test").rename("data/bus")
     assert "bus, train" in run("train", "data", "-k", 2, "-o", "m.efv").stderr
 
@@ -117,3 +125,12 @@ def test_splits_are_no_classes(sets):
 def test_other_files_of_numbers_or_paths_get_their_remedy():
     Path("x.txt").write_text("1 2 3\n")
     assert "as .npy or .csv" in refusal("fit", "x.txt", "-o", "m.efv", status=1)
+
+
+def test_an_empty_class_folder_is_named_and_left_out(sets, set_model):
+    shutil.copytree(sets, "data")
+    Path("data/nothing").mkdir()
+    assert 'class "nothing" is left out' in run("train", "data", "-k", 2, "-o", "m.efv").stderr
+    shutil.rmtree("data/a")
+    Path("data/a").mkdir()
+    assert run_json("evaluate", set_model, "data")["count"] == len(list(sets.glob("[bc]/*.npy")))

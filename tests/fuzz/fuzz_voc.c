@@ -1,4 +1,4 @@
-/* The input is an annotation. Any of it after a NUL is the list of the split. */
+/* The input is an annotation. Any of it after a NUL is the list of the split and of a class. */
 #include <string.h>
 #include <sys/stat.h>
 
@@ -12,5 +12,6 @@ efv_status fuzz(efv_context *context, char *data, size_t size) {
     const char *list = length < size ? data + length + 1 : "1";
     put_file("Annotations/1.xml", data, length);
     put_file("ImageSets/Main/test.txt", list, strlen(list));
+    put_file("ImageSets/Main/cat_test.txt", list, strlen(list));
     return check_dataset(context, ".", &(efv_dataset_options){.split = "test", .boxes = true});
 }

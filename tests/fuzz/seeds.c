@@ -157,6 +157,11 @@ static efv_status write_seeds(efv_context *context) {
     const efv_named_array arrays[] = {{"x", {noise, EFV_UINT8, 3, {3, 2, 2}, {0}, 0}},
                                       {"y", {noise, EFV_INT8, 1, {2}, {0}, 0}}};
     EFV_TRY(efv_archive_write(context, "arrays/npz", NULL, arrays, EFV_COUNT(arrays)));
+    const efv_named_array sets[] = {{"x", {noise, EFV_UINT8, 3, {2, 3, 2}, {0}, 0}},
+                                    {"lengths", {"\3\1", EFV_UINT8, 1, {2}, {0}, 0}},
+                                    {"offsets", {"\0\3\4", EFV_UINT8, 1, {3}, {0}, 0}}};
+    EFV_TRY(efv_archive_write(context, "arrays/sets", NULL, sets, EFV_COUNT(sets)));
+    EFV_TRY(efv_archive_write(context, "arrays/stack", NULL, sets, 1));
     EFV_TRY(write_images(context, noise));
     return write_models(context, noise);
 }

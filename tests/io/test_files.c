@@ -1,6 +1,7 @@
 /* Archives, outputs, ranges of rows and reduced images. */
 #include <dirent.h>
 #include <fcntl.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,12 +9,16 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#ifdef __SSE__
+#include <xmmintrin.h>
+#endif
 
 #include "base/array.h"
 #include "files.h"
 #include "io/array/archive.h"
 #include "io/array/descriptor_file.h"
 #include "io/array/npy.h"
+#include "io/array/set_file.h"
 #include "io/file/output.h"
 #include "io/file/text.h"
 #include "io/image/image.h"
@@ -58,7 +63,7 @@ static void expect_rows(efv_context *context, const char *path, const double exp
     EFV_OWNED(efv_descriptor_file) file = NULL;
     efv_array rows;
     double values[6];
-    assert_ok(context, efv_descriptor_file_open(context, path, &file));
+    assert_ok(context, efv_descriptor_file_open(context, path, 0, &file));
     assert_int_equal(efv_descriptor_file_shape(file).shape[0], 4);
     assert_ok(context, efv_descriptor_file_read(context, file, 1, 2, &rows));
     assert_int_equal(efv_array_count(&rows), 6);
@@ -85,8 +90,56 @@ static void rows_are_read_by_ranges(void **state) {
     expect_rows(*state, "a.csv", middle);
     efv_descriptor_file *file;
     put_bytes("cut.npy", npy, sizeof npy - 1);
-    assert_fails(*state, efv_descriptor_file_open(*state, "cut.npy", &file), EFV_ERROR_INPUT,
+    assert_fails(*state, efv_descriptor_file_open(*state, "cut.npy", 0, &file), EFV_ERROR_INPUT,
                  "cut.npy: the array is truncated");
+}
+
+static void a_job_opens_a_file_of_sets_once(void **state) {
+    efv_context *context = *state;
+    const efv_named_array arrays[] = {{"x", {NUMBERS, EFV_INT16, 2, {6, 2}, {0}, 0}},
+                                      {"lengths", {NUMBERS, EFV_INT16, 1, {3}, {0}, 0}}};
+    assert_ok(context, efv_archive_write(context, "a.npz", NULL, arrays, EFV_COUNT(arrays)));
+    const efv_set_file *first, *second;
+    assert_ok(context, efv_set_file_borrow(context, "a.npz", &first));
+    efv_set_file_release(context, first);
+    assert_ok(context, efv_set_file_borrow(context, "a.npz", &second));
+    efv_set_file_release(context, second);
+    assert_true(first == second && second->sets.count == 3);
+
+    EFV_OWNED(efv_descriptor_file) file = NULL;
+    efv_array rows;
+    assert_fails(context, efv_descriptor_file_open(context, "a.npz", 0, &file), EFV_ERROR_INPUT,
+                 "holds 3 sets");
+    assert_fails(context, efv_descriptor_file_open(context, "a.npz", 4, &file), EFV_ERROR_INPUT,
+                 "only 3 sets");
+    assert_ok(context, efv_descriptor_file_open(context, "a.npz", 3, &file));
+    assert_true(efv_descriptor_file_streams(file));
+    assert_ok(context, efv_descriptor_file_read(context, file, 1, 2, &rows));
+    assert_memory_equal(rows.data, NUMBERS + 8, 4 * sizeof *NUMBERS);
+}
+
+static void every_half_is_exact_when_subnormals_are_flushed(void **state) {
+    (void)state;
+#ifdef __SSE__
+    const unsigned mode = _mm_getcsr(), flush_inputs_and_results = 0x8040;
+    _mm_setcsr(mode | flush_inputs_and_results);
+#endif
+    size_t wrong = 0;
+    for (int bits = 0; bits <= UINT16_MAX; bits++) {
+        const int exponent = bits >> 10 & 31, fraction = bits & 1023;
+        const double size = exponent == 31 ? INFINITY
+                            : exponent     ? ldexp(1024 + fraction, exponent - 25)
+                                           : ldexp(fraction, -24);
+        float value;
+        efv_read_floats(&(uint16_t){(uint16_t)bits}, EFV_FLOAT16, 2, 1, &value);
+        wrong += exponent == 31 && fraction
+                     ? !isnan(value)
+                     : fabsf(value) != size || !signbit(value) != !(bits >> 15);
+    }
+#ifdef __SSE__
+    _mm_setcsr(mode);
+#endif
+    assert_int_equal(wrong, 0);
 }
 
 static void expect_text(efv_context *context, const char *path, const char *expected) {
@@ -208,13 +261,16 @@ static void written_pictures_read_back_and_jpeg_is_reduced(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {FOLDER_TEST(an_archive_gives_back_what_was_packed),
-                                       CONTEXT_TEST(any_cut_or_change_breaks_the_checksum),
-                                       FOLDER_TEST(rows_are_read_by_ranges),
-                                       FOLDER_TEST(an_output_keeps_links_and_permissions),
-                                       FOLDER_TEST(an_open_file_is_added_to),
-                                       FOLDER_TEST(a_full_disk_or_a_kill_leaves_the_old_file),
-                                       FOLDER_TEST(text_is_utf8),
-                                       FOLDER_TEST(written_pictures_read_back_and_jpeg_is_reduced)};
+    const struct CMUnitTest tests[] = {
+        FOLDER_TEST(an_archive_gives_back_what_was_packed),
+        CONTEXT_TEST(any_cut_or_change_breaks_the_checksum),
+        FOLDER_TEST(rows_are_read_by_ranges),
+        FOLDER_TEST(a_job_opens_a_file_of_sets_once),
+        CONTEXT_TEST(every_half_is_exact_when_subnormals_are_flushed),
+        FOLDER_TEST(an_output_keeps_links_and_permissions),
+        FOLDER_TEST(an_open_file_is_added_to),
+        FOLDER_TEST(a_full_disk_or_a_kill_leaves_the_old_file),
+        FOLDER_TEST(text_is_utf8),
+        FOLDER_TEST(written_pictures_read_back_and_jpeg_is_reduced)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

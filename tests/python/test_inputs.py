@@ -33,7 +33,8 @@ def test_arrays_of_every_type_and_version(order):
         "i1",
         *(end + kind + size for end in "<>" for kind in "uif" for size in "248"),
     ]
-    arrays = [(noise(5, 3, 3) // 2).astype(code, order=order) for code in codes]
+    squares = noise(5, 3, 3) // 4
+    arrays = [(squares + squares.transpose(0, 2, 1)).astype(code, order=order) for code in codes]
     for index, array in enumerate(arrays):
         with open(f"{index}.npy", "wb") as file:
             np.lib.format.write_array(file, array, version=(1 + index % 3, 0))
@@ -65,8 +66,8 @@ def test_other_binary_files():
     ("array", "words"),
     [
         (ROWS[0], "reshape(1, -1)"),
-        (noise(2, 3, 4), "reshape(-1, 4)"),
-        (noise(2, 3, 3, 3), "4 axes"),
+        (noise(2, 3, 4), "holds 2 sets"),
+        (noise(2, 3, 3, 4), "4 axes"),
         (ROWS + 1j, "complex"),
         (np.array([None]), "Python objects"),
     ],
@@ -99,6 +100,11 @@ TABLES = {
     "pandas without index": table("0,1,2,3\n"),
     "pandas with names": table("id,a,b,c,d\n", "patch {index},{}\n"),
     "r": table('"","V1","V2","V3","V4"\n', '"{index}",{}\n'),
+    "serial numbers": table("No.,a,b,c,d\n", "{index},{}\n"),
+    "nitric oxide": table("NO,NO2,O3,CO\n"),
+    "refractive index": table("index,a,b,c\n"),
+    "units": table("a,b,c,d\n,mm,mm,s\n"),
+    "units and ids": table("id,a,b,c,d\n-,mm,mm,s,s\n", "{index}7,{}\n"),
     "numpy": table("# 9 rows of 4 at scale 2\n", " {}\n", "  "),
 }
 
@@ -127,6 +133,11 @@ def test_tables(name):
         ("a,b\n1,5,2,5\n", "line 2: the row has 4 cells"),
         ("0,1,2\n5,5,5\n", "header or a descriptor"),
         (table("", "{index},{}\n"), "counts the rows"),
+        ("NA,NA\n1,2\n", 'line 1: "NA"'),
+        ("No,a\n7,1\n3,2\n12,3\n", "name the rows or hold data"),
+        ("NO,a\n0.5,1\n<0.1,2\n", "name the rows or hold data"),
+        ("ID,OD\n1.5,2\n2.5,3\n", "name the rows or hold data"),
+        ("id,a\n1,5\n2,6\nTotal,11\n", 'line 4: "Total" looks like a summary'),
         ("name,who\nfirst,me\n", "not a descriptor file"),
         (",0,1,2\n7\n", "line 2: a cell is empty"),
         ("1,2\n".encode("utf-16"), "not UTF-8"),
@@ -134,6 +145,10 @@ def test_tables(name):
 )
 def test_refused_tables(text, words):
     assert words in refusal(write("a.csv", text))
+
+
+def test_a_first_column_of_pixel_rows_is_kept():
+    assert read(write("a.csv", "row,col\n0,1\n0,2\n4,1\n")).tolist() == [[0, 1], [0, 2], [4, 1]]
 
 
 def test_a_zip_whose_member_only_looks_like_an_array():

@@ -20,7 +20,8 @@ static efv_status open_set(efv_context *context, const efv_extractor *self,
     *state = set;
     set->array = source->input->array;
     if (source->input->kind == EFV_INPUT_FILE) {
-        EFV_TRY(efv_descriptor_file_open(context, source->input->path, &set->file));
+        EFV_TRY(
+            efv_descriptor_file_open(context, source->input->path, source->input->set, &set->file));
         set->array = efv_descriptor_file_shape(set->file);
     } else {
         EFV_TRY(efv_source_blame(context, source, efv_array_check(context, &set->array)));

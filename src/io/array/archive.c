@@ -2,11 +2,10 @@
 
 #include <libdeflate.h>
 #include <string.h>
-#include <zip.h>
 
 #include "base/array.h"
 #include "io/array/npy.h"
-#include "io/file/input.h"
+#include "io/array/zip.h"
 #include "io/file/output.h"
 #include "io/file/path.h"
 
@@ -15,43 +14,10 @@ static const char JSON_NAME[] = "efv.json", CHECKSUM_COMMENT[] = "efv crc32 0000
 enum {
     COMMENT_SIZE = sizeof CHECKSUM_COMMENT - 1,
     DIGITS = 8,
-    READ_STEP = 1 << 24,
     /* Noon on 15 January 2000, which libzip's round trip through local time keeps in any zone. */
     DOS_TIME = 12 << 11,
     DOS_DATE = 20 << 9 | 1 << 5 | 15
 };
-
-typedef struct open_zip {
-    zip_source_t *source;
-    zip_t *zip;
-    zip_error_t error;
-} open_zip;
-
-static void close_zip(open_zip *z) {
-    zip_discard(z->zip);
-    zip_source_free(z->source);
-    zip_error_fini(&z->error);
-}
-
-#define OPEN_ZIP EFV_CLEANUP(close_zip) open_zip
-
-static efv_status zip_failure(efv_context *context, zip_error_t *error) {
-    if (zip_error_code_zip(error) == ZIP_ER_MEMORY || errno == ENOMEM)
-        return EFV_FAIL(context, EFV_ERROR_MEMORY, "out of memory");
-    return EFV_FAIL(context, EFV_ERROR_INPUT, "the archive is truncated or damaged (%s)",
-                    zip_error_strerror(error));
-}
-
-static efv_status start_zip(efv_context *context, open_zip *z, const void *bytes, size_t size,
-                            int flags) {
-    errno = 0;
-    z->source = zip_source_buffer_create(bytes, size, 0, &z->error);
-    z->zip = z->source ? zip_open_from_source(z->source, flags, &z->error) : NULL;
-    if (!z->zip)
-        return zip_failure(context, &z->error);
-    zip_source_keep(z->source);
-    return EFV_OK;
-}
 
 static void format_checksum(const void *bytes, size_t size, char digits[DIGITS + 1]) {
     snprintf(digits, DIGITS + 1, "%08x", (unsigned)libdeflate_crc32(0, bytes, size - DIGITS));
@@ -94,7 +60,7 @@ static efv_status add_member(efv_context *context, zip_t *zip, const char *name,
         zip_source_free(source);
     if (index < 0 || zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) != 0 ||
         zip_file_set_dostime(zip, (zip_uint64_t)index, DOS_TIME, DOS_DATE, 0) != 0)
-        return zip_failure(context, zip_get_error(zip));
+        return efv_zip_failure(context, zip_get_error(zip));
     return EFV_OK;
 }
 
@@ -119,11 +85,11 @@ static efv_status copy_source(efv_context *context, zip_source_t *source, void *
                               size_t *size) {
     zip_stat_t status;
     if (zip_source_stat(source, &status) != 0 || zip_source_open(source) != 0)
-        return zip_failure(context, zip_source_error(source));
+        return efv_zip_failure(context, zip_source_error(source));
     EFV_FREED char *copy = NULL;
     EFV_NEW_RAW(context, copy, status.size);
     if (zip_source_read(source, copy, status.size) != (zip_int64_t)status.size)
-        return zip_failure(context, zip_source_error(source));
+        return efv_zip_failure(context, zip_source_error(source));
     *bytes = EFV_TAKE(copy);
     *size = status.size;
     return EFV_OK;
@@ -132,8 +98,8 @@ static efv_status copy_source(efv_context *context, zip_source_t *source, void *
 efv_status efv_archive_pack(efv_context *context, const char *json, const efv_named_array *arrays,
                             size_t count, void **bytes, size_t *size) {
     EFV_SCOPE(context);
-    OPEN_ZIP z = {0};
-    EFV_TRY(start_zip(context, &z, NULL, 0, ZIP_TRUNCATE));
+    EFV_ZIP z = {0};
+    EFV_TRY(efv_zip_open_bytes(context, NULL, 0, ZIP_TRUNCATE, &z));
     if (json) {
         const zip_buffer_fragment_t text = {(zip_uint8_t *)json, strlen(json)};
         EFV_TRY(add_member(context, z.zip, JSON_NAME, &text, 1));
@@ -142,7 +108,7 @@ efv_status efv_archive_pack(efv_context *context, const char *json, const efv_na
         EFV_TRY(add_array(context, z.zip, &arrays[i]));
     if ((json && zip_set_archive_comment(z.zip, CHECKSUM_COMMENT, COMMENT_SIZE) != 0) ||
         zip_close(z.zip) != 0)
-        return zip_failure(context, zip_get_error(z.zip));
+        return efv_zip_failure(context, zip_get_error(z.zip));
     z.zip = NULL;
     EFV_TRY(copy_source(context, z.source, bytes, size));
     if (json)
@@ -160,44 +126,15 @@ efv_status efv_archive_write(efv_context *context, const char *path, const char 
 
 /* Reading -------------------------------------------------------------------------------------- */
 
-static void close_member(zip_file_t **member) {
-    if (*member)
-        zip_fclose(*member);
-}
-
-/* Gives the bytes with a NUL after them, for free(), and subtracts their number from `room`. */
-static efv_status read_member(efv_context *context, zip_t *zip, size_t index, size_t *room,
-                              char **bytes, size_t *size) {
-    zip_stat_t status;
-    EFV_CLEANUP(close_member) zip_file_t *member = zip_fopen_index(zip, index, 0);
-    if (!member || zip_stat_index(zip, index, 0, &status) != 0)
-        return zip_failure(context, zip_get_error(zip));
-    if (status.size > *room)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "its %zu bytes are more than the file can hold or the memory allowed; save "
-                        "large sets as .npy, which is read in parts",
-                        (size_t)status.size);
-    *room -= *size = status.size;
-    EFV_NEW(context, *bytes, *size + 1);
-    /* libzip compares a member's own checksum once it is read past its end. */
-    for (size_t done = 0;;) {
-        EFV_TRY(efv_check_cancelled(context));
-        const zip_int64_t got =
-            zip_fread(member, *bytes + done, EFV_MIN(*size + 1 - done, 0U + READ_STEP));
-        if (got == 0 && done == *size)
-            return EFV_OK;
-        if (got <= 0 || (done += (size_t)got) > *size)
-            return zip_failure(context, zip_file_get_error(member));
-    }
-}
-
-static efv_status add_read_array(efv_context *context, zip_t *zip, size_t index, size_t *room,
-                                 efv_archive *archive) {
+static efv_status read_array(efv_context *context, const efv_zip *zip, size_t index, size_t *room,
+                             efv_archive *archive) {
     EFV_FREED char *bytes = NULL;
     size_t size;
     efv_npy npy;
-    EFV_TRY(read_member(context, zip, index, room, &bytes, &size));
+    EFV_TRY(efv_zip_read(context, zip, index, room, &bytes, &size));
     EFV_TRY(efv_npy_parse(context, bytes, size, &npy));
+    if (npy.side)
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "the array has 4 axes");
     const efv_array view =
         efv_npy_view(&npy, memmove(bytes, bytes + npy.offset, npy.size), npy.array.shape[0]);
     if (npy.fortran_order) {
@@ -206,55 +143,20 @@ static efv_status add_read_array(efv_context *context, zip_t *zip, size_t index,
         efv_array_gather(&view, bytes);
     }
     char *name;
-    EFV_ASSIGN(name, efv_copy_text(context, zip_get_name(zip, index, 0)));
+    EFV_ASSIGN(name, efv_copy_text(context, efv_zip_array_name(zip, index)));
     name[strlen(name) - strlen(".npy")] = 0;
     npy.array.data = EFV_TAKE(bytes);
     archive->arrays[archive->count++] = (efv_named_array){name, npy.array};
     return EFV_OK;
 }
 
-static bool is_array(const char *name) { return name && strcmp(efv_path_ending(name), "npy") == 0; }
-
-static efv_status choose_member(efv_context *context, zip_t *zip, size_t count,
-                                const char *const *names, size_t *chosen) {
-    size_t arrays = 0;
-    for (size_t i = 0; i < count; i++)
-        if (is_array(zip_get_name(zip, i, 0))) {
-            *chosen = i;
-            arrays++;
-        }
-    if (arrays == 1)
-        return EFV_OK;
-    for (size_t i = 0; names[i]; i++) {
-        efv_path name;
-        snprintf(name, sizeof name, "%s.npy", names[i]);
-        const zip_int64_t found = zip_name_locate(zip, name, ZIP_FL_NOCASE);
-        *chosen = (size_t)found;
-        if (found >= 0 && is_array(zip_get_name(zip, *chosen, 0)))
-            return EFV_OK;
-    }
-    if (errno == ENOMEM)
-        return EFV_FAIL(context, EFV_ERROR_MEMORY, "out of memory");
-    return EFV_FAIL(context, EFV_ERROR_INPUT,
-                    "the archive holds %zu arrays; save only one, or name the one to use \"%s\"",
-                    arrays, names[0]);
-}
-
-/* With `names`, reads one array only. */
-static efv_status unpack(efv_context *context, const void *bytes, size_t size, bool checksummed,
-                         const char *const *names, efv_archive **archive) {
+efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t size,
+                              bool checksummed, efv_archive **archive) {
     if (checksummed)
         EFV_TRY(verify_checksum(context, bytes, size));
-    else if (size < 2 || memcmp(bytes, "PK", 2) != 0)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "this is not an .npz file, as numpy.savez writes");
-    OPEN_ZIP z = {0};
-    EFV_TRY(start_zip(context, &z, bytes, size, ZIP_RDONLY));
-    size_t first = 0, count = (size_t)zip_get_num_entries(z.zip, 0);
-    if (names) {
-        EFV_TRY(choose_member(context, z.zip, count, names, &first));
-        count = 1;
-    }
+    EFV_ZIP z = {0};
+    EFV_TRY(efv_zip_open_bytes(context, bytes, size, ZIP_RDONLY, &z));
+    const size_t count = (size_t)zip_get_num_entries(z.zip, 0);
     EFV_OWNED(efv_archive) made = NULL;
     EFV_NEW(context, made, 1);
     EFV_NEW(context, made->arrays, count);
@@ -265,13 +167,12 @@ static efv_status unpack(efv_context *context, const void *bytes, size_t size, b
     else if (json < 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s is missing from the archive", JSON_NAME);
     else
-        EFV_TRY(read_member(context, z.zip, (size_t)json, &room, &made->json, &json_size));
-    for (size_t i = first; i < first + count; i++) {
-        const char *name = zip_get_name(z.zip, i, 0);
-        const efv_status status =
-            is_array(name) ? add_read_array(context, z.zip, i, &room, made) : EFV_OK;
+        EFV_TRY(efv_zip_read(context, &z, (size_t)json, &room, &made->json, &json_size));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = efv_zip_array_name(&z, i);
+        const efv_status status = name ? read_array(context, &z, i, &room, made) : EFV_OK;
         /* A user's .npz may also hold arrays that we have no use for, such as text. */
-        if (status != EFV_ERROR_UNAVAILABLE || checksummed || names)
+        if (status != EFV_ERROR_UNAVAILABLE || checksummed)
             EFV_TRY_IN(context, status == EFV_ERROR_UNAVAILABLE ? EFV_ERROR_INPUT : status, "%s",
                        name);
     }
@@ -279,13 +180,8 @@ static efv_status unpack(efv_context *context, const void *bytes, size_t size, b
     return EFV_OK;
 }
 
-efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t size,
-                              bool checksummed, efv_archive **archive) {
-    return unpack(context, bytes, size, checksummed, NULL, archive);
-}
-
-static efv_status read_archive(efv_context *context, const char *path, bool checksummed,
-                               const char *const *names, efv_archive **archive) {
+efv_status efv_archive_read(efv_context *context, const char *path, bool checksummed,
+                            efv_archive **archive) {
     EFV_FILE stream = {0};
     EFV_TRY(efv_file_open(context, path, &stream));
     /* A file that is no zip may be huge, and its first bytes are enough to refuse it. */
@@ -296,19 +192,10 @@ static efv_status read_archive(efv_context *context, const char *path, bool chec
     rewind(stream.file);
     if (memcmp(start, "PK", sizeof start) == 0)
         EFV_TRY(efv_read_rest(context, stream.file, path, limit, &bytes, &size));
-    EFV_TRY_IN(context, unpack(context, bytes ? bytes : start, size, checksummed, names, archive),
-               "%s", path);
+    EFV_TRY_IN(context,
+               efv_archive_unpack(context, bytes ? bytes : start, size, checksummed, archive), "%s",
+               path);
     return EFV_OK;
-}
-
-efv_status efv_archive_read(efv_context *context, const char *path, bool checksummed,
-                            efv_archive **archive) {
-    return read_archive(context, path, checksummed, NULL, archive);
-}
-
-efv_status efv_archive_read_one(efv_context *context, const char *path, const char *const *names,
-                                efv_archive **archive) {
-    return read_archive(context, path, false, names, archive);
 }
 
 void efv_archive_free(efv_archive *archive) {

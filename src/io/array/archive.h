@@ -27,10 +27,6 @@ efv_status efv_archive_write(efv_context *context, const char *path, const char 
 efv_status efv_archive_read(efv_context *context, const char *path, bool checksummed,
                             efv_archive **archive);
 
-/* Reads the only array of an .npz file or, of several, the first of `names` (NULL ends them). */
-efv_status efv_archive_read_one(efv_context *context, const char *path, const char *const *names,
-                                efv_archive **archive);
-
 /* Rewrites the checksum at the end of a checksummed archive to match the bytes before it. */
 void efv_archive_update_checksum(void *bytes, size_t size);
 

@@ -1,161 +1,61 @@
 #include "io/array/descriptor_file.h"
 
-#include <string.h>
+#include <sys/stat.h>
 
-#include "base/array.h"
-#include "base/limits.h"
-#include "io/array/archive.h"
-#include "io/array/npy.h"
-#include "io/file/input.h"
+#include "io/array/set_file.h"
 #include "io/file/path.h"
 #include "io/file/text.h"
 
 struct efv_descriptor_file {
-    char *path;
-    efv_array array; /* with data if the file is held whole */
-    efv_file stream; /* otherwise */
-    efv_npy npy;
-    efv_archive *archive;
-    double *numbers;
-    efv_columns columns;
+    efv_set_file own;           /* if the whole file was asked for */
+    const efv_set_file *shared; /* if one of its sets was */
+    const efv_context *borrower;
+    efv_array_file view; /* the set is `count` of its rows, from `first` on */
+    size_t first, count;
 };
 
-static size_t row_size(const efv_array *array) {
-    return array->shape[1] * (array->rank == 3 ? array->shape[2] : 1) * efv_type_size(array->type);
+bool efv_is_descriptor_path(const char *path) { return efv_is_array_path(path); }
+
+bool efv_may_hold_many_sets(const char *path) {
+    return efv_is_one_of(efv_path_ending(path), "npy npz");
 }
 
-static efv_status read_npy(efv_context *context, const efv_descriptor_file *file, size_t first,
-                           size_t count, efv_array *rows) {
-    const efv_array *whole = &file->array;
-    /* In Fortran order the rows are not adjacent, so each column is read by itself. */
-    const bool by_column = file->npy.fortran_order && count < whole->shape[0];
-    const size_t unit = by_column ? efv_type_size(whole->type) : row_size(whole);
-    const size_t runs = by_column ? row_size(whole) / unit : 1;
-    char *data;
-    EFV_SCRATCH(context, data, count * row_size(whole));
-    for (size_t run = 0; run < runs; run++)
-        EFV_TRY(efv_file_read_at(context, &file->stream, file->path, data + run * count * unit,
-                                 count * unit,
-                                 file->npy.offset + (run * whole->shape[0] + first) * unit));
-    *rows = efv_npy_view(&file->npy, data, count);
-    return EFV_OK;
-}
-
-static efv_status open_npy(efv_context *context, efv_descriptor_file *file) {
-    char start[EFV_NPY_HEADER_LIMIT];
-    EFV_TRY(efv_file_open(context, file->path, &file->stream));
-    EFV_TRY(efv_file_read_at(context, &file->stream, file->path, start,
-                             EFV_MIN(file->stream.size, sizeof start), 0));
-    if (efv_npy_parse(context, start, file->stream.size, &file->npy) != EFV_OK)
-        return efv_prefix_message(context, "%s", file->path), EFV_ERROR_INPUT;
-    file->array = file->npy.array;
-    return EFV_OK;
-}
-
-static efv_status open_npz(efv_context *context, efv_descriptor_file *file) {
-    static const char *const names[] = {"descriptors", "x", NULL};
-    EFV_TRY(efv_archive_read_one(context, file->path, names, &file->archive));
-    file->array = file->archive->arrays[0].array;
-    return EFV_OK;
-}
-
-/* In .fvecs and .bvecs, each row follows its length as an int32. */
-static efv_status read_vecs(efv_context *context, const efv_descriptor_file *file, size_t first,
-                            efv_array *rows) {
-    const size_t count = rows->shape[0], size = row_size(rows), stride = sizeof(int32_t) + size;
-    char *data;
-    EFV_SCRATCH(context, data, count * stride);
-    EFV_TRY(
-        efv_file_read_at(context, &file->stream, file->path, data, count * stride, first * stride));
-    for (size_t i = 0; i < count; i++) {
-        int32_t length;
-        memcpy(&length, data + i * stride, sizeof length);
-        if ((size_t)length != file->array.shape[1])
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "%s: row %zu has length %d, but the first has %zu", file->path,
-                            first + i, length, file->array.shape[1]);
-        memmove(data + i * size, data + i * stride + sizeof length, size);
-    }
-    rows->data = data;
-    return EFV_OK;
-}
-
-static efv_status open_vecs(efv_context *context, efv_descriptor_file *file) {
-    const bool floats = efv_is_one_of(efv_path_ending(file->path), "fvecs");
-    file->array = (efv_array){.type = floats ? EFV_FLOAT32 : EFV_UINT8, .rank = 2};
-    EFV_TRY(efv_file_open(context, file->path, &file->stream));
-    if (!file->stream.size)
+efv_status efv_count_sets(efv_context *context, const char *path, size_t *count) {
+    *count = 1;
+    struct stat file; /* a pipe can be read only once */
+    if (!efv_may_hold_many_sets(path) || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return EFV_OK;
-    int32_t length;
-    EFV_TRY(efv_file_read_at(context, &file->stream, file->path, &length, sizeof length, 0));
-    if (length < 1 || length > EFV_MAX_DIMENSION)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "%s: the first row has length %d, where 1 to %d are allowed; each row must "
-                        "start with its length as a little-endian int32",
-                        file->path, length, EFV_MAX_DIMENSION);
-    file->array.shape[1] = (size_t)length;
-    const size_t stride = sizeof length + row_size(&file->array);
-    file->array.shape[0] = file->stream.size / stride;
-    if (file->stream.size % stride)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "%s: the file is truncated, or its rows do not all have length %d",
-                        file->path, length);
-    return EFV_OK;
+    EFV_CLEANUP(efv_set_file_close) efv_set_file opened = {0};
+    const efv_status status = efv_set_file_open(context, path, &opened);
+    if (status == EFV_OK)
+        *count = opened.sets.count;
+    return status == EFV_ERROR_INPUT || status == EFV_ERROR_SYSTEM ? EFV_OK : status;
 }
 
-static efv_status open_csv(efv_context *context, efv_descriptor_file *file) {
-    file->array = (efv_array){.type = EFV_FLOAT64, .rank = 2};
-    EFV_TRY(efv_read_number_table(context, file->path, &file->numbers, &file->array.shape[0],
-                                  &file->array.shape[1], &file->columns));
-    file->array.data = file->numbers;
-    return EFV_OK;
-}
-
-typedef struct format {
-    const char *endings;
-    efv_status (*open)(efv_context *context, efv_descriptor_file *file);
-} format;
-
-static const format *find_format(const char *path) {
-    static const format formats[] = {
-        {"npy", open_npy}, {"npz", open_npz}, {"fvecs bvecs", open_vecs}, {"csv tsv", open_csv}};
-    for (size_t i = 0; i < EFV_COUNT(formats); i++)
-        if (efv_is_one_of(efv_path_ending(path), formats[i].endings))
-            return &formats[i];
-    return NULL;
-}
-
-bool efv_is_descriptor_path(const char *path) { return find_format(path) != NULL; }
-
-static efv_status check_shape(efv_context *context, const efv_array *array) {
-    const size_t *shape = array->shape;
-    if (array->rank == 1)
+static efv_status open_whole(efv_context *context, const char *path, efv_set_file *own) {
+    EFV_TRY(efv_set_file_open(context, path, own));
+    if (own->sets.count != 1)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "the array has one axis, of length %zu; save x.reshape(1, -1) for one "
-                        "descriptor, or x.reshape(-1, 1) for descriptors of one number",
-                        shape[0]);
-    if (array->rank == 3 && shape[1] != shape[2])
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "the array is %zu x %zu x %zu, but three axes are for square matrices; "
-                        "save x.reshape(-1, %zu) to have one descriptor in each row",
-                        shape[0], shape[1], shape[2], shape[2]);
-    return EFV_OK;
+                        "%s: the file holds %zu sets, where one is expected; save that one by "
+                        "itself, or in C let efv_dataset_add_path make an input of each",
+                        path, own->sets.count);
+    /* Reading all of an .npz member verifies its checksum. */
+    return own->file.zip.zip ? efv_array_file_load(context, &own->file) : EFV_OK;
 }
 
-efv_status efv_descriptor_file_open(efv_context *context, const char *path,
+efv_status efv_descriptor_file_open(efv_context *context, const char *path, size_t set,
                                     efv_descriptor_file **file) {
-    const format *found = find_format(path);
-    if (!found)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "%s: a descriptor file ends in .npy, .npz, .fvecs, .bvecs, .csv or .tsv",
-                        path);
     EFV_OWNED(efv_descriptor_file) made = NULL;
     EFV_NEW(context, made, 1);
-    EFV_ASSIGN(made->path, efv_copy_text(context, path));
-    EFV_TRY(found->open(context, made));
-    if (made->array.rank == 1 && !made->array.shape[0]) /* numpy.array([]) */
-        made->array.rank = made->npy.array.rank = 2;
-    EFV_TRY_IN(context, check_shape(context, &made->array), "%s", path);
+    made->borrower = context;
+    EFV_TRY(set ? efv_set_file_borrow(context, path, &made->shared)
+                : open_whole(context, path, &made->own));
+    const efv_set_file *opened = set ? made->shared : &made->own;
+    if (set > opened->sets.count)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: it has only %zu sets; did it change?", path,
+                        opened->sets.count);
+    made->view =
+        efv_select_set(&opened->file, &opened->sets, set ? set - 1 : 0, &made->first, &made->count);
     *file = EFV_TAKE(made);
     return EFV_OK;
 }
@@ -163,39 +63,31 @@ efv_status efv_descriptor_file_open(efv_context *context, const char *path,
 void efv_descriptor_file_free(efv_descriptor_file *file) {
     if (!file)
         return;
-    efv_file_close(&file->stream);
-    efv_archive_free(file->archive);
-    free(file->numbers);
-    free(file->path);
+    if (file->shared)
+        efv_set_file_release(file->borrower, file->shared);
+    efv_set_file_close(&file->own);
     free(file);
 }
 
 efv_array efv_descriptor_file_shape(const efv_descriptor_file *file) {
-    efv_array shape = file->array;
-    shape.data = NULL;
-    return shape;
+    const efv_array *array = &file->view.array;
+    return (efv_array){.type = array->type,
+                       .rank = array->rank,
+                       .shape = {file->count, array->shape[1], array->shape[2]}};
 }
 
 efv_columns efv_descriptor_file_columns(const efv_descriptor_file *file) {
-    return file ? file->columns : (efv_columns){0};
+    return file ? file->view.columns : (efv_columns){0};
 }
 
 bool efv_descriptor_file_streams(const efv_descriptor_file *file) {
-    return file->stream.file && !file->stream.piped;
+    return !file->view.array.data && !file->view.stream.piped;
 }
 
 efv_status efv_descriptor_file_read(efv_context *context, const efv_descriptor_file *file,
                                     size_t first, size_t count, efv_array *rows) {
-    const size_t present = file->array.shape[0];
-    if (first > present || count > present - first)
+    if (first > file->count || count > file->count - first)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: it has only %zu rows; did it change?",
-                        file->path, present);
-    if (file->npy.offset)
-        return read_npy(context, file, first, count, rows);
-    *rows = file->array;
-    rows->shape[0] = count;
-    if (file->stream.file)
-        return read_vecs(context, file, first, rows);
-    rows->data = (const char *)rows->data + first * row_size(rows);
-    return EFV_OK;
+                        file->view.path, file->count);
+    return efv_array_file_read(context, &file->view, file->first + first, count, rows);
 }

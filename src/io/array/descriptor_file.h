@@ -1,12 +1,18 @@
-/* Files that hold one set of descriptors: .npy, .npz, .fvecs, .bvecs and CSV. Messages name the
- * file. */
+/* One set of descriptors in a .npy, .npz, .fvecs, .bvecs or CSV file. Messages name the file. */
 #pragma once
 
 #include "io/array/number_table.h"
 
+/* By the ending of its name. */
+bool efv_may_hold_many_sets(const char *path);
+
+/* Gives 1 for a file that cannot be read, whose fault is reported when it is opened. */
+efv_status efv_count_sets(efv_context *context, const char *path, size_t *count);
+
 typedef struct efv_descriptor_file efv_descriptor_file;
 
-efv_status efv_descriptor_file_open(efv_context *context, const char *path,
+/* `set` is as in efv_input. Free the file before the job ends. */
+efv_status efv_descriptor_file_open(efv_context *context, const char *path, size_t set,
                                     efv_descriptor_file **file);
 void efv_descriptor_file_free(efv_descriptor_file *file);
 EFV_DEFINE_OWNED(efv_descriptor_file)

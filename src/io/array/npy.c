@@ -61,12 +61,13 @@ static efv_status parse_type(efv_context *context, const char *text, efv_npy *np
                        : *code == 'U' || *code == 'S' ? "text"
                                                       : "an unsupported type";
     return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                    "the array holds %s; save one set in each file, as floats of up to 64 bits, "
-                    "integers or bool",
+                    "the array holds %s; save floats of up to 64 bits, integers or bool, and give "
+                    "sets of different sizes their \"lengths\" in an .npz file",
                     kind);
 }
 
-static efv_status parse_shape(efv_context *context, const char *text, efv_array *array) {
+static efv_status parse_shape(efv_context *context, const char *text, efv_npy *npy) {
+    efv_array *array = &npy->array;
     if (*text != '(')
         return damaged(context, "shape");
     size_t rank = 0;
@@ -78,11 +79,16 @@ static efv_status parse_shape(efv_context *context, const char *text, efv_array 
         const size_t length = strtoull(text, &end, 10);
         if (rank < EFV_COUNT(array->shape))
             array->shape[rank] = length;
+        else
+            npy->side = length;
         text = end + strspn(end, "L, "); /* Python 2 wrote 3L */
     }
-    if (rank > EFV_COUNT(array->shape))
+    if (rank == 4 && npy->side && npy->side == array->shape[2])
+        array->shape[--rank - 1] = efv_product(npy->side, npy->side);
+    else if (rank > EFV_COUNT(array->shape))
         return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
-                        "the array has %zu axes; reshape it to N x D, one descriptor in each row",
+                        "the array has %zu axes; reshape it to N x D, one descriptor in each row, "
+                        "or to S x N x D for S sets",
                         rank);
     array->rank = rank ? rank : 1;
     return EFV_OK;
@@ -106,7 +112,7 @@ efv_status efv_npy_parse(efv_context *context, const char *start, size_t file_si
     char header[EFV_NPY_HEADER_LIMIT] = "";
     memcpy(header, start + preamble, EFV_MIN((size_t)length, sizeof header - preamble));
     EFV_TRY(parse_type(context, find_value(header, "descr"), npy));
-    EFV_TRY(parse_shape(context, find_value(header, "shape"), &npy->array));
+    EFV_TRY(parse_shape(context, find_value(header, "shape"), npy));
     const char *order = find_value(header, "fortran_order");
     npy->fortran_order = strncmp(order, "True", 4) == 0;
     if (!npy->fortran_order && strncmp(order, "False", 5) != 0)

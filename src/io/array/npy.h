@@ -12,6 +12,7 @@ enum {
 
 typedef struct efv_npy {
     efv_array array; /* without data or strides; a scalar has shape (1,) */
+    size_t side; /* if not 0, the file has S x N x side x side, and `array` joins the last two */
     bool fortran_order, swapped;
     size_t offset, size; /* of the data, in bytes */
 } efv_npy;

@@ -6,6 +6,7 @@
 
 #include "base/number.h"
 #include "base/random.h"
+#include "io/array/index_column.h"
 #include "io/file/csv_reader.h"
 #include "io/file/input.h"
 #include "io/file/text.h"
@@ -29,7 +30,9 @@ typedef struct reading {
     /* The rows of text above the numbers. The last is the header, and the one with the most
      * numbers may really be a descriptor with a typing error. */
     size_t header_line, header_count;
-    bool indexed; /* the first column holds row names or numbers */
+    bool indexed;            /* the first column is left out, as it names or numbers the rows */
+    bool keeps_first_column; /* whatever its head says */
+    efv_index_column index;
     efv_columns header;
     size_t most_numbers, most_numbers_line;
     char most_numbers_cell[QUOTED_SIZE];
@@ -79,11 +82,6 @@ static bool counts_from(const efv_csv_row *row, size_t first_cell, size_t start)
     return true;
 }
 
-static bool names_an_index(const char *cell) {
-    return !*cell || strncmp(cell, "Unnamed: 0", 10) == 0 ||
-           efv_is_one_of(cell, "index idx id row name no no. nr #");
-}
-
 /* A comment starts with "# ", as numpy.savetxt writes it. A spreadsheet's #N/A is none. */
 static bool is_comment(const efv_csv_row *row) {
     const char *start = row->cells[0];
@@ -115,17 +113,25 @@ efv_status efv_check_columns(efv_context *context, efv_columns found, efv_column
 
 static void note_text_row(reading *r, const efv_csv_row *row) {
     const bool comment = is_comment(row);
+    /* A row as wide as the one above it may give the units under the header. */
+    const bool second = !comment && row->count == r->header_count;
     r->header_line = row->line;
     r->header_count = comment ? 0 : row->count;
-    r->indexed = !comment && row->count > 1 && names_an_index(row->cells[0]);
+    if (!second || !r->indexed)
+        r->indexed = efv_heads_index(row->cells[0], second, &r->index) && !comment &&
+                     row->count > 1 && !r->keeps_first_column;
     r->header = hash_names(row, r->indexed);
     if (comment || (r->indexed && (counts_from(row, 1, 0) || counts_from(row, 1, 1))))
         return;
-    size_t numbers = 0;
+    size_t numbers = 0, gaps = 0;
     for (size_t i = 0; i < row->count; i++) {
         double value;
         numbers += parse_cell(row->cells[i], &value);
+        gaps += strcmp(row->cells[i], "NA") == 0 ||
+                efv_is_one_of(row->cells[i], "n/a #n/a null none ?");
     }
+    if (gaps == row->count) /* a row of missing values is no header */
+        numbers = gaps;
     if (numbers > r->most_numbers) {
         r->most_numbers = numbers;
         r->most_numbers_line = row->line;
@@ -161,6 +167,7 @@ static void note_mark(mark_use *use, const char *cell, char mark, size_t line) {
 
 static efv_status start_numbers(efv_context *context, reading *r, const efv_csv_row *row) {
     r->first_line = row->line;
+    r->indexed = r->indexed && r->header_count == row->count; /* otherwise that was a title */
     r->columns = row->count - r->indexed;
     /* A row of numbers with a typing error must not be taken for a title. */
     if (r->most_numbers && 2 * r->most_numbers >= r->columns)
@@ -181,7 +188,15 @@ static efv_status add_numbers(efv_context *context, reading *r, const efv_csv_ro
     if (!r->rows)
         EFV_TRY(start_numbers(context, r, row));
     EFV_RESERVE(context, r->values, r->capacity, r->rows * r->columns + row->count);
-    double *values = r->values + r->rows * r->columns;
+    double *values = r->values + r->rows * r->columns, index;
+    if (r->indexed && efv_is_one_of(row->cells[0], "total totals sum mean average"))
+        return EFV_FAIL_AT(
+            context, r->path, row->line,
+            "\"%s\" looks like a summary of the other rows; remove that row, or rename it",
+            row->cells[0]);
+    if (r->indexed)
+        EFV_TRY(efv_index_column_add(context, &r->index,
+                                     parse_cell(row->cells[0], &index) ? index : NAN));
     for (size_t i = r->indexed; i < row->count; i++, values++) {
         if (!parse_cell(row->cells[i], values) || !isfinite(*values))
             return not_a_number(context, r, row->line, row->cells[i]);
@@ -273,7 +288,16 @@ efv_status efv_read_number_table(efv_context *context, const char *path, double 
     size_t size;
     EFV_TRY(efv_read_text(context, path, efv_whole_input_limit(context), &text, &size));
     reading r = {.path = path};
-    const efv_status status = read_rows(context, &r, text);
+    efv_status status = read_rows(context, &r, text);
+    bool measured = false;
+    if (status == EFV_OK && r.indexed)
+        status = efv_judge_index_column(context, path, r.header_line, &r.index, &measured);
+    free(r.index.values);
+    if (measured) {
+        free(r.values);
+        r = (reading){.path = path, .keeps_first_column = true};
+        status = read_rows(context, &r, text);
+    }
     *values = r.values;
     *rows = r.rows;
     *columns = r.columns;

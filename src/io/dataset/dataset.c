@@ -5,8 +5,6 @@
 #include "base/limits.h"
 #include "io/file/text.h"
 
-enum { MOST_INPUTS = INT32_MAX };
-
 efv_status efv_dataset_new(efv_context *context, efv_dataset **dataset) {
     EFV_NEW(context, *dataset, 1);
     return EFV_OK;
@@ -28,10 +26,12 @@ size_t efv_dataset_count(const efv_dataset *dataset) { return dataset->count; }
 
 const efv_input *efv_dataset_inputs(const efv_dataset *dataset) { return dataset->inputs; }
 
+void efv_dataset_set_multilabel(efv_dataset *dataset) { dataset->multilabel = true; }
+
 static efv_status add_name(efv_context *context, efv_names *names, const char *name,
                            uint32_t *number) {
     EFV_SCOPE(context);
-    EFV_TRY(efv_as_utf8(context, name, &name));
+    EFV_TRY(efv_normalize_name(context, name, &name));
     return efv_names_add(context, names, name, number);
 }
 
@@ -58,7 +58,7 @@ static efv_status copy_input(efv_context *context, efv_pool *pool, const efv_inp
         EFV_ASSIGN(copy->path, efv_pool_text(context, pool, input->path));
     if (input->mask_path)
         EFV_ASSIGN(copy->mask_path, efv_pool_text(context, pool, input->mask_path));
-    if (input->boxes && input->box_count > MOST_INPUTS)
+    if (input->boxes && input->box_count > EFV_MAX_INPUTS)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "an input has %zu boxes", input->box_count);
     if (input->boxes)
         EFV_ASSIGN(copy->boxes, efv_pool_copy(context, pool, input->boxes,
@@ -69,8 +69,8 @@ static efv_status copy_input(efv_context *context, efv_pool *pool, const efv_inp
 efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset, const efv_input *input,
                            const char *const *labels, size_t label_count, const char *group) {
     const size_t index = dataset->count, old_tag_count = dataset->tag_count;
-    if (index == MOST_INPUTS)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are more than %d inputs", MOST_INPUTS);
+    if (index == EFV_MAX_INPUTS)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are more than %d inputs", EFV_MAX_INPUTS);
     efv_input copy; /* made first, because `input` may point into the array that grows below */
     EFV_TRY(copy_input(context, &dataset->pool, input, &copy));
     EFV_RESERVE(context, dataset->inputs, dataset->capacity, index + 1);

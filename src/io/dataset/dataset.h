@@ -4,7 +4,10 @@
 #include "io/dataset/labels.h"
 #include "io/file/names.h"
 
-enum { EFV_MAX_LIST_SIZE = 2000000000 }; /* bytes of a manifest or list */
+enum {
+    EFV_MAX_LIST_SIZE = 2000000000, /* bytes of a manifest or list */
+    EFV_MAX_INPUTS = INT32_MAX
+};
 
 #define EFV_NO_GROUP UINT32_MAX
 

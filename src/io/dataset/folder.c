@@ -29,7 +29,7 @@ static file_kind kind_of(const char *path) {
 /* Among other inputs, a CSV file that does not hold numbers is taken for a note. */
 static efv_status check_table(efv_context *context, const char *path, file_kind *kind) {
     EFV_OWNED(efv_descriptor_file) file = NULL;
-    const efv_status status = efv_descriptor_file_open(context, path, &file);
+    const efv_status status = efv_descriptor_file_open(context, path, 0, &file);
     *kind = file && efv_descriptor_file_shape(file).shape[0] ? TABLE : OTHER;
     if (status != EFV_ERROR_INPUT)
         return status;
@@ -67,6 +67,8 @@ static efv_status keep_inputs(efv_context *context, const char *root, efv_tree *
                         "%s holds both descriptor files (%zu, such as %s) and images (%zu, such as "
                         "%s); move one kind away, or name the files in a list or manifest",
                         root, sets, set, images, examples[IMAGE]);
+    if (!kept)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "%s holds no images or descriptor files", root);
     if (images && sets)
         efv_notice(context, "passed over %s%s, because the folder holds images", set,
                    sets > 1 ? " and the other arrays and tables" : "");
@@ -77,8 +79,6 @@ efv_status efv_read_input_folder(efv_context *context, const char *root, efv_dat
     EFV_TREE tree = {0};
     EFV_TRY(efv_walk(context, root, &tree));
     EFV_TRY(keep_inputs(context, root, &tree));
-    if (!tree.count)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "%s holds no images or descriptor files", root);
     for (size_t i = 0; i < tree.count; i++)
         EFV_TRY(
             efv_dataset_add(context, dataset, &(efv_input){.path = tree.files[i]}, NULL, 0, NULL));
@@ -117,20 +117,6 @@ static efv_status add_classified(efv_context *context, const efv_tree *tree, con
                            grouped ? group : NULL);
 }
 
-/* The folder above "train" and "test" would give a classifier that tells those two apart. */
-static efv_status refuse_splits(efv_context *context, const char *root, const efv_tree *tree) {
-    for (size_t i = 0; i < tree->subfolders.count; i++)
-        if (!efv_is_one_of(tree->subfolders.names[i],
-                           "train training trainval val valid validation test testing all"))
-            return EFV_OK;
-    efv_path split;
-    EFV_TRY(efv_path_join(context, root, tree->subfolders.names[0], split));
-    return EFV_FAIL(
-        context, EFV_ERROR_INPUT,
-        "%s holds the splits of a data set, not its classes; give one of them, such as %s", root,
-        split);
-}
-
 efv_status efv_read_class_folders(efv_context *context, const char *root, bool grouped,
                                   efv_dataset *dataset) {
     EFV_TREE tree = {0};
@@ -141,18 +127,18 @@ efv_status efv_read_class_folders(efv_context *context, const char *root, bool g
                         "after it, or give a CSV manifest with the columns path and label",
                         root);
     EFV_TRY(drop_loose_files(context, &tree));
-    EFV_TRY(refuse_splits(context, root, &tree));
     EFV_TRY(keep_inputs(context, root, &tree));
     for (size_t i = 0; i < tree.count; i++)
         EFV_TRY(add_classified(context, &tree, tree.files[i], grouped, dataset));
     for (size_t i = 0; i < tree.subfolders.count; i++) {
         EFV_SCOPE(context);
         const char *name;
-        EFV_TRY(efv_as_utf8(context, tree.subfolders.names[i], &name));
+        EFV_TRY(efv_normalize_name(context, tree.subfolders.names[i], &name));
+        /* A test set may well lack a class, but nobody should train without one unawares. */
         if (!efv_names_contain(&dataset->classes, name))
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "%s: the class \"%s\" is empty; put inputs in its folder, or remove it",
-                            root, name);
+            efv_notice(context,
+                       "%s: the class \"%s\" is left out, because its folder holds no inputs", root,
+                       name);
     }
     return EFV_OK;
 }

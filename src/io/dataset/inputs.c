@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include "io/dataset/manifest.h"
+#include "io/dataset/splits.h"
+#include "io/dataset/voc.h"
 
 static bool all_in_subfolders(const efv_dataset *dataset, const char *folder) {
     const size_t length = strlen(folder);
@@ -20,6 +22,19 @@ efv_status efv_dataset_open_inputs(efv_context *context, const char *path,
     options = options ? options : &(efv_dataset_options){0};
     efv_manifest_kind manifest;
     EFV_TRY(efv_find_manifest_kind(context, path, &manifest));
+    if (options->label_column || (options->path_column && !manifest))
+        manifest = options->label_column ? EFV_MANIFEST_WITH_LABELS : EFV_MANIFEST_OF_PATHS;
+    efv_path voc_root = "", split_folder;
+    efv_dataset_options unsplit = *options;
+    if (options->split && efv_is_folder(path)) {
+        EFV_TRY(efv_find_voc_root(context, path, voc_root));
+        if (!*voc_root) {
+            EFV_TRY(efv_choose_split_folder(context, path, options->split, split_folder));
+            path = split_folder;
+            unsplit.split = NULL;
+            options = &unsplit;
+        }
+    }
     const bool voc = options->boxes || (options->split && !manifest);
     if (labelled)
         *labelled = voc || manifest == EFV_MANIFEST_WITH_LABELS;

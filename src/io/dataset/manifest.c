@@ -2,89 +2,61 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <strings.h>
 #include <sys/stat.h>
 
-#include "io/file/csv_reader.h"
+#include "base/number.h"
+#include "io/dataset/expand.h"
+#include "io/dataset/label_checks.h"
+#include "io/dataset/manifest_header.h"
+#include "io/dataset/manifest_paths.h"
 #include "io/file/input.h"
-#include "io/file/path.h"
 #include "io/file/text.h"
-
-typedef enum column { PATH, LABEL, GROUP, MASK, SPLIT, COLUMN_COUNT } column;
-
-/* A column's own name wins over the others, which are compared without spaces and punctuation. */
-static const struct {
-    const char *name, *others;
-} COLUMNS[] = {
-    [PATH] = {"path", "paths file files filename filepath image imagepath imagefile imagename"},
-    [LABEL] = {"label", "labels class classes classname category"},
-    [GROUP] = {"group", "groups groupid groupname"},
-    [MASK] = {"mask", "masks maskpath maskfile"},
-    [SPLIT] = {"split", ""}};
-
-#define ABSENT SIZE_MAX
-
-typedef struct header {
-    size_t places[COLUMN_COUNT], count;
-    const char *repeated; /* the name of a column that is there twice */
-} header;
 
 typedef struct manifest {
     const char *path;
     const efv_dataset_options *options;
     efv_dataset *dataset;
     bool labelled;
-    efv_path folder;
-    header header;
+    efv_manifest_header header;
+    efv_manifest_paths paths, mask_paths;
     efv_names seen; /* each input's path and mask, numbered as the inputs are */
-    size_t rows;
     efv_names splits;
+    size_t rows;
     size_t unlabelled_line, ungrouped_line; /* the first of each */
+    size_t blank_flag_line;                 /* the first with an empty one-hot cell */
+    bool writes_zeros;                      /* in one-hot cells */
 } manifest;
 
-/* 2 for the column's own name, 1 for one of its other names, and otherwise 0. */
-static int name_match(const char *cell, column which) {
-    char bare[32] = "";
-    for (size_t used = 0; *cell && used < sizeof bare - 1; cell++)
-        if (!strchr(" _-.:*#\t\r\n", *cell))
-            bare[used++] = *cell;
-    return efv_is_one_of(bare, COLUMNS[which].name) ? 2
-                                                    : efv_is_one_of(bare, COLUMNS[which].others);
+/* A one-hot cell as 0 or 1, or else -1. */
+static int flag_of(const char *cell) {
+    if (efv_is_one_of(cell, "0 0.0 0,0 0,00 false no"))
+        return 0;
+    if (efv_is_one_of(cell, "1 1.0 1,0 1,00 true yes"))
+        return 1;
+    double value;
+    return efv_parse_number(cell, &value) && (value == 0 || value == 1) ? (int)value : -1;
 }
 
-static header read_header(const efv_csv_row *row) {
-    header found = {.count = row->count};
-    for (column which = 0; which < COLUMN_COUNT; which++) {
-        int best = 0;
-        bool tied = false;
-        found.places[which] = ABSENT;
-        for (size_t i = 0; i < row->count; i++) {
-            const int score = name_match(row->cells[i], which);
-            if (!score || score < best)
-                continue;
-            tied = score == best;
-            best = score;
-            found.places[which] = i;
-        }
-        found.repeated = tied ? COLUMNS[which].name : found.repeated;
-    }
-    return found;
+static bool is_text(const efv_csv_row *row, size_t place) {
+    return place < row->count &&
+           row->cells[place][strspn(row->cells[place], "0123456789+-.,;eE \t")];
 }
 
-static bool is_header(const efv_csv_row *row, const void *needs_labels) {
-    const header found = read_header(row);
-    return found.places[PATH] != ABSENT &&
-           (!*(const bool *)needs_labels || found.places[LABEL] != ABSENT);
-}
-
-/* Gives a reader that stands after the header, or NULL if there is none. A header with labels is
- * sought first, since a title such as "Images" could pass for one without. */
-static efv_status open_at_header(efv_context *context, const char *path, const char *text,
-                                 bool needs_labels, efv_csv **csv, efv_csv_row *row) {
-    EFV_TRY(efv_csv_find_row(context, path, text, ",;\t|", is_header, &(bool){true}, csv, row));
-    if (*csv || needs_labels)
-        return EFV_OK;
-    return efv_csv_find_row(context, path, text, ",;\t|", is_header, &(bool){false}, csv, row);
+/* A table of descriptors too may have a column "image" or "id", so the first row has a say. */
+static efv_manifest_kind kind_of(const efv_manifest_header *header, const efv_csv_row *first) {
+    const size_t path = header->places[EFV_PATH_COLUMN], label = header->places[EFV_LABEL_COLUMN];
+    if (label != EFV_NO_COLUMN && (!header->by_id || header->count == 2 || is_text(first, label)))
+        return EFV_MANIFEST_WITH_LABELS;
+    if (first->count <= path || first->count > header->count)
+        return EFV_NO_MANIFEST;
+    if (header->by_id ? header->count > 1 : !is_text(first, path))
+        return EFV_NO_MANIFEST;
+    size_t flags = 0, others = first->count;
+    for (size_t i = 0; i < first->count; i++)
+        flags += flag_of(first->cells[i]) >= 0;
+    for (efv_column which = 0; which < EFV_COLUMN_COUNT; which++)
+        others -= header->places[which] < first->count;
+    return others > 1 && flags >= others ? EFV_MANIFEST_WITH_LABELS : EFV_MANIFEST_OF_PATHS;
 }
 
 efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_manifest_kind *kind) {
@@ -101,44 +73,70 @@ efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_ma
         return EFV_OK;
     EFV_OWNED(efv_csv) csv = NULL;
     efv_csv_row row;
-    EFV_TRY(open_at_header(context, path, start, false, &csv, &row));
+    const efv_dataset_options detect = {0};
+    EFV_TRY(efv_find_manifest_header(context, path, start, &detect, &csv, &row));
     if (!csv)
         return EFV_OK;
-    const header found = read_header(&row);
-    if (found.places[LABEL] != ABSENT) {
-        *kind = EFV_MANIFEST_WITH_LABELS;
-        return EFV_OK;
-    }
-    /* Descriptors too may stand under the title or the column name "image". */
-    EFV_TRY(efv_csv_next(context, csv, &row));
-    const bool fits = row.count > found.places[PATH] && row.count <= found.count;
-    const char *cell = fits ? row.cells[found.places[PATH]] : "";
-    if (strpbrk(cell, "./\\") && cell[strspn(cell, "0123456789+-.,;eE \t")])
-        *kind = EFV_MANIFEST_OF_PATHS;
-    return EFV_OK;
+    const efv_manifest_header header = efv_read_manifest_header(&row, &detect);
+    const efv_status next = efv_csv_next(context, csv, &row);
+    *kind = kind_of(&header, &row);
+    return next == EFV_ERROR_INPUT ? EFV_OK : next;
 }
 
-static efv_status take_header(efv_context *context, manifest *m, efv_csv_row row) {
-    m->header = read_header(&row);
-    if (!m->labelled)
-        m->header.places[LABEL] = m->header.places[GROUP] = ABSENT;
+static efv_status take_header(efv_context *context, manifest *m, const efv_csv_row *row) {
+    const efv_dataset_options *options = m->options;
+    m->header = efv_read_manifest_header(row, options);
+    const size_t *places = m->header.places;
     if (m->header.repeated)
-        return EFV_FAIL_AT(context, m->path, row.line,
-                           "two columns could be \"%s\"; give that name to only one",
-                           m->header.repeated);
-    const bool lacks_group = m->options->groups && m->header.places[GROUP] == ABSENT;
-    if (lacks_group || (m->options->split && m->header.places[SPLIT] == ABSENT))
-        return EFV_FAIL_AT(context, m->path, row.line,
-                           "the header has no column \"%s\", which was asked for",
-                           COLUMNS[lacks_group ? GROUP : SPLIT].name);
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "two columns could be \"%s\"; give that name to only one",
+                        m->header.repeated);
+    const bool lacks_group =
+        (options->groups || options->group_column) && places[EFV_GROUP_COLUMN] == EFV_NO_COLUMN;
+    if (lacks_group || (options->split && places[EFV_SPLIT_COLUMN] == EFV_NO_COLUMN))
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the header has no column \"%s\", which was asked for",
+                        !lacks_group            ? "split"
+                        : options->group_column ? options->group_column
+                                                : "group");
+    if (m->labelled && places[EFV_LABEL_COLUMN] == EFV_NO_COLUMN)
+        return efv_find_class_columns(context, row, options, &m->header);
+    if (!m->labelled)
+        m->header.places[EFV_LABEL_COLUMN] = m->header.places[EFV_GROUP_COLUMN] = EFV_NO_COLUMN;
     return EFV_OK;
 }
 
-static efv_status add_labels(efv_context *context, efv_dataset *dataset, size_t input, char *cell) {
-    while (cell) {
-        const char *label = efv_trim(strsep(&cell, "|"));
+static efv_status add_listed_labels(efv_context *context, manifest *m, size_t input, char *cell) {
+    const char *separator = m->options->label_separator ? m->options->label_separator : "|";
+    for (char *end; cell; cell = end ? end + strlen(separator) : NULL) {
+        if ((end = *separator ? strstr(cell, separator) : NULL))
+            *end = 0;
+        const char *label = efv_trim(cell);
         if (*label)
-            EFV_TRY(efv_dataset_add_label(context, dataset, input, label, false));
+            EFV_TRY(efv_dataset_add_label(context, m->dataset, input, label, false));
+    }
+    return EFV_OK;
+}
+
+static efv_status add_one_hot_labels(efv_context *context, manifest *m, size_t input,
+                                     const efv_csv_row *row) {
+    for (size_t i = 0; i < m->header.count; i++) {
+        const char *name = m->header.classes[i], *cell = i < row->count ? row->cells[i] : "";
+        if (!name)
+            continue;
+        const int flag = flag_of(cell);
+        if (flag == 1)
+            EFV_TRY(efv_dataset_add_label(context, m->dataset, input, name, false));
+        else if (flag == 0)
+            m->writes_zeros = true;
+        else if (*cell)
+            return EFV_FAIL(
+                context, EFV_ERROR_INPUT,
+                "the column \"%s\" holds \"%.40s\", so it is no class marked by 0 and 1; name "
+                "the column of labels, or those of 0 and 1, with --label-column",
+                name, cell);
+        else if (!m->blank_flag_line)
+            m->blank_flag_line = row->line;
     }
     return EFV_OK;
 }
@@ -146,29 +144,32 @@ static efv_status add_labels(efv_context *context, efv_dataset *dataset, size_t 
 /* Rows with the same path and mask are one input. */
 static efv_status add_input(efv_context *context, manifest *m, char *const *cells,
                             uint32_t *index) {
+    EFV_SCOPE(context);
     efv_dataset *dataset = m->dataset;
+    const bool masked = *cells[EFV_MASK_COLUMN];
     efv_path path, mask;
     char key[2 * EFV_PATH_SIZE];
-    EFV_TRY(efv_path_as_written(context, m->folder, cells[PATH], path));
-    if (*cells[MASK]) {
-        EFV_TRY(efv_path_as_written(context, m->folder, cells[MASK], mask));
+    const char *group;
+    EFV_TRY(efv_normalize_name(context, cells[EFV_GROUP_COLUMN], &group));
+    EFV_TRY(efv_resolve_cell(context, &m->paths, cells[EFV_PATH_COLUMN], path, NULL));
+    if (masked) {
+        EFV_TRY(efv_resolve_cell(context, &m->mask_paths, cells[EFV_MASK_COLUMN], mask, NULL));
         snprintf(key, sizeof key, "%s\n%s", path, mask);
     }
     const size_t known = m->seen.count;
-    EFV_TRY(efv_names_add(context, &m->seen, *cells[MASK] ? key : path, index));
+    EFV_TRY(efv_names_add(context, &m->seen, masked ? key : path, index));
     if (*index == known) {
-        const efv_input input = {.path = path, .mask_path = *cells[MASK] ? mask : NULL};
-        return efv_dataset_add(context, dataset, &input, NULL, 0,
-                               *cells[GROUP] ? cells[GROUP] : NULL);
+        const efv_input input = {.path = path, .mask_path = masked ? mask : NULL};
+        return efv_dataset_add(context, dataset, &input, NULL, 0, *group ? group : NULL);
     }
     if (!m->labelled)
         return EFV_OK;
-    const uint32_t group = dataset->input_groups[*index];
-    const char *earlier = group == EFV_NO_GROUP ? "" : dataset->groups.names[group];
-    if (strcmp(earlier, cells[GROUP]) != 0)
+    const uint32_t number = dataset->input_groups[*index];
+    const char *earlier = number == EFV_NO_GROUP ? "" : dataset->groups.names[number];
+    if (strcmp(earlier, group) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "%s is in group \"%s\" here, but in \"%s\" on an earlier line", path,
-                        cells[GROUP], earlier);
+                        "%s is in group \"%s\" here, but in \"%s\" on an earlier line", path, group,
+                        earlier);
     return EFV_OK;
 }
 
@@ -180,94 +181,72 @@ static void use_plain_spaces(char *cell) {
     }
 }
 
-static efv_status check_cell(efv_context *context, column which, char *cell) {
+static efv_status check_cell(efv_context *context, efv_column which, char *cell) {
     if (strpbrk(cell, "\r\n"))
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the %s runs over several lines; is a quote left open?",
-                        COLUMNS[which].name);
+                        efv_column_name(which));
     if (*cell == '#' && efv_is_one_of(cell, "#n/a #ref! #value! #name? #div/0! #num! #null!"))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the %s is the spreadsheet error %s",
-                        COLUMNS[which].name, cell);
-    if (which == LABEL || which == GROUP)
+                        efv_column_name(which), cell);
+    if (which == EFV_LABEL_COLUMN || which == EFV_GROUP_COLUMN)
         use_plain_spaces(cell);
     return EFV_OK;
 }
 
+/* Whether a row is a comment, or the header again, as where two manifests were joined. A row that
+ * names a file is neither, whatever it looks like. */
+static efv_status is_remark(efv_context *context, manifest *m, const efv_csv_row *row,
+                            char *const *cells, bool *remark) {
+    const char *first = row->cells[0];
+    char *name = cells[EFV_PATH_COLUMN];
+    const bool comment =
+        row->count == 1 && *first == '#' &&
+        (strchr(" #", first[1]) || (m->header.count > 1 && !efv_has_input_ending(first)));
+    const bool header = efv_heads_column(name, EFV_PATH_COLUMN, m->options) &&
+                        (m->header.places[EFV_LABEL_COLUMN] == EFV_NO_COLUMN ||
+                         efv_heads_column(cells[EFV_LABEL_COLUMN], EFV_LABEL_COLUMN, m->options));
+    bool found = false;
+    efv_path path;
+    if ((comment || header) && *name)
+        EFV_TRY(efv_resolve_cell(context, &m->paths, name, path, &found));
+    *remark = (comment || header) && !found;
+    return EFV_OK;
+}
+
 static efv_status add_row(efv_context *context, manifest *m, const efv_csv_row *row) {
-    char empty[1] = "", *cells[COLUMN_COUNT];
-    for (column which = 0; which < COLUMN_COUNT; which++) {
+    char empty[1] = "", *cells[EFV_COLUMN_COUNT];
+    for (efv_column which = 0; which < EFV_COLUMN_COUNT; which++) {
         const size_t place = m->header.places[which];
         cells[which] = place < row->count ? row->cells[place] : empty;
         EFV_TRY(check_cell(context, which, cells[which]));
     }
-    const bool comment = row->count == 1 && row->cells[0][0] == '#';
-    if (comment ||
-        (name_match(cells[PATH], PATH) && (!m->labelled || name_match(cells[LABEL], LABEL))))
+    bool remark;
+    EFV_TRY(is_remark(context, m, row, cells, &remark));
+    if (remark)
         return EFV_OK;
     if (row->count > m->header.count)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the row has %zu cells, but the header has %zu; put quotes around a name "
                         "that holds the separator, and | between several labels",
                         row->count, m->header.count);
-    if (!*cells[PATH])
+    if (!*cells[EFV_PATH_COLUMN])
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the path is empty");
-    uint32_t index;
-    if (m->splits.count < 2 && *cells[SPLIT])
-        EFV_TRY(efv_names_add(context, &m->splits, cells[SPLIT], &index));
+    if (m->splits.count < 2)
+        EFV_TRY(efv_names_add(context, &m->splits, cells[EFV_SPLIT_COLUMN], NULL));
     const char *split = m->options->split;
-    if (split && strcmp(split, "all") != 0 && strcasecmp(cells[SPLIT], split) != 0)
+    if (split && strcmp(split, "all") != 0 && !efv_same_name(cells[EFV_SPLIT_COLUMN], split))
         return EFV_OK;
     m->rows++;
-    if (!m->unlabelled_line && !cells[LABEL][strspn(cells[LABEL], "| ")])
-        m->unlabelled_line = row->line;
-    if (!m->ungrouped_line && !*cells[GROUP])
-        m->ungrouped_line = row->line;
+    uint32_t index;
+    const size_t earlier_labels = m->dataset->tag_count;
     EFV_TRY(add_input(context, m, cells, &index));
-    return add_labels(context, m->dataset, index, cells[LABEL]);
-}
-
-/* "cat;dog" beside the classes "cat" and "dog" is hardly meant as a third one. */
-static efv_status check_joined_labels(efv_context *context, const manifest *m) {
-    const efv_names *classes = &m->dataset->classes;
-    for (size_t i = 0; i < classes->count; i++) {
-        efv_path parts;
-        snprintf(parts, sizeof parts, "%s", classes->names[i]);
-        bool all_classes = strpbrk(parts, ",;") != NULL;
-        for (char *rest = parts; rest && all_classes;)
-            all_classes = efv_names_contain(classes, efv_trim(strsep(&rest, ",;")));
-        /* pandas writes a list as Python spells it. */
-        const char *name = classes->names[i];
-        const bool list = *name == '[' && name[strlen(name) - 1] == ']' && strchr(name, ',');
-        if (all_classes || list)
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "%s: the label \"%s\" could be one class or several; put | between "
-                            "several labels, or rename the class",
-                            m->path, name);
-    }
-    return EFV_OK;
-}
-
-/* "Oak" beside "oak", or "1.0" beside "1", is more likely a typing error than a name of its own.
- * Single letters may differ in case, since people classify letters. */
-static efv_status check_spellings(efv_context *context, const manifest *m, const efv_names *names) {
-    EFV_NAMES folded = {0};
-    for (size_t i = 0; i < names->count; i++) {
-        EFV_SCOPE(context);
-        const char *name = names->names[i], *end = name + strspn(name, "0123456789");
-        const size_t length =
-            end > name && strcmp(end, ".0") == 0 ? (size_t)(end - name) : strlen(name);
-        char *key;
-        EFV_SCRATCH_ZEROED(context, key, length + 1);
-        for (size_t j = 0; j < length; j++)
-            key[j] = (char)(length > 1 ? efv_lower(name[j]) : name[j]);
-        uint32_t first;
-        EFV_TRY(efv_names_add(context, &folded, key, &first));
-        if (first != i)
-            return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "%s: \"%s\" and \"%s\" could be one name or two; spell them alike, or "
-                            "further apart",
-                            m->path, names->names[first], name);
-    }
+    EFV_TRY(m->header.classes ? add_one_hot_labels(context, m, index, row)
+                              : add_listed_labels(context, m, index, cells[EFV_LABEL_COLUMN]));
+    if (!m->unlabelled_line && m->dataset->tag_count == earlier_labels)
+        m->unlabelled_line = row->line;
+    if (!m->ungrouped_line && !*cells[EFV_GROUP_COLUMN])
+        m->ungrouped_line = row->line;
     return EFV_OK;
 }
 
@@ -284,6 +263,28 @@ static efv_status find_double_label(efv_context *context, const manifest *m) {
             efv_notice(context, "%s is multi-label: %s is both \"%s\" and \"%s\"", m->path,
                        dataset->inputs[tag.input].path, first[tag.input], name);
         first[tag.input] = name;
+    }
+    return EFV_OK;
+}
+
+static efv_status finish_one_hot(efv_context *context, const manifest *m) {
+    if (m->blank_flag_line && m->writes_zeros)
+        return EFV_FAIL_AT(context, m->path, m->blank_flag_line,
+                           "a cell is empty where others hold 0 or 1; fill it in, or name the "
+                           "columns of the classes with --label-column");
+    /* Unlike an empty cell, a row of zeros says plainly that the input is of no class. */
+    if (m->unlabelled_line && m->writes_zeros && !m->dataset->multilabel) {
+        m->dataset->multilabel = true;
+        efv_notice(context, "%s is multi-label: line %zu marks no class", m->path,
+                   m->unlabelled_line);
+    }
+    for (size_t i = 0; i < m->header.count; i++) {
+        EFV_SCOPE(context);
+        const char *name = m->header.classes[i];
+        if (name)
+            EFV_TRY(efv_normalize_name(context, name, &name));
+        if (name && !efv_names_contain(&m->dataset->classes, name))
+            efv_notice(context, "%s: no input is of the class \"%s\"", m->path, name);
     }
     return EFV_OK;
 }
@@ -308,42 +309,56 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
                         "%s has splits, such as \"%s\" and \"%s\"; choose one with --split, or "
                         "every row with --split all",
                         m->path, m->splits.names[0], m->splits.names[1]);
+    if (m->header.classes)
+        EFV_TRY(finish_one_hot(context, m));
     if (m->unlabelled_line && !dataset->multilabel)
         return EFV_FAIL_AT(context, m->path, m->unlabelled_line,
-                           "the label is empty; fill it in, or remove the row");
-    if (m->ungrouped_line && (dataset->groups.count || m->options->groups))
+                           "the label is empty; fill it in, remove the row, or add --multilabel if "
+                           "an input may be of no class");
+    if (m->ungrouped_line &&
+        (dataset->groups.count || m->options->groups || m->options->group_column))
         return EFV_FAIL_AT(context, m->path, m->ungrouped_line,
                            "the group is empty; every row needs one");
-    EFV_TRY(check_spellings(context, m, &dataset->classes));
-    EFV_TRY(check_spellings(context, m, &dataset->groups));
-    return check_joined_labels(context, m);
+    efv_dataset_options options = *m->options;
+    if (m->header.classes) /* the name of a column is one class, however it reads */
+        options.label_separator = "";
+    EFV_TRY_IN(context, efv_check_labels(context, dataset, &options), "%s", m->path);
+    return EFV_OK;
 }
 
 static void clear_manifest(manifest *m) {
+    efv_manifest_paths_clear(&m->paths);
+    efv_manifest_paths_clear(&m->mask_paths);
     efv_names_clear(&m->seen);
     efv_names_clear(&m->splits);
 }
 
 efv_status efv_read_manifest(efv_context *context, const char *path, bool labelled,
                              const efv_dataset_options *options, efv_dataset *dataset) {
+    EFV_SCOPE(context);
     EFV_FREED char *text = NULL;
     size_t size;
     EFV_TRY(efv_read_text(context, path, EFV_MAX_LIST_SIZE, &text, &size));
     EFV_OWNED(efv_csv) csv = NULL;
     efv_csv_row row;
-    EFV_TRY(open_at_header(context, path, text, labelled, &csv, &row));
+    EFV_TRY(efv_find_manifest_header(context, path, text, options, &csv, &row));
     if (!csv)
-        return EFV_FAIL_AT(context, path, (size_t)1,
-                           "no header follows with the columns \"path\" and \"label\"; start the "
-                           "manifest with the line path,label");
+        return EFV_FAIL_AT(
+            context, path, (size_t)1,
+            "no header follows with a column \"%s\"; start the manifest with the line "
+            "path,label, or name the column of files with --path-column",
+            options->path_column ? options->path_column : "path");
     EFV_CLEANUP(clear_manifest)
     manifest m = {.path = path, .options = options, .dataset = dataset, .labelled = labelled};
-    efv_path_folder(path, m.folder);
-    EFV_TRY(take_header(context, &m, row));
+    m.paths.manifest = m.mask_paths.manifest = path;
+    EFV_TRY_IN(context, take_header(context, &m, &row), "%s, line %zu", path, row.line);
+    const size_t first = dataset->count;
     for (;;) {
         EFV_TRY(efv_csv_next(context, csv, &row));
         if (!row.count)
-            return check_whole(context, &m);
+            break;
         EFV_TRY_IN(context, add_row(context, &m, &row), "%s, line %zu", path, row.line);
     }
+    EFV_TRY(check_whole(context, &m));
+    return efv_expand_sets(context, dataset, first);
 }

@@ -1,11 +1,13 @@
 /* The public calls that read a data set or a list of inputs, and choose the reader for a path. */
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "io/array/descriptor_file.h"
+#include "io/dataset/expand.h"
+#include "io/dataset/finder.h"
 #include "io/dataset/folder.h"
 #include "io/dataset/manifest.h"
+#include "io/dataset/splits.h"
 #include "io/dataset/voc.h"
 #include "io/file/input.h"
 #include "io/file/text.h"
@@ -22,12 +24,33 @@ static const char *other_kind(const char *path) {
     if (efv_is_image_path(path))
         return "one image";
     if (efv_is_descriptor_path(path) && !efv_is_one_of(ending, "csv tsv"))
-        return "one set of descriptors";
+        return "one file of descriptors";
     if (efv_is_one_of(ending, "zip tar tgz gz bz2 xz 7z rar"))
         return "an archive, still to be unpacked";
     if (efv_is_one_of(ending, "xlsx xls ods numbers"))
         return "a workbook, still to be saved as \"CSV UTF-8\"";
     return efv_is_one_of(ending, "efv") ? "a model" : NULL;
+}
+
+static efv_status read_folder(efv_context *context, const char *path, bool by_subfolder,
+                              const efv_dataset_options *options, efv_dataset *dataset) {
+    efv_path root;
+    EFV_TRY(efv_find_voc_root(context, path, root));
+    const char *layout = *root ? "a VOC root" : "a folder of classes";
+    if (options->path_column || options->label_column || options->group_column ||
+        options->label_separator)
+        return does_not_apply(context, path, layout, "only a manifest has columns");
+    if (*root)
+        return options->groups ? does_not_apply(context, path, layout, "those have no groups")
+                               : efv_read_voc(context, root, options, dataset);
+    if (options->boxes)
+        return does_not_apply(context, path, layout, "only a VOC root has boxes");
+    if (options->groups && !by_subfolder)
+        return does_not_apply(context, path, layout,
+                              "only a manifest has a group column; try --groups subfolder");
+    EFV_TRY(efv_choose_split_folder(context, path, options->split, root));
+    EFV_TRY(efv_read_class_folders(context, root, by_subfolder, dataset));
+    return efv_expand_sets(context, dataset, 0);
 }
 
 static efv_status read_layout(efv_context *context, const char *path,
@@ -36,34 +59,22 @@ static efv_status read_layout(efv_context *context, const char *path,
     if (options->groups && !by_subfolder && strcmp(options->groups, "column") != 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "groups must be subfolder or column, not \"%s\"",
                         options->groups);
-    struct stat status;
-    if (stat(path, &status) != 0)
+    if (access(path, F_OK) != 0)
         return EFV_FAIL_ERRNO(context, "open", path);
-    if (!S_ISDIR(status.st_mode) && other_kind(path))
+    dataset->multilabel = options->multilabel;
+    if (efv_is_folder(path))
+        return read_folder(context, path, by_subfolder, options, dataset);
+    if (other_kind(path))
         return does_not_apply(context, path, other_kind(path),
                               "labelled data is a folder with one sub-folder for each class, a CSV "
                               "manifest with the columns path and label, or a VOC root");
-    efv_path voc_root = "";
-    if (S_ISDIR(status.st_mode))
-        EFV_TRY(efv_find_voc_root(context, path, voc_root));
-    if (voc_root[0])
-        return options->groups ? does_not_apply(context, path, "a VOC root", "those have no groups")
-                               : efv_read_voc(context, voc_root, options, dataset);
-
-    const char *layout = S_ISDIR(status.st_mode) ? "a folder of classes" : "a manifest";
     if (options->boxes)
-        return does_not_apply(context, path, layout, "only a VOC root has boxes");
-    if (!S_ISDIR(status.st_mode))
-        return by_subfolder ? does_not_apply(context, path, layout,
-                                             "--groups subfolder is for folders; give it a column "
-                                             "\"group\" and use --groups column")
-                            : efv_read_manifest(context, path, true, options, dataset);
-    if (options->split)
-        return does_not_apply(context, path, layout, "only a VOC root or a manifest has splits");
-    if (options->groups && !by_subfolder)
-        return does_not_apply(context, path, layout,
-                              "only a manifest has a group column; try --groups subfolder");
-    return efv_read_class_folders(context, path, by_subfolder, dataset);
+        return does_not_apply(context, path, "a manifest", "only a VOC root has boxes");
+    if (by_subfolder)
+        return does_not_apply(context, path, "a manifest",
+                              "--groups subfolder is for folders; give it a column "
+                              "\"group\" and use --groups column");
+    return efv_read_manifest(context, path, true, options, dataset);
 }
 
 efv_status efv_dataset_open(efv_context *context, const char *path,
@@ -84,11 +95,15 @@ static efv_status add_file_or_folder(efv_context *context, efv_dataset *dataset,
 efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset, const char *path) {
     efv_manifest_kind kind;
     EFV_TRY(efv_find_manifest_kind(context, path, &kind));
-    return kind ? efv_read_manifest(context, path, false, &(efv_dataset_options){0}, dataset)
-                : add_file_or_folder(context, dataset, path);
+    if (kind != EFV_NO_MANIFEST)
+        return efv_read_manifest(context, path, false, &(efv_dataset_options){0}, dataset);
+    const size_t first = dataset->count;
+    EFV_TRY(add_file_or_folder(context, dataset, path));
+    return efv_expand_sets(context, dataset, first);
 }
 
-static efv_status add_line(efv_context *context, efv_dataset *dataset, char *line) {
+static efv_status add_line(efv_context *context, efv_finder *finder, efv_dataset *dataset,
+                           char *line) {
     if (access(line, F_OK) == 0)
         return add_file_or_folder(context, dataset, line);
     line = efv_trim(line);
@@ -99,6 +114,8 @@ static efv_status add_line(efv_context *context, efv_dataset *dataset, char *lin
     }
     efv_path path;
     EFV_TRY(efv_path_as_written(context, "", line, path));
+    bool found;
+    EFV_TRY(efv_find_path(context, finder, path, &found));
     return *path ? add_file_or_folder(context, dataset, path) : EFV_OK;
 }
 
@@ -111,6 +128,8 @@ efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset, cons
                      : efv_read_file(context, name, EFV_MAX_LIST_SIZE, &text, &size));
     /* Other encodings are let through, because `find` lists file names byte for byte. */
     EFV_TRY(efv_check_text(context, name, false, text, &size));
+    const size_t first = dataset->count;
+    EFV_FINDER finder = {0};
     bool told = false;
     for (char *rest = text, *line; (line = efv_next_line(&rest)); number++) {
         EFV_TRY(efv_check_cancelled(context));
@@ -121,7 +140,8 @@ efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset, cons
                        name, number);
             told = true;
         }
-        EFV_TRY_IN(context, add_line(context, dataset, line), "%s, line %zu", name, number);
+        EFV_TRY_IN(context, add_line(context, &finder, dataset, line), "%s, line %zu", name,
+                   number);
     }
-    return EFV_OK;
+    return efv_expand_sets(context, dataset, first);
 }

@@ -40,18 +40,18 @@ void efv_pool_clear(efv_pool *pool) {
 
 efv_status efv_names_add(efv_context *context, efv_names *names, const char *name,
                          uint32_t *number) {
-    if (!efv_names_contain(names, name)) {
-        EFV_RESERVE(context, names->names, names->capacity, names->count + 1);
-        if (!names->numbers)
-            names->numbers = json_object();
-        if (json_object_set_new_nocheck(names->numbers, name,
-                                        json_integer((json_int_t)names->count)) != 0)
-            return EFV_OUT_OF_MEMORY(context);
-        names->names[names->count++] =
-            json_object_iter_key(json_object_iter_at(names->numbers, name));
-    }
+    const json_t *known = json_object_get(names->numbers, name);
     if (number)
-        *number = efv_names_number(names, name);
+        *number = known ? (uint32_t)json_integer_value(known) : (uint32_t)names->count;
+    if (known)
+        return EFV_OK;
+    EFV_RESERVE(context, names->names, names->capacity, names->count + 1);
+    if (!names->numbers)
+        names->numbers = json_object();
+    if (json_object_set_new_nocheck(names->numbers, name, json_integer((json_int_t)names->count)) !=
+        0)
+        return EFV_OUT_OF_MEMORY(context);
+    names->names[names->count++] = json_object_iter_key(json_object_iter_at(names->numbers, name));
     return EFV_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "io/file/text.h"
 
 #include <string.h>
+#include <strings.h>
 #include <utf8proc.h>
 
 #include "io/file/input.h"
@@ -59,6 +60,33 @@ efv_status efv_as_utf8(efv_context *context, const char *text, const char **vali
     }
     *to = 0;
     return EFV_OK;
+}
+
+bool efv_is_ascii(const char *text) {
+    while (*text && (unsigned char)*text < 0x80)
+        text++;
+    return !*text;
+}
+
+efv_status efv_normalize_name(efv_context *context, const char *name, const char **normal) {
+    EFV_TRY(efv_as_utf8(context, name, normal));
+    if (efv_is_ascii(*normal))
+        return EFV_OK;
+    EFV_FREED char *composed = (char *)utf8proc_NFC((const utf8proc_uint8_t *)*normal);
+    if (!composed)
+        return EFV_FAIL(context, EFV_ERROR_MEMORY, "out of memory");
+    char *copy;
+    EFV_SCRATCH(context, copy, strlen(composed) + 1);
+    *normal = memcpy(copy, composed, strlen(composed) + 1);
+    return EFV_OK;
+}
+
+bool efv_same_name(const char *a, const char *b) {
+    if (efv_is_ascii(a) && efv_is_ascii(b))
+        return strcasecmp(a, b) == 0;
+    EFV_FREED char *folded_a = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)a);
+    EFV_FREED char *folded_b = (char *)utf8proc_NFKC_Casefold((const utf8proc_uint8_t *)b);
+    return strcmp(folded_a && folded_b ? folded_a : a, folded_a && folded_b ? folded_b : b) == 0;
 }
 
 /* The bytes of the blank that starts the text, or 0. */

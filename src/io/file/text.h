@@ -19,6 +19,14 @@ bool efv_is_utf8(const char *text);
  * stray byte becomes \xNN, so that different names stay different. */
 efv_status efv_as_utf8(efv_context *context, const char *text, const char **valid);
 
+/* The same, in Unicode's composed form (NFC): the one spelling by which names are compared. */
+efv_status efv_normalize_name(efv_context *context, const char *name, const char **normal);
+
+/* Whether two names differ at most in case and Unicode form. */
+bool efv_same_name(const char *a, const char *b);
+
+bool efv_is_ascii(const char *text);
+
 /* Cuts blanks, no-break spaces included, from both ends in place. */
 char *efv_trim(char *text);
 

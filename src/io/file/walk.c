@@ -33,6 +33,18 @@ void efv_listing_clear(efv_listing *listing) {
     free(listing->entries);
 }
 
+efv_status efv_list_subfolders(efv_context *context, const char *root, efv_names *names) {
+    EFV_LISTING listing = {0};
+    EFV_TRY(efv_list_folder(context, root, &listing));
+    for (size_t i = 0; i < listing.count; i++) {
+        efv_path path;
+        EFV_TRY(efv_path_join(context, root, listing.entries[i]->d_name, path));
+        if (listing.entries[i]->d_type != DT_REG && efv_is_folder(path))
+            EFV_TRY(efv_names_add(context, names, listing.entries[i]->d_name, NULL));
+    }
+    return EFV_OK;
+}
+
 typedef struct walker {
     efv_tree *tree;
     efv_names entered; /* folders, by their paths without links */

@@ -15,6 +15,9 @@ efv_status efv_list_folder(efv_context *context, const char *path, efv_listing *
 void efv_listing_clear(efv_listing *listing);
 #define EFV_LISTING EFV_CLEANUP(efv_listing_clear) efv_listing
 
+/* The names of the folders, and links to folders, among those entries. */
+efv_status efv_list_subfolders(efv_context *context, const char *root, efv_names *names);
+
 typedef struct efv_tree {
     const char **files; /* paths that start with the root, in byte order */
     size_t count, capacity;

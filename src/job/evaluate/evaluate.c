@@ -3,6 +3,7 @@
 
 #include "base/team.h"
 #include "io/dataset/dataset.h"
+#include "io/file/text.h"
 #include "job/evaluate/scores.h"
 #include "job/evaluate/summary.h"
 #include "job/run.h"
@@ -13,10 +14,13 @@ static efv_status adopt_classes(efv_context *context, const efv_model *model, ef
     efv_label *items;
     EFV_SCRATCH(context, renumbered, labels->class_count);
     EFV_SCRATCH(context, items, labels->starts[labels->count]);
+    const char **names; /* an older model may spell them in another Unicode form */
+    EFV_SCRATCH(context, names, model->head->class_count);
+    for (size_t i = 0; i < model->head->class_count; i++)
+        EFV_TRY(efv_normalize_name(context, model->head->class_names[i], &names[i]));
     /* Both lists are normally sorted, so each search goes on from where the last one ended. */
     for (size_t i = 0, place = 0; i < labels->class_count; i++) {
-        for (size_t tried = 1; strcmp(model->head->class_names[place], labels->class_names[i]) != 0;
-             tried++) {
+        for (size_t tried = 1; strcmp(names[place], labels->class_names[i]) != 0; tried++) {
             if (tried == model->head->class_count)
                 return EFV_FAIL(context, EFV_ERROR_INPUT,
                                 "the data has a class '%s' that the model was not trained on",

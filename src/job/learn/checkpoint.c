@@ -59,7 +59,7 @@ static efv_status hash_array(efv_context *context, const efv_array *array, uint6
 
 static efv_status hash_input(efv_context *context, const efv_input *input, uint64_t *hash) {
     if (input->kind == EFV_INPUT_FILE)
-        *hash = hash_file(*hash, input->path);
+        *hash = hash_file(*hash + input->set, input->path);
     else
         EFV_TRY(hash_array(context, &input->array, hash));
     *hash = hash_file(*hash, input->mask_path);

@@ -28,7 +28,7 @@ static efv_status print_input(efv_context *context, const char *path) {
     }
     EFV_OWNED(efv_descriptor_file) file = NULL;
     efv_array rows;
-    EFV_TRY(efv_descriptor_file_open(context, path, &file));
+    EFV_TRY(efv_descriptor_file_open(context, path, 0, &file));
     EFV_TRY(efv_descriptor_file_read(context, file, 0, efv_descriptor_file_shape(file).shape[0],
                                      &rows));
     return print_array(context, &rows);

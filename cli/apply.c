@@ -3,8 +3,12 @@
 
 #include "cli.h"
 
+/* Set N of a file that holds many is FILE#N. */
 static void start_row(const efv_input *input) {
-    cli_put_csv(stdout, input->path, "./");
+    char *name = cli_allocate(strlen(input->path) + 32);
+    sprintf(name, input->set ? "%s#%zu" : "%s", input->path, input->set - 1);
+    cli_put_csv(stdout, name, "./");
+    free(name);
     putchar(',');
 }
 

@@ -20,7 +20,12 @@ typedef enum cli_option {
     CLI_LIST,
     CLI_SPLIT,
     CLI_GROUPS,
-    CLI_BOXES,
+    CLI_BOXES, /* from here to CLI_MULTILABEL, only "efv help data" explains them */
+    CLI_PATH_COLUMN,
+    CLI_LABEL_COLUMN,
+    CLI_GROUP_COLUMN,
+    CLI_LABEL_SEPARATOR,
+    CLI_MULTILABEL,
     CLI_MASK,
     CLI_FOLDS,
     CLI_TOP,
@@ -123,6 +128,7 @@ size_t cli_read_count(cli_run *run, cli_option option, size_t least, size_t abse
 /* help.c --------------------------------------------------------------------------------------- */
 void cli_print_overview(void);
 void cli_print_command_help(const cli_command *command);
+void cli_print_data_help(void);
 void cli_print_settings_help(void);
 void cli_print_version(const efv_context *context);
 

@@ -2,10 +2,13 @@
 #include "cli.h"
 
 enum {
-    DATA = CLI_TAKES(CLI_SPLIT) | CLI_TAKES(CLI_BOXES),
-    INPUTS = DATA | CLI_TAKES(CLI_LIST) | CLI_TAKES(CLI_MASK),
+    PATHS = CLI_TAKES(CLI_SPLIT) | CLI_TAKES(CLI_BOXES) | CLI_TAKES(CLI_PATH_COLUMN),
+    LABELS =
+        CLI_TAKES(CLI_LABEL_COLUMN) | CLI_TAKES(CLI_LABEL_SEPARATOR) | CLI_TAKES(CLI_MULTILABEL),
+    DATA = PATHS | LABELS,
+    INPUTS = PATHS | CLI_TAKES(CLI_LIST) | CLI_TAKES(CLI_MASK),
     RESULTS = CLI_TAKES(CLI_JSON) | CLI_TAKES(CLI_REPORT),
-    LEARNING = CLI_TAKES(CLI_VOCABULARY) | CLI_TAKES(CLI_GROUPS),
+    LEARNING = CLI_TAKES(CLI_VOCABULARY) | CLI_TAKES(CLI_GROUPS) | CLI_TAKES(CLI_GROUP_COLUMN),
     OUTPUT = CLI_TAKES(CLI_OUTPUT),
     TEAM = CLI_TAKES(CLI_MPI)
 };
@@ -15,15 +18,15 @@ enum {
     "and label, or a VOC root with --split."
 #define ABOUT_INPUTS                                                                               \
     "INPUT is an image, a descriptor file, a folder of either (in sorted order) or a manifest."
-#define ABOUT_RESUMING                                                                             \
-    " A long run keeps checkpoints in MODEL.resume; after a kill, the same command resumes."
+#define ABOUT_RESUMING " After a kill, the same command resumes from MODEL.resume."
 
 const cli_command cli_commands[] = {
     {"train", "DATA -o MODEL", "learn a vocabulary and a classifier", ABOUT_DATA ABOUT_RESUMING,
      "efv train photos/ -o photos.efv", cli_train, OUTPUT | DATA | LEARNING | TEAM, .operands = 1,
      .takes_settings = true},
     {"predict", "MODEL INPUT...", "print path,label,score for each input",
-     ABOUT_INPUTS " An input that cannot be read gets an empty label and score.",
+     ABOUT_INPUTS " An input of no class gets an empty label, and one that cannot be read an "
+                  "empty score too.",
      "efv predict photos.efv new/ --top 3 > labels.csv", cli_predict,
      INPUTS | CLI_TAKES(CLI_TOP) | TEAM, .operands = 1, .takes_inputs = true},
     {"evaluate", "MODEL DATA", "measure accuracy, or mAP, on labelled data", ABOUT_DATA,
@@ -39,9 +42,9 @@ const cli_command cli_commands[] = {
      OUTPUT | INPUTS | TEAM, .takes_inputs = true, .takes_settings = true},
     {"encode", "MODEL INPUT... -o OUT.npy", "write one float32 vector for each input",
      ABOUT_INPUTS " An input that cannot be read gets a row of NaN. LIBSVM text has labels if "
-                  "the one INPUT is a labelled data set.",
+                  "the one INPUT is a labelled data set, and such a row is then a comment.",
      "efv encode tokens.efv tokens/ -o vectors.npy", cli_encode,
-     OUTPUT | INPUTS | CLI_TAKES(CLI_FORMAT) | TEAM, .operands = 1, .takes_inputs = true},
+     OUTPUT | INPUTS | LABELS | CLI_TAKES(CLI_FORMAT) | TEAM, .operands = 1, .takes_inputs = true},
     {"extract", "INPUT... -o DIR", "write the local descriptors of images",
      "Each image gives DIR/NAME.npz, with the arrays \"descriptors\" and \"positions\". "
      "Sub-folders are kept. There is no PCA unless --vocabulary has one, or --pca or the "

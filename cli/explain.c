@@ -4,9 +4,10 @@
 enum { SMALLEST_SIDE = 128, LARGEST_SIDE = 2048 };
 
 static size_t find_class(cli_run *run, const char *name) {
-    for (size_t i = 0; i < efv_model_class_count(run->model); i++)
-        if (strcmp(name, efv_model_class_name(run->model, i)) == 0)
-            return i;
+    size_t index;
+    cli_check(run, efv_model_find_classes(run->context, run->model, &name, 1, &index));
+    if (index != SIZE_MAX)
+        return index;
     cli_fail(run, EFV_ERROR_USAGE, "%s has no class '%s'; 'efv info %s' lists its classes",
              run->model_path, name, run->model_path);
 }

@@ -70,8 +70,11 @@ void cli_print_command_help(const cli_command *command) {
            toupper((unsigned char)command->summary[0]), command->summary + 1);
     print_wrapped(command->details, 0);
     printf("\nExample:\n  %s\n\nOptions:\n", command->example);
+    char brief[256] = ""; /* the options that are only named here */
     for (cli_option i = 0; i < CLI_HELP; i++)
-        if (cli_takes(command, i))
+        if (cli_takes(command, i) && i >= CLI_BOXES && i <= CLI_MULTILABEL)
+            sprintf(brief + strlen(brief), "--%s, ", cli_own_option(i)->name);
+        else if (cli_takes(command, i))
             print_option(cli_own_option(i));
     const bool learns = command->run == cli_train || command->run == cli_fit;
     const bool computes = command->run != cli_info && command->run != cli_import;
@@ -79,6 +82,10 @@ void cli_print_command_help(const cli_command *command) {
     for (size_t i = 0; computes && (option = efv_run_option(i)); i++)
         if (learns || strncmp(option->name, "checkpoint", strlen("checkpoint")) != 0)
             print_option(option);
+    if (*brief) {
+        snprintf(brief + strlen(brief), sizeof brief - strlen(brief), "as in 'efv help data'");
+        print_wrapped(brief, printf("  For data sets: "));
+    }
     if (!command->takes_settings)
         return;
     puts("\nMain settings ('efv help settings' lists all):");
@@ -86,6 +93,12 @@ void cli_print_command_help(const cli_command *command) {
         if (is_main_setting(option))
             print_option(option);
     print_recipes();
+}
+
+void cli_print_data_help(void) {
+    puts("Options that say how a data set is read:");
+    for (cli_option i = CLI_SPLIT; i <= CLI_MULTILABEL; i++)
+        print_option(cli_own_option(i));
 }
 
 void cli_print_settings_help(void) {

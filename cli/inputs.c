@@ -19,7 +19,12 @@ void cli_load_classifier(cli_run *run, const char *path) {
 static efv_dataset_options dataset_options(const cli_run *run) {
     return (efv_dataset_options){.split = run->options[CLI_SPLIT],
                                  .groups = run->options[CLI_GROUPS],
-                                 .boxes = run->options[CLI_BOXES] != NULL};
+                                 .boxes = run->options[CLI_BOXES] != NULL,
+                                 .path_column = run->options[CLI_PATH_COLUMN],
+                                 .label_column = run->options[CLI_LABEL_COLUMN],
+                                 .group_column = run->options[CLI_GROUP_COLUMN],
+                                 .multilabel = run->options[CLI_MULTILABEL] != NULL,
+                                 .label_separator = run->options[CLI_LABEL_SEPARATOR]};
 }
 
 static void take_inputs(cli_run *run) {
@@ -46,9 +51,10 @@ void cli_open_inputs(cli_run *run, bool want_labels) {
         cli_check(run, efv_dataset_open_inputs(context, paths[0], &options,
                                                want_labels ? &run->labelled : NULL, &run->dataset));
     } else {
-        if (options.split || options.boxes)
+        if (options.split || options.boxes || options.path_column || options.label_column)
             cli_fail(run, EFV_ERROR_USAGE,
-                     "--split and --boxes need a VOC root or a manifest as the only input");
+                     "--split, --boxes and named columns need one data set, such as a VOC root or "
+                     "a manifest, as the only input");
         cli_check(run, efv_dataset_new(context, &run->dataset));
         for (size_t i = 0; i < count; i++)
             cli_check(run, efv_dataset_add_path(context, run->dataset, paths[i]));

@@ -81,6 +81,8 @@ static void help(const char *topic) {
         cli_print_overview();
     else if (strcmp(topic, "settings") == 0)
         cli_print_settings_help();
+    else if (strcmp(topic, "data") == 0)
+        cli_print_data_help();
     else
         cli_print_command_help(find_command(topic));
 }

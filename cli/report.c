@@ -29,8 +29,9 @@ static void put_heading(FILE *page, const cli_run *run, const efv_evaluation *re
         fprintf(page, "<p>Cross-validation: the mean of %zu folds", folds);
     else
         put(page, "<p>Evaluation of ", run->model_path, "");
-    if (run->options[CLI_GROUPS])
-        put(page, ", grouped by ", run->options[CLI_GROUPS], "");
+    const char *groups = run->options[CLI_GROUP_COLUMN] ?: run->options[CLI_GROUPS];
+    if (groups)
+        put(page, ", grouped by ", groups, "");
     if (run->options[CLI_SPLIT])
         put(page, ", on the split ", run->options[CLI_SPLIT], "");
     if (run->recipe)

@@ -131,6 +131,7 @@ EFV_API void efv_context_join(efv_context *context, const efv_team *team);
 /* Starts MPI, which a process can do once, and joins the team of all that mpirun started. Set the
  * options of the run first: "threads" and "memory", where left at "auto", are divided among the
  * processes of a machine, and all then use the least memory and oldest instruction set among them.
+ * A process that was started by the launcher of another MPI than efv's is refused.
  * @param[out] rank  this process's number, from 0
  * @param[out] size  how many processes there are. Both are set if MPI starts, even on failure. */
 EFV_API efv_status efv_context_join_mpi(efv_context *context, size_t *rank, size_t *size);
@@ -289,7 +290,7 @@ EFV_API efv_status efv_dataset_open(efv_context *context, const char *path,
                                     const efv_dataset_options *options, efv_dataset **dataset);
 
 /* Reads inputs that need have no labels.
- * @param path           as for efv_dataset_add_path or, with a split, a VOC root
+ * @param path           as for efv_dataset_add_path or, with a split, for efv_dataset_open
  * @param options        NULL for none
  * @param[out] labelled  NULL if labels are not wanted; else whether `path` was labelled data, whose
  *                       labels have then been read too
@@ -451,6 +452,14 @@ EFV_API size_t efv_model_class_count(const efv_model *model);
  * @return its name. */
 EFV_API const char *efv_model_class_name(const efv_model *model, size_t index);
 
+/* Looks up classes by name, in whichever Unicode form the names are spelled.
+ * @param model         whose classes are searched
+ * @param names         to look for
+ * @param count         of the names
+ * @param[out] indices  each name's class, or SIZE_MAX if the model has none of that name */
+EFV_API efv_status efv_model_find_classes(efv_context *context, const efv_model *model,
+                                          const char *const *names, size_t count, size_t *indices);
+
 /* @return whether `model` may give an input any number of classes, and not exactly one. */
 EFV_API bool efv_model_is_multilabel(const efv_model *model);
 
@@ -486,7 +495,8 @@ EFV_API efv_status efv_predict(efv_context *context, const efv_model *model,
 
 /* @param index        of the input
  * @param predictions  its classes, best first; NULL if it has failed
- * @param count        of the predictions: at least one, or 0 if it has failed
+ * @param count        of the predictions, or 0 if it has failed. An input of no class has one,
+ *                     whose label is NULL.
  * @param failure      why it has failed, or NULL
  * @return false to cancel the job. */
 typedef bool efv_prediction_writer(void *user, size_t index, const efv_prediction *predictions,
@@ -523,7 +533,7 @@ EFV_API efv_status efv_score_each(efv_context *context, const efv_model *model,
 /* @param scores        one row of efv_score
  * @param[out] ranking  the indices of all the classes, best first
  * @return how many of them are predicted: one, or for a multi-label model those that score above
- * zero, and at least one. */
+ * zero, which may be none. */
 EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking);
 
 /* @param index    of an input that cannot be read
@@ -532,8 +542,10 @@ EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ran
 typedef bool efv_failure_handler(void *user, size_t index, const char *message);
 
 typedef enum efv_vector_format {
-    EFV_FORMAT_NPY,   /* float32, count x efv_model_dimension; a failed input's row is NaN */
-    EFV_FORMAT_LIBSVM /* a line of text for each input */
+    EFV_FORMAT_NPY, /* float32, count x efv_model_dimension; a failed input's row is NaN */
+    /* A line of text for each input. That of a failed input is NaN too or, where there are labels,
+     * a comment that starts with "#". */
+    EFV_FORMAT_LIBSVM
 } efv_vector_format;
 
 /* Writes the vectors of efv_encode to a file, unless every input fails. In a team, rank 0 writes.
@@ -592,8 +604,9 @@ typedef struct efv_fold_figures {
 
 /* An input that was given a class that it is not of. */
 typedef struct efv_mistake {
-    size_t index;      /* in the data set */
-    const char *path;  /* with \xNN for a byte that is not UTF-8; NULL for an array */
+    size_t index; /* in the data set */
+    /* NULL for an array. A byte that is not UTF-8 is \xNN, and set N of a file adds "#N". */
+    const char *path;
     const char *truth; /* its labels, joined by ", " */
     const char *predicted;
     float score; /* of the predicted class */

@@ -2,7 +2,7 @@
 
 from ctypes import byref
 from dataclasses import dataclass
-from typing import Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,24 @@ from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_data
 from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
 from ._model import Model, is_brief, parse_json, result_array
+from ._options import check_keywords
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 C = TypeVar("C", bound="Classifier")
+
+
+class DataOptions(TypedDict, total=False):
+    """The keywords that say how a data set is read, as the command's options of the same names."""
+
+    split: str | None  # the part to read, such as "test"
+    boxes: bool  # take VOC's bounding boxes as masks
+    path_column: str | None  # a manifest's columns, where they are not found by their names
+    label_column: str | None
+    group_column: str | None
+    label_separator: str | None  # between the labels in one cell; "|" by default
+    multilabel: bool  # an input may have no label or several, even if none has two
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +54,8 @@ class Classifier(Estimator):
     """A vocabulary and one-vs-all linear SVMs.
 
     Where a method takes X and y, X may instead be a folder of class folders, a CSV manifest or a
-    VOC root, without y. `groups` is then "subfolder" or "column", `split` chooses a part of a
-    VOC root or manifest, and `boxes` takes VOC's bounding boxes as masks.
+    VOC root, without y. `groups` is then "subfolder" or "column", and the keywords of
+    `DataOptions` say how it is read.
     """
 
     _kind: ClassVar[int]
@@ -55,22 +71,17 @@ class Classifier(Estimator):
         super().__init__(recipe=recipe, vocabulary=vocabulary, **settings)
 
     def fit(
-        self: C,
-        X: Any,
-        y: Any = None,
-        groups: Any = None,
-        *,
-        split: str | None = None,
-        boxes: bool = False,
+        self: C, X: Any, y: Any = None, groups: Any = None, **options: "Unpack[DataOptions]"
     ) -> C:
         """Learn the classifier, and the vocabulary unless one was given.
 
         y holds a label for each input, a collection of labels for each, or an indicator matrix.
+        The last two make a multi-label model, which may answer with no label at all.
         The cross-validation that chooses C never splits a group.
         """
         context = self._context()
         settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
-        dataset, labels = self._dataset(context, X, y, groups, split, boxes)
+        dataset, labels = self._dataset(context, X, y, groups, options)
         model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
 
@@ -81,24 +92,21 @@ class Classifier(Estimator):
         groups: Any = None,
         *,
         folds: int | None = None,
-        split: str | None = None,
-        boxes: bool = False,
+        **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
         """Return what `efv crossval --json` prints. The estimator itself is not fitted."""
         if folds is not None and folds < 2:
             raise ValueError(f"folds must be at least 2, not {folds}")
         context, text = self._context(), Owned()
         settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
-        dataset, _ = self._dataset(context, X, y, groups, split, boxes)
+        dataset, _ = self._dataset(context, X, y, groups, options)
         context.call_long(lib.efv_crossval, settings, vocabulary, dataset, folds or 0, byref(text))
         return parse_json(text)
 
-    def evaluate(
-        self, X: Any, y: Any = None, *, split: str | None = None, boxes: bool = False
-    ) -> dict[str, Any]:
+    def evaluate(self, X: Any, y: Any = None, **options: "Unpack[DataOptions]") -> dict[str, Any]:
         """Return what `efv evaluate --json` prints."""
         model, context, text = self._model, self._context(), Owned()
-        dataset, _ = self._dataset(context, X, y, None, split, boxes)
+        dataset, _ = self._dataset(context, X, y, None, options)
         context.call_long(lib.efv_evaluate, model, dataset, byref(text))
         return parse_json(text)
 
@@ -172,16 +180,22 @@ class Classifier(Estimator):
         return super()._adopt(model)
 
     def _dataset(
-        self, context: Context, X: Any, y: Any, groups: Any, split: str | None, boxes: bool
+        self, context: Context, X: Any, y: Any, groups: Any, options: DataOptions
     ) -> tuple[DatasetHandle, Labels | None]:
+        check_keywords(options, DataOptions.__annotations__)
         if y is None:
             if not isinstance(X, PATH_TYPES):
                 raise ValueError("y is required, unless X is a folder, a manifest or a VOC root")
-            return open_dataset(context, X, split, groups, boxes), None
-        if split is not None or boxes:
+            return open_dataset(context, X, groups=groups, **options), None
+        if options.get("split") is not None or options.get("boxes"):
             raise ValueError("split and boxes are for a VOC root; see efv.Image for other boxes")
+        if given := [name for name, value in options.items() if value]:
+            raise ValueError(f"{given[0]} is for a data set that is given as a path, without y")
         labels, names = Labels.parse(y)
-        return make_dataset(context, Inputs.of(X, self._kind), names, groups), labels
+        dataset = make_dataset(context, Inputs.of(X, self._kind), names, groups)
+        if labels.form != "single":
+            lib.efv_dataset_set_multilabel(dataset)
+        return dataset, labels
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

@@ -208,16 +208,19 @@ class Inputs:
         return boxes.ctypes.data, boxes.size // 4
 
 
-def open_dataset(
-    context: Context, path: StrPath, split: str | None, groups: object, boxes: bool
-) -> DatasetHandle:
-    """Read a folder of class folders, a manifest or a VOC root."""
-    if groups is not None and not isinstance(groups, str):
+def open_dataset(context: Context, path: StrPath, **options: Any) -> DatasetHandle:
+    """Read a folder of class folders, a manifest or a VOC root, with efv_dataset_options."""
+    if not isinstance(options.get("groups"), str | None):
         raise ValueError("the groups of a folder or manifest are 'subfolder' or 'column'")
-    texts = (None if text is None else c_text(text) for text in (split, groups))
+    fields = {
+        name: bool(value) if name in ("boxes", "multilabel") else c_text(value)
+        for name, value in options.items()
+        if value is not None
+    }
     dataset = DatasetHandle()
-    options = DatasetOptions(*texts, boxes)
-    context.call_long(lib.efv_dataset_open, c_text(path), byref(options), byref(dataset))
+    context.call_long(
+        lib.efv_dataset_open, c_text(path), byref(DatasetOptions(**fields)), byref(dataset)
+    )
     return dataset
 
 

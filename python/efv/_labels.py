@@ -88,7 +88,7 @@ class Labels:
         return [index[name_of(name)] for name in model.classes]
 
     def present(self, predicted: list[list[int]]) -> Any:
-        """Turn rows of indices into the form of y. An empty row is an input that failed."""
+        """Turn rows of indices into the form of y. An empty row has no class, or failed."""
         if self.form == "lists":
             return [self.classes[row].tolist() for row in predicted]
         if self.form == "indicator":

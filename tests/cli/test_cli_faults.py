@@ -22,6 +22,7 @@ from cli_support import (
     shared,
     wait_until,
 )
+from sklearn.datasets import load_svmlight_file
 
 
 @pytest.fixture
@@ -58,7 +59,14 @@ def test_encode_goes_on_with_rows_aligned(image_model, images, damaged):
     np.testing.assert_array_equal(np.load("out.npy"), expected)
     run("encode", image_model, "data", "-o", "out.svm", status=1)
     lines = Path("out.svm").read_text().splitlines()
-    assert [index for index, line in enumerate(lines) if "nan" in line] == [6, 12]
+    assert [index for index, line in enumerate(lines) if line.startswith("#")] == [6, 12]
+    vectors, labels = load_svmlight_file("out.svm")
+    np.testing.assert_array_equal(vectors.toarray().astype("f"), np.delete(expected, [6, 12], 0))
+    assert labels.tolist() == [1] * 5 + [2] * 4 + [3] * 4
+    run("encode", image_model, "data/pebbles", "-o", "unlabelled.svm", status=1)
+    vectors, labels = load_svmlight_file("unlabelled.svm")
+    np.testing.assert_array_equal(vectors.toarray().astype("f"), expected[5:10])
+    assert not labels.any()
 
 
 def test_extract_goes_on(damaged):

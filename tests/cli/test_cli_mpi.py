@@ -125,6 +125,21 @@ def test_a_bad_input_on_another_rank_keeps_its_row(sets, set_model):
     assert (team.stdout, messages(team)) == (alone.stdout, messages(alone))
 
 
+@pytest.mark.parametrize("variable", ["PMI_SIZE", "SLURM_STEP_NUM_TASKS"])
+def test_the_launcher_of_another_mpi_is_refused(variable, sets, set_model, monkeypatch):
+    """Such a launcher leaves only its own variables, which Open MPI does not read."""
+    arguments = ("predict", set_model, sets)
+    alone = run(*arguments).stdout
+    monkeypatch.setenv(variable, "2")
+    result = run(*arguments, "--mpi", status=1)
+    assert result.stdout == ""
+    (message,) = messages(result)
+    assert "2 processes were started" in message
+    assert together(1, *arguments).stdout == alone
+    monkeypatch.setenv(variable, "1")
+    assert run(*arguments, "--mpi").stdout == alone
+
+
 def test_a_killed_rank_damages_nothing_and_the_run_resumes(many_sets):
     arguments = ("train", many_sets, "-k", 16, "--iterations", 100, "--tolerance", 0, "-o")
     together(2, *arguments, "whole.efv")

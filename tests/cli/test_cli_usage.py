@@ -32,14 +32,15 @@ def test_help_shows_defaults_and_recipes():
     text = run("train", "-h").stdout
     for expected in ("-k, --components", "--[no-]l2", "--threads N", "(default: ", "paper-sift"):
         assert expected in text
+    assert "--label-column" in text
 
 
 def test_manual_and_docs_name_every_command_and_option():
-    options = set()
+    options = set(re.findall(r"--([\w-]+)", run("help", "data").stdout))
     for name in COMMANDS:
         own = run(name, "--help").stdout.split("Main settings")[0]
         options |= set(re.findall(r"^  (?:-\w,|   ) --(?:\[no-\])?([\w-]+)", own, re.MULTILINE))
-    assert {"output", "threads", "top"} <= options
+    assert {"output", "threads", "top", "label-column"} <= options
     for path in (ROOT / "cli" / "efv.1", ROOT / "docs" / "cli.md"):
         text = path.read_text().replace("\\-", "-")
         assert [name for name in COMMANDS if name not in text] == []

@@ -59,7 +59,7 @@ static size_t decide(const efv_head *head, const float *scores) {
     size_t positive = 0;
     for (size_t i = 0; head->multilabel && i < head->class_count; i++)
         positive += scores[i] > 0;
-    return EFV_MAX(positive, 1);
+    return head->multilabel ? positive : 1;
 }
 
 static bool describe(const efv_head *head, json_t *header) {

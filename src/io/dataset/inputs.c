@@ -21,9 +21,13 @@ efv_status efv_dataset_open_inputs(efv_context *context, const char *path,
                                    efv_dataset **dataset) {
     options = options ? options : &(efv_dataset_options){0};
     efv_manifest_kind manifest;
-    EFV_TRY(efv_find_manifest_kind(context, path, &manifest));
+    EFV_TRY(efv_find_manifest_kind(context, path, options, &manifest));
+    /* Naming a column says that the path is a manifest. */
     if (options->label_column || (options->path_column && !manifest))
         manifest = options->label_column ? EFV_MANIFEST_WITH_LABELS : EFV_MANIFEST_OF_PATHS;
+    if (manifest && efv_is_folder(path))
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "%s is a folder, but only a manifest has columns",
+                        path);
     efv_path voc_root = "", split_folder;
     efv_dataset_options unsplit = *options;
     if (options->split && efv_is_folder(path)) {

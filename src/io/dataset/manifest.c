@@ -59,7 +59,8 @@ static efv_manifest_kind kind_of(const efv_manifest_header *header, const efv_cs
     return others > 1 && flags >= others ? EFV_MANIFEST_WITH_LABELS : EFV_MANIFEST_OF_PATHS;
 }
 
-efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_manifest_kind *kind) {
+efv_status efv_find_manifest_kind(efv_context *context, const char *path,
+                                  const efv_dataset_options *options, efv_manifest_kind *kind) {
     *kind = EFV_NO_MANIFEST;
     struct stat status;
     if (!efv_is_one_of(efv_path_ending(path), "csv tsv") || stat(path, &status) != 0 ||
@@ -73,11 +74,10 @@ efv_status efv_find_manifest_kind(efv_context *context, const char *path, efv_ma
         return EFV_OK;
     EFV_OWNED(efv_csv) csv = NULL;
     efv_csv_row row;
-    const efv_dataset_options detect = {0};
-    EFV_TRY(efv_find_manifest_header(context, path, start, &detect, &csv, &row));
+    EFV_TRY(efv_find_manifest_header(context, path, start, options, &csv, &row));
     if (!csv)
         return EFV_OK;
-    const efv_manifest_header header = efv_read_manifest_header(&row, &detect);
+    const efv_manifest_header header = efv_read_manifest_header(&row, options);
     const efv_status next = efv_csv_next(context, csv, &row);
     *kind = kind_of(&header, &row);
     return next == EFV_ERROR_INPUT ? EFV_OK : next;

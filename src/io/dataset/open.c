@@ -94,9 +94,10 @@ static efv_status add_file_or_folder(efv_context *context, efv_dataset *dataset,
 
 efv_status efv_dataset_add_path(efv_context *context, efv_dataset *dataset, const char *path) {
     efv_manifest_kind kind;
-    EFV_TRY(efv_find_manifest_kind(context, path, &kind));
+    const efv_dataset_options detect = {0};
+    EFV_TRY(efv_find_manifest_kind(context, path, &detect, &kind));
     if (kind != EFV_NO_MANIFEST)
-        return efv_read_manifest(context, path, false, &(efv_dataset_options){0}, dataset);
+        return efv_read_manifest(context, path, false, &detect, dataset);
     const size_t first = dataset->count;
     EFV_TRY(add_file_or_folder(context, dataset, path));
     return efv_expand_sets(context, dataset, first);

@@ -62,6 +62,10 @@ static efv_status write_failure(efv_context *context, size_t item, efv_status st
     vector_file *file = ((efv_encoding_job *)job)->user;
     if (!file->fail || !file->fail(file->user, item, context->message))
         return status;
+    /* LIBSVM would learn from NaN under a label without complaint. A comment keeps the line. */
+    static const char comment[] = "# this input failed\n";
+    if (file->format == EFV_FORMAT_LIBSVM && file->labels)
+        return efv_output_write(context, file->output, comment, strlen(comment));
     float *missing;
     EFV_SCRATCH(context, missing, file->dimension);
     for (size_t i = 0; i < file->dimension; i++)
@@ -82,26 +86,22 @@ static bool names_are_numbers(const efv_labels *labels, long *numbers) {
     return true;
 }
 
-/* Both lists of names are in byte order. */
-static bool model_knows_names(const efv_model *model, const efv_labels *labels, long *numbers) {
-    size_t found = 0;
-    for (size_t i = 0; i < efv_model_class_count(model) && found < labels->class_count; i++)
-        if (strcmp(efv_model_class_name(model, i), labels->class_names[found]) == 0)
-            numbers[found++] = (long)i + 1;
-    return found == labels->class_count;
-}
-
 /* Prefers numbers that do not depend on which classes happen to be present. */
 static efv_status number_classes(efv_context *context, const efv_model *model, vector_file *file) {
     const efv_labels *labels = file->labels;
     EFV_SCRATCH(context, file->numbers, labels->class_count);
     if (names_are_numbers(labels, file->numbers))
         return EFV_OK;
-    const bool known = model_knows_names(model, labels, file->numbers);
+    size_t *places;
+    EFV_SCRATCH(context, places, labels->class_count);
+    EFV_TRY(
+        efv_model_find_classes(context, model, labels->class_names, labels->class_count, places));
+    bool known = true;
+    for (size_t i = 0; i < labels->class_count; i++)
+        known &= places[i] != SIZE_MAX;
     char legend[EFV_MESSAGE_SIZE / 2] = "";
     for (size_t i = 0; i < labels->class_count; i++) {
-        if (!known)
-            file->numbers[i] = (long)i + 1;
+        file->numbers[i] = (long)(known ? places[i] : i) + 1;
         const size_t used = strlen(legend);
         snprintf(legend + used, sizeof legend - used, "%s%ld %s", i ? ", " : "", file->numbers[i],
                  labels->class_names[i]);

@@ -101,8 +101,9 @@ static efv_status crossval(efv_context *context, const efv_settings *settings,
         context->phase = NULL;
         EFV_TRY(status);
     }
-    return efv_summarise(context, &v.labels, v.scores, corpus->inputs, corpus->members, figures,
-                         v.fold_count, evaluation);
+    const efv_scores scores = {corpus->count, corpus->members, v.scores, v.labels.multilabel};
+    return efv_summarise(context, &v.labels, &scores, corpus->inputs, figures, v.fold_count,
+                         evaluation);
 }
 
 efv_status efv_measure_folds(efv_context *context, const efv_settings *settings,

@@ -27,7 +27,7 @@ static efv_status keep_row(efv_context *context, size_t item, const void *row, v
 
 efv_status efv_score_all(efv_context *context, const efv_model *model, const efv_input *inputs,
                          const size_t *listed, size_t count, efv_scores *scores) {
-    *scores = (efv_scores){0};
+    *scores = (efv_scores){.multilabel = efv_model_is_multilabel(model)};
     EFV_TRY(efv_scores_reserve(context, count, efv_model_class_count(model), &scores->values));
     EFV_SCRATCH(context, scores->inputs, count);
     /* Listed inputs have been read before, so none should fail now. */

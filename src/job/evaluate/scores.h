@@ -5,8 +5,9 @@
 
 typedef struct efv_scores {
     size_t count;
-    size_t *inputs; /* the index of each row's input */
-    float *values;  /* count x classes */
+    size_t *inputs;  /* the index of each row's input */
+    float *values;   /* count x classes */
+    bool multilabel; /* the model answers with the classes above zero, and not with the best */
 } efv_scores;
 
 /* Room for `count` rows in scratch memory of the caller's scope, if the memory allowed has it. */

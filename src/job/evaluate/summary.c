@@ -44,12 +44,13 @@ typedef struct tally {
     size_t predicted, right;
 } tally;
 
-static void count_row(const efv_labels *labels, size_t row, const float *scores, tally *tallies,
+static void count_row(const efv_labels *labels, size_t row, const efv_scores *all, tally *tallies,
                       summary *s) {
+    const float *scores = all->values + row * labels->class_count;
     const size_t best = efv_best_class(scores, labels->class_count);
     for (size_t k = 0; k < labels->class_count; k++) {
         const int target = efv_target(labels, row, k);
-        const bool predicted = k == best || (labels->multilabel && scores[k] > 0);
+        const bool predicted = all->multilabel ? scores[k] > 0 : k == best;
         s->classes[k].count += target > 0;
         tallies[k].predicted += predicted && target != 0;
         tallies[k].right += predicted && target > 0;
@@ -63,13 +64,13 @@ static void count_row(const efv_labels *labels, size_t row, const float *scores,
 static double ratio(double part, size_t whole) { return whole ? part / (double)whole : NAN; }
 
 static efv_status measure_classes(efv_context *context, const efv_labels *labels,
-                                  const float *scores, summary *s) {
+                                  const efv_scores *scores, summary *s) {
     tally *tallies;
     EFV_SCRATCH_ZEROED(context, tallies, labels->class_count);
     for (size_t k = 0; k < labels->class_count; k++)
         EFV_ASSIGN(s->classes[k].name, efv_pool_text(context, &s->pool, labels->class_names[k]));
     for (size_t row = 0; row < labels->count; row++)
-        count_row(labels, row, scores + row * labels->class_count, tallies, s);
+        count_row(labels, row, scores, tallies, s);
     double recalls = 0, curve[EFV_CURVE_POINTS];
     size_t present = 0;
     for (size_t k = 0; k < labels->class_count; k++) {
@@ -78,7 +79,7 @@ static efv_status measure_classes(efv_context *context, const efv_labels *labels
         figures->recall = ratio((double)tallies[k].right, figures->count);
         figures->ap = NAN;
         if (labels->multilabel)
-            EFV_TRY(efv_average_precision(context, labels, scores, k, &figures->ap, curve));
+            EFV_TRY(efv_average_precision(context, labels, scores->values, k, &figures->ap, curve));
         if (!isnan(figures->ap))
             EFV_ASSIGN(figures->curve, efv_pool_copy(context, &s->pool, curve, sizeof curve));
         present += figures->count > 0;
@@ -106,10 +107,12 @@ static efv_status describe_mistake(efv_context *context, const efv_labels *label
     EFV_ASSIGN(mistake->truth, efv_pool_text(context, pool, truth));
 
     mistake->index = members[mistake->index];
-    const char *path = inputs[mistake->index].path;
-    if (path) {
-        EFV_TRY(efv_as_utf8(context, path, &path));
-        EFV_ASSIGN(mistake->path, efv_pool_text(context, pool, path));
+    const efv_input *input = &inputs[mistake->index];
+    if (input->path) {
+        char name[EFV_PATH_SIZE + 32];
+        snprintf(name, sizeof name, input->set ? "%s#%zu" : "%s", input->path, input->set - 1);
+        EFV_TRY(efv_as_utf8(context, name, &mistake->path));
+        EFV_ASSIGN(mistake->path, efv_pool_text(context, pool, mistake->path));
     }
     return EFV_OK;
 }
@@ -131,9 +134,8 @@ static efv_status take_folds(efv_context *context, const efv_fold_figures *folds
     return EFV_OK;
 }
 
-efv_status efv_summarise(efv_context *context, const efv_labels *labels, const float *scores,
-                         const efv_input *inputs, const size_t *members,
-                         const efv_fold_figures *folds, size_t fold_count,
+efv_status efv_summarise(efv_context *context, const efv_labels *labels, const efv_scores *scores,
+                         const efv_input *inputs, const efv_fold_figures *folds, size_t fold_count,
                          efv_evaluation **evaluation) {
     EFV_SCOPE(context);
     const size_t classes = labels->class_count;
@@ -149,7 +151,8 @@ efv_status efv_summarise(efv_context *context, const efv_labels *labels, const f
                          .mistakes = s->mistakes};
     EFV_TRY(measure_classes(context, labels, scores, s));
     for (size_t i = 0; i < s->view.mistake_count; i++)
-        EFV_TRY(describe_mistake(context, labels, inputs, members, &s->pool, &s->mistakes[i]));
+        EFV_TRY(
+            describe_mistake(context, labels, inputs, scores->inputs, &s->pool, &s->mistakes[i]));
     return folds ? take_folds(context, folds, s)
-                 : efv_headline_metric(context, labels, scores, &s->view.metric);
+                 : efv_headline_metric(context, labels, scores->values, &s->view.metric);
 }

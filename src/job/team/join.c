@@ -9,6 +9,18 @@ static const efv_module_info mpi = {
     "from source",
     "install the MPI that efv was built with, as by apt install openmpi-bin"};
 
+/* Under the launcher of another MPI, each process takes itself for the only one. */
+static efv_status check_launcher(efv_context *context, size_t size) {
+    const char *launched =
+        getenv("OMPI_COMM_WORLD_SIZE") ?: getenv("PMI_SIZE") ?: getenv("SLURM_STEP_NUM_TASKS");
+    if (size == 1 && launched && strtol(launched, NULL, 10) > 1)
+        return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE,
+                        "%s processes were started, but MPI finds this one alone; use the mpirun "
+                        "of the MPI that efv was built with",
+                        launched);
+    return EFV_OK;
+}
+
 efv_status efv_context_join_mpi(efv_context *context, size_t *rank, size_t *size) {
     const void *module;
     efv_team team;
@@ -19,6 +31,7 @@ efv_status efv_context_join_mpi(efv_context *context, size_t *rank, size_t *size
     efv_context_join(context, &team);
     *rank = team.rank;
     *size = team.size;
+    EFV_TRY(check_launcher(context, team.size));
     if (!efv_job_options_of(context)->threads_chosen)
         context->threads = host.cores;
     if (!efv_job_options_of(context)->memory_chosen)

@@ -131,6 +131,7 @@ EFV_API void efv_context_join(efv_context *context, const efv_team *team);
 /* Starts MPI, which a process can do once, and joins the team of all that mpirun started. Set the
  * options of the run first: "threads" and "memory", where left at "auto", are divided among the
  * processes of a machine, and all then use the least memory and oldest instruction set among them.
+ * A process that was started by the launcher of another MPI than efv's is refused.
  * @param[out] rank  this process's number, from 0
  * @param[out] size  how many processes there are. Both are set if MPI starts, even on failure. */
 EFV_API efv_status efv_context_join_mpi(efv_context *context, size_t *rank, size_t *size);
@@ -249,11 +250,23 @@ typedef struct efv_input {
     size_t box_count;
     const char *mask_path;
     efv_array mask;
+    size_t set; /* 0 for all of a file, or 1 + N for set N of a descriptor file that holds many */
 } efv_input;
 
 /* @param path  of a file, which need not exist
  * @return whether its ending makes it a descriptor file; any other is taken for an image. */
 EFV_API bool efv_is_descriptor_path(const char *path);
+
+/* Makes an input of each set of descriptors in one array.
+ * @param descriptors  the sets one after another, or padded to S x N x D
+ * @param offsets      S + 1 numbers of rows, rising from 0; or NULL
+ * @param lengths      S numbers of rows; or NULL. If both are NULL, `descriptors` is S x N x D, and
+ *                     rows of zeros that plainly pad a set are left out.
+ * @param[out] inputs  for efv_free; their arrays point into `descriptors`
+ * @param[out] count   S */
+EFV_API efv_status efv_split_sets(efv_context *context, const efv_array *descriptors,
+                                  const efv_array *offsets, const efv_array *lengths,
+                                  efv_input **inputs, size_t *count);
 
 /* Inputs in order, with their labels and groups if they have any. */
 typedef struct efv_dataset efv_dataset;
@@ -262,6 +275,11 @@ typedef struct efv_dataset_options {
     const char *split;  /* of a VOC root or manifest: "trainval", "test", ... */
     const char *groups; /* NULL, "subfolder" or "column" */
     bool boxes;         /* take a VOC root's bounding boxes as masks */
+    /* The names of a manifest's columns, or NULL to detect them. `label_column` may list several
+     * columns of 0 and 1, with commas between them. */
+    const char *path_column, *label_column, *group_column;
+    bool multilabel;             /* even if no input has two labels */
+    const char *label_separator; /* between the labels in one cell; NULL means "|" */
 } efv_dataset_options;
 
 /* Reads labelled data.
@@ -272,7 +290,7 @@ EFV_API efv_status efv_dataset_open(efv_context *context, const char *path,
                                     const efv_dataset_options *options, efv_dataset **dataset);
 
 /* Reads inputs that need have no labels.
- * @param path           as for efv_dataset_add_path or, with a split, a VOC root
+ * @param path           as for efv_dataset_add_path or, with a split, for efv_dataset_open
  * @param options        NULL for none
  * @param[out] labelled  NULL if labels are not wanted; else whether `path` was labelled data, whose
  *                       labels have then been read too
@@ -295,7 +313,10 @@ EFV_API efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset,
                                    const efv_input *input, const char *const *labels,
                                    size_t label_count, const char *group);
 
-/* Adds inputs without labels.
+/* @param dataset  whose inputs may then have no label or several, even if none has two */
+EFV_API void efv_dataset_set_multilabel(efv_dataset *dataset);
+
+/* Adds inputs without labels. A file of many sets gives an input for each.
  * @param dataset  to add to
  * @param path     a file, a manifest that lists files, or a folder, which gives every image and
  *                 descriptor file below it in sorted order */
@@ -438,6 +459,14 @@ EFV_API size_t efv_model_class_count(const efv_model *model);
  * @return its name. */
 EFV_API const char *efv_model_class_name(const efv_model *model, size_t index);
 
+/* Looks up classes by name, in whichever Unicode form the names are spelled.
+ * @param model         whose classes are searched
+ * @param names         to look for
+ * @param count         of the names
+ * @param[out] indices  each name's class, or SIZE_MAX if the model has none of that name */
+EFV_API efv_status efv_model_find_classes(efv_context *context, const efv_model *model,
+                                          const char *const *names, size_t count, size_t *indices);
+
 /* @return whether `model` may give an input any number of classes, and not exactly one. */
 EFV_API bool efv_model_is_multilabel(const efv_model *model);
 
@@ -473,7 +502,8 @@ EFV_API efv_status efv_predict(efv_context *context, const efv_model *model,
 
 /* @param index        of the input
  * @param predictions  its classes, best first; NULL if it has failed
- * @param count        of the predictions: at least one, or 0 if it has failed
+ * @param count        of the predictions, or 0 if it has failed. An input of no class has one,
+ *                     whose label is NULL.
  * @param failure      why it has failed, or NULL
  * @return false to cancel the job. */
 typedef bool efv_prediction_writer(void *user, size_t index, const efv_prediction *predictions,
@@ -510,7 +540,7 @@ EFV_API efv_status efv_score_each(efv_context *context, const efv_model *model,
 /* @param scores        one row of efv_score
  * @param[out] ranking  the indices of all the classes, best first
  * @return how many of them are predicted: one, or for a multi-label model those that score above
- * zero, and at least one. */
+ * zero, which may be none. */
 EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking);
 
 /* @param index    of an input that cannot be read
@@ -519,8 +549,10 @@ EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ran
 typedef bool efv_failure_handler(void *user, size_t index, const char *message);
 
 typedef enum efv_vector_format {
-    EFV_FORMAT_NPY,   /* float32, count x efv_model_dimension; a failed input's row is NaN */
-    EFV_FORMAT_LIBSVM /* a line of text for each input */
+    EFV_FORMAT_NPY, /* float32, count x efv_model_dimension; a failed input's row is NaN */
+    /* A line of text for each input. That of a failed input is NaN too or, where there are labels,
+     * a comment that starts with "#". */
+    EFV_FORMAT_LIBSVM
 } efv_vector_format;
 
 /* Writes the vectors of efv_encode to a file, unless every input fails. In a team, rank 0 writes.
@@ -579,8 +611,9 @@ typedef struct efv_fold_figures {
 
 /* An input that was given a class that it is not of. */
 typedef struct efv_mistake {
-    size_t index;      /* in the data set */
-    const char *path;  /* with \xNN for a byte that is not UTF-8; NULL for an array */
+    size_t index; /* in the data set */
+    /* NULL for an array. A byte that is not UTF-8 is \xNN, and set N of a file adds "#N". */
+    const char *path;
     const char *truth; /* its labels, joined by ", " */
     const char *predicted;
     float score; /* of the predicted class */

@@ -35,6 +35,9 @@ struct efv_context {
     struct efv_throttle *throttle; /* set while a worker runs a task of a map */
     size_t held, borrowed;         /* bytes of that task, as base/throttle.h counts them */
 
+    void *cache; /* what a job keeps for all its workers, such as open files */
+    void (*free_cache)(void *cache);
+
     char message[EFV_MESSAGE_SIZE];
 };
 
@@ -75,6 +78,9 @@ efv_status efv_check_cancelled(efv_context *context);
 /* Both are silent on a worker's context. */
 void efv_progress(efv_context *context, const char *stage, size_t done, size_t total);
 void efv_notice(efv_context *context, const char *format, ...) EFV_PRINTF(2);
+
+/* Called when a job ends, so that the next one reads its files afresh. */
+void efv_drop_cache(efv_context *context);
 
 /* Seconds on a monotonic clock. */
 double efv_now(void);

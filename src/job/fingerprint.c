@@ -56,7 +56,7 @@ static uint64_t hash_path(uint64_t hash, const char *path) {
 
 efv_status efv_hash_input(efv_context *context, const efv_input *input, uint64_t *hash) {
     if (input->kind == EFV_INPUT_FILE)
-        *hash = hash_path(*hash, input->path);
+        *hash = hash_path(*hash + input->set, input->path);
     else
         EFV_TRY(hash_array(context, &input->array, hash));
     *hash = hash_path(*hash, input->mask_path);

@@ -8,6 +8,7 @@
 typedef struct classifier {
     efv_head head;
     double c;
+    size_t least_labels; /* that it answers, even if no score is above zero */
 } classifier;
 
 static void release(efv_head *head) {
@@ -27,6 +28,7 @@ static efv_status make_room(efv_context *context, const char *const *names, size
     EFV_ASSIGN(head, efv_allocate(context, sizeof(classifier), true));
     *made = head;
     *head = (efv_head){.kind = &efv_classifier, .dimension = dimension, .multilabel = multilabel};
+    ((classifier *)head)->least_labels = !multilabel;
     EFV_NEW(context, head->class_names, classes);
     for (; head->class_count < classes; head->class_count++)
         EFV_ASSIGN(head->class_names[head->class_count],
@@ -59,11 +61,14 @@ static size_t decide(const efv_head *head, const float *scores) {
     size_t positive = 0;
     for (size_t i = 0; head->multilabel && i < head->class_count; i++)
         positive += scores[i] > 0;
-    return EFV_MAX(positive, 1);
+    return EFV_MAX(positive, ((const classifier *)head)->least_labels);
 }
 
 static bool describe(const efv_head *head, json_t *header) {
-    return json_object_set_new(header, "c", efv_json_number(((const classifier *)head)->c)) == 0;
+    const classifier *own = (const classifier *)head;
+    return json_object_set_new(header, "c", efv_json_number(own->c)) == 0 &&
+           json_object_set_new(header, "least_labels",
+                               json_integer((json_int_t)own->least_labels)) == 0;
 }
 
 /* Whether it has `rows` x `columns` finite floats in C order. */
@@ -103,6 +108,8 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
     memcpy((*head)->weights, weights->data, count * dimension * sizeof(float));
     memcpy((*head)->biases, biases->data, count * sizeof(float));
     ((classifier *)*head)->c = json_number_value(json_object_get(header, "c"));
+    ((classifier *)*head)->least_labels |=
+        json_integer_value(json_object_get(header, "least_labels")) == 1;
     return EFV_OK;
 }
 

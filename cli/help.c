@@ -7,7 +7,7 @@ enum { WIDTH = 100, HELP_COLUMN = 30 };
 
 /* A command's help shows these; "efv help settings" shows all. */
 static const char main_settings[] =
-    " recipe descriptor family components pca normalizer power l2 seed cardinality ";
+    " recipe descriptor family components pca power l2 seed cardinality ";
 
 /* The cursor is at `indent`, which is also where further lines start. */
 static void print_wrapped(const char *text, int indent) {

@@ -37,7 +37,7 @@
 extern "C" {
 #endif
 
-#define EFV_VERSION "0.1.0"
+#define EFV_VERSION "0.2.0"
 #define EFV_API __attribute__((visibility("default")))
 
 typedef enum efv_status {

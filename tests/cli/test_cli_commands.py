@@ -226,5 +226,5 @@ def test_explain_sums_to_the_score_and_paints_the_right_places(image_model, samp
 def test_explain_draws_any_image(image_model, size):
     noise = np.random.default_rng(0).integers(0, 4096, size[::-1], dtype=np.uint16)
     Image.fromarray(noise).save("odd.png")
-    run("explain", image_model, "odd.png", "-o", "why.png")
+    run("explain", image_model, "odd.png", "--range", "0,4095", "-o", "why.png")
     assert 128 <= max(Image.open("why.png").size) <= 2048

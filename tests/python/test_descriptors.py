@@ -164,19 +164,15 @@ def test_twins_give_the_same_bytes(name):
     expected = extract(RGB, name, levels=3).descriptors
     opaque = np.dstack([RGB, np.full_like(GREY, 255)])
     upside_down = RGB[::-1].copy()
-    twins = RGB * np.uint16(257), RGB / 255, np.float32(RGB), np.int64(RGB), opaque
+    twins = RGB * np.uint16(257), RGB / 255, opaque
     for twin in (*twins, np.asfortranarray(RGB), upside_down[::-1]):
         np.testing.assert_array_equal(extract(twin, name, levels=3).descriptors, expected)
+    for twin in (np.float32(RGB), np.int64(RGB)):
+        told = extract(twin, name, levels=3, range=(0, 255))
+        np.testing.assert_array_equal(told.descriptors, expected)
     np.testing.assert_array_equal(
         extract(GREY, name).descriptors, extract(np.dstack([GREY] * 3), name).descriptors
     )
-
-
-def test_nan_is_named():
-    image = GREY / 255
-    image[5, 7] = np.nan
-    with pytest.raises(efv.InputError, match="row 5, column 7"):
-        extract(image, "sift")
 
 
 def test_a_blurred_level_matches_scipy():

@@ -338,7 +338,8 @@ def test_twelve_bits_in_sixteen_classify_as_their_twins(image_paths, image_class
     names = [f"{index}.{'png' if index % 2 else 'tif'}" for index in range(len(twins))]
     for name, twin in zip(names, twins):
         Image.fromarray(twin.astype(np.uint16) * 16).save(name)
-    assert_array_equal(image_classifier.predict(names), image_classifier.predict(twins))
+    told = efv.ImageClassifier.from_model(image_classifier.model_, range=(0, 4095))
+    assert_array_equal(told.predict(names), image_classifier.predict(twins))
 
 
 def test_odd_images_give_finite_vectors_with_a_colour_recipe(images):

@@ -37,8 +37,8 @@ static bool is_listed(const char *cell, const char *list) {
         if (strncasecmp(list, cell, length) == 0 &&
             strchr(",", list[length + strspn(list + length, " ")]))
             return true;
-        list = strchr(list, ',');
-        list += list != NULL;
+        const char *comma = strchr(list, ',');
+        list = comma ? comma + 1 : NULL;
     }
     return false;
 }

@@ -2,6 +2,7 @@
 #
 #   make          build/efv and the libraries
 #   make demo     train and evaluate on generated textures
+#   make networks ONNX Runtime, and small.onnx and large.onnx in build/networks
 #   make test     the C, command-line, Python and documentation tests
 #   make lint     clang-format, clang-tidy, ruff and mypy
 #   make bench    time efv beside its peers; options go in ARGS
@@ -19,7 +20,7 @@ JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
 CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
 C_FILES = $(shell find bench cli demo examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo test lint bench wheel install clean configure-tests build-tests
+.PHONY: all demo networks test lint bench wheel install clean configure-tests build-tests
 .NOTPARALLEL:
 
 all:
@@ -32,6 +33,15 @@ demo: all
 	build/efv-sample build/demo
 	build/efv train build/demo/train -o build/demo/model.efv
 	build/efv evaluate build/demo/model.efv build/demo/test
+
+networks: all $(VENV)/has-network build/networks/small.onnx build/networks/large.onnx
+	ln -sf $(abspath $(VENV))/lib/python3*/site-packages/onnxruntime/capi/libonnxruntime.so.* build/libonnxruntime.so
+
+build/networks/small.onnx: NETWORK = efficientnet_b0.ra_in1k
+build/networks/large.onnx: NETWORK = vit_small_patch14_dinov2.lvd142m --size 224
+build/networks/%.onnx: | all $(VENV)/has-export
+	mkdir -p $(@D)
+	PYTHONPATH=python $(VENV)/bin/python -m efv.export $(NETWORK) -o $@
 
 configure-tests:
 	@scripts/install-packages build test
@@ -53,7 +63,7 @@ lint: configure-tests $(VENV)/has-dev
 	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build $(filter %.c,$(C_FILES))
 
-bench: build-tests $(VENV)/has-bench
+bench: build-tests networks $(VENV)/has-bench
 	PYTHONPATH=python $(VENV)/bin/python -m bench $(ARGS)
 
 wheel: $(VENV)/has-dev
@@ -71,6 +81,11 @@ $(VENV)/has-dev: requirements-dev.txt
 $(VENV)/has-bench: bench/requirements.txt
 $(VENV)/has-%: | $(VENV)/bin/pip
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $^
+	@touch $@
+
+# These install an optional extra of pyproject.toml, without building the package itself.
+$(VENV)/has-network $(VENV)/has-export: $(VENV)/has-%: pyproject.toml | $(VENV)/bin/pip
+	sed -n 's/^$* = \[\(.*\)\]/\1/p' $< | tr -d , | xargs $(VENV)/bin/pip install --quiet --disable-pip-version-check numpy
 	@touch $@
 
 $(VENV)/bin/pip:

@@ -49,12 +49,15 @@ def seconds(work: Work, clock: Callable[[], float] = time.process_time) -> float
     return clock() - start
 
 
-def race(*contenders: Work, clock: Callable[[], float] = time.process_time) -> list[float]:
+def race(
+    *contenders: Work, clock: Callable[[], float] = time.process_time, least_rounds: int = 1
+) -> list[float]:
     """The least time of each. They take turns, so that a drift in the machine's speed meets all,
     and each turn has two runs, so that the second finds its own data in the caches."""
     least = [float("inf")] * len(contenders)
-    start = clock()
-    while clock() - start < RACE_SECONDS:
+    start, rounds = clock(), 0
+    while clock() - start < RACE_SECONDS or rounds < least_rounds:
+        rounds += 1
         for index, work in enumerate(contenders):
             least[index] = min(least[index], seconds(work, clock), seconds(work, clock))
     return least

@@ -63,7 +63,7 @@ struct cli_run {
     char **operands;
     size_t operand_count;
     efv_settings *settings;
-    const char *recipe;                       /* as given, or NULL */
+    const char *recipe, *network;             /* as given, or NULL */
     const char *adjustments[CLI_ADJUSTMENTS]; /* values, or NULL */
     bool settings_given, memory_given;
     size_t top; /* --top, or 0 */

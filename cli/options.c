@@ -116,6 +116,8 @@ static void apply(cli_run *run, const struct form *form, const char *argument) {
                      form->name);
         if (strcmp(name, "recipe") == 0)
             run->recipe = value;
+        if (strcmp(name, "network") == 0)
+            run->network = value;
         run->settings_given |= adjustment == CLI_ADJUSTMENTS;
         cli_check(run, efv_settings_set(run->context, run->settings, name, value));
     } else if (!cli_takes(run->command, (cli_option)(form->option - own_options))) {

@@ -51,7 +51,8 @@ void cli_protect_inputs(cli_run *run, const char *const *outputs, size_t count) 
         if (identify(outputs[i], file))
             json_object_set_new(old, file, json_string_nocheck(outputs[i]));
     const char *list = run->options[CLI_LIST];
-    const char *const named[] = {run->model_path, recipe_file(run), run->options[CLI_MASK],
+    const char *const named[] = {run->model_path, recipe_file(run), run->network,
+                                 run->options[CLI_MASK],
                                  list && strcmp(list, "-") == 0 ? "/dev/stdin" : list};
     for (size_t i = 0; i < CLI_COUNT(named); i++)
         protect(run, old, named[i]);

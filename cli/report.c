@@ -36,6 +36,8 @@ static void put_heading(FILE *page, const cli_run *run, const efv_evaluation *re
         put(page, ", on the split ", run->options[CLI_SPLIT], "");
     if (run->recipe)
         put(page, ", with the recipe ", run->recipe, "");
+    if (run->network)
+        put(page, ", over the network ", run->network, "");
     fprintf(page, ".</p>\n<div class=figures><div><b>%s</b>%s</div>",
             cli_percent(results->metric).text, cli_metric_title(results));
     if (!results->multilabel)

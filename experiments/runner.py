@@ -27,6 +27,26 @@ def images_below(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("[!.]*") if path.suffix in (".png", ".jpg"))
 
 
+def photographs_like(sources: list[Path], folder: Path) -> list[Path]:
+    """Some of the images, as JPEG files of the size that is timed."""
+    images = []
+    for index, source in enumerate(spread(sources, TIMED_IMAGES)):
+        images.append(folder / f"{index}.jpg")
+        with Image.open(source) as image:
+            ImageOps.fit(image.convert("RGB"), TIMED_SIZE).save(images[-1], quality=90)
+    return images
+
+
+def seconds_per_image(program: Path, model: Path, images: list[Path]) -> float:
+    """On one thread, without the time to start."""
+
+    def seconds(inputs: list[Path]) -> float:
+        command = [program, "predict", model, *inputs, "--threads", 1]
+        return min(process.run(command).cpu_seconds for _ in range(2))
+
+    return (seconds(images) - seconds(images[:1])) / (len(images) - 1)
+
+
 @dataclass(frozen=True)
 class Runner:
     program: Path
@@ -84,18 +104,10 @@ class Runner:
                 model, sources = self.model(preset(run.recipe)), self.data / "JPEGImages"
             else:
                 model, sources = self.train_on_sample(run, folder), self.data
-            images = []
-            for index, source in enumerate(spread(images_below(sources), TIMED_IMAGES)):
-                images.append(folder / f"{index}.jpg")
-                with Image.open(source) as image:
-                    ImageOps.fit(image.convert("RGB"), TIMED_SIZE).save(images[-1], quality=90)
-
-            def seconds(inputs: list[Path]) -> float:
-                command = [self.program, "predict", model, *inputs, "--threads", 1]
-                return min(process.run(command).cpu_seconds for _ in range(2))
+            images = photographs_like(images_below(sources), folder)
 
             return {
-                "image_seconds": (seconds(images) - seconds(images[:1])) / (len(images) - 1),
+                "image_seconds": seconds_per_image(self.program, model, images),
                 "model_bytes": model.stat().st_size,
             }
 

@@ -4,11 +4,16 @@ import os
 import shutil
 import signal
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 EFV = Path(os.environ.get("EFV", Path(__file__).parents[1] / "build" / "efv")).resolve()
+
+# The built program is not installed beside the package onnxruntime, so it must be told.
+(RUNTIME,) = Path(find_spec("onnxruntime").origin).parent.glob("capi/libonnxruntime.so.*")
+os.environ |= {"EFV_ONNXRUNTIME": str(RUNTIME), "ORT_DISABLE_TELEMETRY": "1"}
 
 
 def pytest_configure():

@@ -194,6 +194,13 @@ EFV_API void efv_settings_free(efv_settings *settings);
 EFV_API efv_status efv_settings_set(efv_context *context, efv_settings *settings, const char *name,
                                     const char *value);
 
+/* The same as setting "network", from memory.
+ * @param settings  those to change.
+ * @param bytes     the contents of an ONNX file, which are copied.
+ * @param size      how many there are. */
+EFV_API efv_status efv_settings_set_network(efv_context *context, efv_settings *settings,
+                                            const void *bytes, size_t size);
+
 /* Inputs --------------------------------------------------------------------------------------- */
 
 typedef enum efv_type {

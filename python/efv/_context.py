@@ -10,7 +10,15 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 from . import _errors
-from ._library import ContextHandle, Notice, Observer, Progress, SettingsHandle, lib
+from ._library import (
+    ContextHandle,
+    Notice,
+    Observer,
+    Progress,
+    SettingsHandle,
+    lib,
+    load_onnx_runtime,
+)
 from ._options import RUN_KEYWORDS, RUN_OPTIONS, SETTINGS, option_text
 
 T = TypeVar("T")
@@ -155,12 +163,27 @@ def apply(run: Run, brief: bool, function: Any, *arguments: object) -> None:
     idle.append(context)
 
 
+def _set_network(settings: SettingsHandle, network: Any) -> None:
+    """Take a path, the bytes of an ONNX file, or a Model that holds one."""
+    load_onnx_runtime()
+    if isinstance(network, str | os.PathLike):
+        apply(DEFAULT_RUN, False, lib.efv_settings_set, settings, b"network", option_text(network))
+        return
+    if hasattr(network, "arrays"):
+        network = network.arrays.get("network", b"")
+    data = memoryview(network).tobytes()
+    apply(DEFAULT_RUN, False, lib.efv_settings_set_network, settings, data, len(data))
+
+
 def settings_of(keywords: Mapping[str, Any]) -> SettingsHandle:
     """Gather the settings among some keywords."""
     handle = SettingsHandle()
     apply(DEFAULT_RUN, True, lib.efv_settings_new, byref(handle))
     for keyword, setting in SETTINGS.items():
-        if (value := keywords.get(keyword)) is not None:
+        value = keywords.get(keyword)
+        if value is not None and keyword == "network":
+            _set_network(handle, value)
+        elif value is not None:
             name, text = setting.name.encode(), option_text(value)
             apply(DEFAULT_RUN, True, lib.efv_settings_set, handle, name, text)
     return handle

@@ -25,6 +25,10 @@ class FailedInputsError(InputError):
         return f"{first} (and {len(others)} more: see .failures)" if others else first
 
 
+class UnavailableError(RuntimeError):
+    """A part that is loaded on demand is missing: CUDA, MPI or ONNX Runtime."""
+
+
 class Notice(UserWarning):
     """Something that the library did and the user should know, such as lowering K."""
 
@@ -39,7 +43,7 @@ EXCEPTIONS: dict[int, type[Exception]] = {
     INPUT: InputError,
     SYSTEM: OSError,
     MEMORY: MemoryError,
-    UNAVAILABLE: RuntimeError,
+    UNAVAILABLE: UnavailableError,
     CANCELLED: RuntimeError,
 }
 

@@ -74,7 +74,8 @@ class Estimator:
         """Wrap a model. Its settings become the `recipe`, so that a clone is fitted alike."""
         check_keywords(run_options, (*RUN_KEYWORDS, *ADJUSTABLE))
         model = model._adjusted({name: run_options.pop(name, None) for name in ADJUSTABLE})
-        return cls(recipe=model.info["recipe"], **run_options)._adopt(model)
+        network = model if "network" in model.arrays else None
+        return cls(recipe=model.info["recipe"], network=network, **run_options)._adopt(model)
 
     @classmethod
     def load(cls: type[E], path: StrPath, **run_options: Any) -> E:

@@ -5,6 +5,8 @@ import os
 import sys
 from collections.abc import Callable, Iterator
 from ctypes import CFUNCTYPE, POINTER, c_bool, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from functools import cache
+from importlib.util import find_spec
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, ClassVar
@@ -70,6 +72,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "settings_free": (None, _P),
     "settings_set": (_STATUS, _P, _P, _TEXT, _TEXT),
     "split_sets": (_STATUS, _P, _P, _P, _P, _P, _P),
+    "settings_set_network": (_STATUS, _P, _P, _P, _SIZE),
     "dataset_open": (_STATUS, _P, _TEXT, _P, _P),
     "dataset_new": (_STATUS, _P, _P),
     "dataset_free": (None, _P),
@@ -129,6 +132,16 @@ def _load() -> ctypes.CDLL:
 
 
 lib = _load()
+
+
+@cache
+def load_onnx_runtime() -> bool:
+    """Load the library of the package onnxruntime, wherever pip put it, so that efv finds it."""
+    package = find_spec("onnxruntime")
+    if not package or not package.origin or os.environ.get("EFV_ONNXRUNTIME"):
+        return False
+    libraries = Path(package.origin).parent.glob("capi/libonnxruntime.so.*")
+    return any(map(ctypes.CDLL, map(str, libraries)))
 
 
 def listed(function: Callable[..., Any], *arguments: object) -> Iterator[Any]:

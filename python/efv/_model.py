@@ -15,9 +15,18 @@ from numpy.typing import NDArray
 
 from ._arrays import describe, to_numpy, view
 from ._context import DEFAULT_RUN, Context, Run, apply, settings_of
-from ._errors import InputError
+from ._errors import InputError, UnavailableError
 from ._inputs import Inputs, StrPath
-from ._library import ModelHandle, NamedArray, Owned, ResultHandle, RowWriter, lib, listed
+from ._library import (
+    ModelHandle,
+    NamedArray,
+    Owned,
+    ResultHandle,
+    RowWriter,
+    lib,
+    listed,
+    load_onnx_runtime,
+)
 from ._options import c_text, option_text
 
 Rows = tuple[NDArray[np.float32], dict[int, str]]  # and the message of each that failed
@@ -58,14 +67,23 @@ class Model:
         return cls(handle)
 
     @classmethod
+    def _read(cls, function: Any, *arguments: object) -> "Model":
+        try:
+            return cls._made_by(Context(), function, *arguments)
+        except UnavailableError:  # It holds a network, and only now is the runtime worth loading.
+            if not load_onnx_runtime():
+                raise
+            return cls._made_by(Context(), function, *arguments)
+
+    @classmethod
     def load(cls, path: StrPath) -> "Model":
         """Read a model file."""
-        return cls._made_by(Context(), lib.efv_model_load, c_text(path))
+        return cls._read(lib.efv_model_load, c_text(path))
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Model":
         """Read the bytes of a model file."""
-        return cls._made_by(Context(), lib.efv_model_from_bytes, bytes(data), len(data))
+        return cls._read(lib.efv_model_from_bytes, bytes(data), len(data))
 
     @classmethod
     def _imported(

@@ -1,12 +1,10 @@
 #include "base/module.h"
 
 #include <dlfcn.h>
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-enum { MODULE_PATH_SIZE = 2 * EFV_PATH_SIZE };
 
 /* The folder of the program or library that holds this code. Unlike the name that the loader keeps,
  * that in the memory map never depends on the working directory or on argv[0]. */
@@ -29,27 +27,40 @@ static bool find_own_folder(char *folder) {
     return found;
 }
 
-static bool find_module(const char *name, char *path) {
-    char folder[EFV_PATH_SIZE];
+bool efv_find_beside_efv(const char *const *patterns, char path[EFV_MODULE_PATH_SIZE]) {
+    char folder[EFV_PATH_SIZE], pattern[3 * EFV_PATH_SIZE], *end = pattern;
     if (!find_own_folder(folder))
         return false;
-    /* Beside it in a build folder, and once installed in lib/efv, as seen from bin or lib. */
-    static const char *const places[] = {"", "/../lib/efv"};
-    for (size_t i = 0; i < EFV_COUNT(places); i++) {
-        snprintf(path, MODULE_PATH_SIZE, "%s%s/libefv_%s.so", folder, places[i], name);
-        if (access(path, R_OK) == 0)
-            return true;
+    for (const char *letter = folder; *letter; *end++ = *letter++)
+        if (strchr("*?[\\", *letter))
+            *end++ = '\\';
+    bool found = false;
+    for (; *patterns && !found; patterns++) {
+        glob_t matches = {0};
+        snprintf(end, EFV_PATH_SIZE, "%s", *patterns);
+        found = glob(pattern, 0, NULL, &matches) == 0;
+        if (found)
+            snprintf(path, EFV_MODULE_PATH_SIZE, "%s", matches.gl_pathv[0]);
+        globfree(&matches);
     }
-    return false;
+    return found;
+}
+
+/* Beside it in a build folder, and once installed in lib/efv, as seen from bin or lib. */
+static bool find_module(const char *name, char *path) {
+    char beside[64], installed[96];
+    snprintf(beside, sizeof beside, "/libefv_%s.so", name);
+    snprintf(installed, sizeof installed, "/../lib/efv%s", beside);
+    return efv_find_beside_efv((const char *[]){beside, installed, NULL}, path);
 }
 
 bool efv_has_module(const char *name) {
-    char path[MODULE_PATH_SIZE];
+    char path[EFV_MODULE_PATH_SIZE];
     return find_module(name, path);
 }
 
 efv_status efv_load_module(efv_context *context, const efv_module_info *info, const void **table) {
-    char path[MODULE_PATH_SIZE], symbol[64];
+    char path[EFV_MODULE_PATH_SIZE], symbol[64];
     if (!find_module(info->name, path))
         return EFV_FAIL(context, EFV_ERROR_UNAVAILABLE, "%s", info->absent);
     snprintf(symbol, sizeof symbol, "efv_%s_module", info->name);

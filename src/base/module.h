@@ -19,5 +19,11 @@ typedef struct efv_module_info {
     const char *broken; /* the message if it is, but a library that it needs is not */
 } efv_module_info;
 
+enum { EFV_MODULE_PATH_SIZE = 2 * EFV_PATH_SIZE };
+
+/* Finds the first file that matches one of the shell patterns, which NULL ends. They start with a
+ * slash, and lead from the folder of the program or library that holds this code. */
+bool efv_find_beside_efv(const char *const *patterns, char path[EFV_MODULE_PATH_SIZE]);
+
 /* A module is never unloaded, since the libraries behind it do not survive that. */
 efv_status efv_load_module(efv_context *context, const efv_module_info *info, const void **table);

@@ -1,7 +1,10 @@
 #include "base/number.h"
 
 #include <locale.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 bool efv_parse_number(const char *text, double *value) {
     locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
@@ -13,6 +16,22 @@ bool efv_parse_number(const char *text, double *value) {
     uselocale(previous);
     freelocale(plain);
     return end != text && !*end;
+}
+
+size_t efv_parse_numbers(const char *text, double *values, size_t most) {
+    for (size_t count = 0; count < most; text++) {
+        char word[64];
+        const size_t length = strcspn(text, ",");
+        snprintf(word, sizeof word, "%.*s", (int)length, text);
+        if (length >= sizeof word || !efv_parse_number(word, &values[count]) ||
+            !isfinite(values[count]))
+            break;
+        count++;
+        text += length;
+        if (!*text)
+            return count;
+    }
+    return 0;
 }
 
 int efv_compare_doubles(const void *a, const void *b) {

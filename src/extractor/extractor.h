@@ -18,7 +18,9 @@ typedef struct efv_magnification {
 /* What one channel reads from its extractor. */
 typedef struct efv_feed {
     const efv_extractor *extractor;
-    const struct efv_sampling *sampling;
+    const struct efv_sampling *sampling; /* for the grid */
+    const struct efv_tap *tap;           /* for a network */
+    struct efv_output_cache *cache;      /* likewise, and only while a job learns; may be NULL */
     const efv_radiometry *radiometry;
     bool crop; /* as for efv_masked_image_new */
     efv_magnification magnification;
@@ -32,6 +34,7 @@ typedef struct efv_feed {
 typedef struct efv_source {
     const efv_input *input;
     size_t index;            /* names an input that has no path */
+    size_t box;              /* which of several boxes this shows, or 0 */
     efv_masked_image *image; /* decoded once for all extractors; NULL for a stored set */
     size_t width, height;    /* of the whole image */
     size_t open_count;

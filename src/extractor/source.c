@@ -120,11 +120,6 @@ efv_status efv_probe_images(efv_context *context, const efv_input *inputs, size_
     return EFV_OK;
 }
 
-static double magnification(const efv_source *source, const efv_feed *feed) {
-    const efv_masked_image *image = source->image;
-    return image && !image->by_box ? feed->extractor->scale(feed, image->width, image->height) : 0;
-}
-
 efv_status efv_source_remark(efv_context *context, const efv_source *source, const efv_feed *feed) {
     if (!source->image)
         return EFV_OK;
@@ -132,8 +127,10 @@ efv_status efv_source_remark(efv_context *context, const efv_source *source, con
     EFV_TRY(efv_judge_intensities(context, &source->image->pyramid.pixels, text, sizeof text));
     if (text[0])
         efv_source_notice(context, source, text);
-    const double own = magnification(source, feed), most = feed->magnification.most;
-    if (own > 0 && most > 0 && (own < feed->magnification.least / 2 || own > 2 * most)) {
+    const efv_masked_image *image = source->image;
+    const double own = feed->extractor->scale(feed, image->width, image->height),
+                 most = feed->magnification.most;
+    if (!image->by_box && most > 0 && (own < feed->magnification.least / 2 || own > 2 * most)) {
         snprintf(text, sizeof text,
                  "it is resized by %.3g, and the training images by about %.3g; if it has "
                  "their resolution, give --scale %.3g",
@@ -181,9 +178,7 @@ efv_status efv_source_count(efv_context *context, const efv_source *source, cons
     if (source->image && source->image->by_box)
         return efv_crops_count(context, source, feed, contents);
     void *state = source->open[find_open(source, feed->extractor)].state;
-    EFV_TRY(feed->extractor->count(context, source, state, feed, contents));
-    contents->magnification = magnification(source, feed);
-    return EFV_OK;
+    return feed->extractor->count(context, source, state, feed, contents);
 }
 
 efv_status efv_source_describe(efv_context *context, const efv_source *source, const efv_feed *feed,

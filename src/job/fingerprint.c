@@ -16,21 +16,22 @@ uint64_t efv_hash_bytes(uint64_t hash, const void *bytes, size_t size) {
     return efv_hash(hash, size);
 }
 
-/* Row by row, so that a large array does not delay cancelling. */
+/* A part at a time, so that a large array does not delay cancelling. */
 static efv_status hash_array(efv_context *context, const efv_array *array, uint64_t *hash) {
     if (!array->rank)
         return EFV_OK;
     const efv_array view = efv_array_strided(array);
-    const size_t size = efv_type_size(view.type), row_size = view.shape[1] * view.shape[2] * size;
+    const size_t size = efv_type_size(view.type), total = efv_array_count(array) * size,
+                 part = 1 << 20;
     const bool contiguous = efv_array_is_contiguous(array);
     *hash = efv_hash_bytes(efv_hash(*hash, view.type), view.shape, sizeof view.shape);
-    for (ptrdiff_t i = 0; row_size && i < (ptrdiff_t)view.shape[0]; i++) {
+    for (size_t done = 0; contiguous && done < total; done += part) {
+        EFV_TRY(efv_check_cancelled(context));
+        *hash = efv_hash_bytes(*hash, (const char *)view.data + done, EFV_MIN(part, total - done));
+    }
+    for (ptrdiff_t i = 0; !contiguous && total && i < (ptrdiff_t)view.shape[0]; i++) {
         EFV_TRY(efv_check_cancelled(context));
         const char *row = (const char *)view.data + i * view.strides[0];
-        if (contiguous) {
-            *hash = efv_hash_bytes(*hash, row, row_size);
-            continue;
-        }
         for (ptrdiff_t j = 0; j < (ptrdiff_t)view.shape[1]; j++)
             for (ptrdiff_t k = 0; k < (ptrdiff_t)view.shape[2]; k++)
                 *hash =

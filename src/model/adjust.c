@@ -26,6 +26,10 @@ efv_status efv_model_set(efv_context *context, efv_model *model, const char *nam
             name);
     if (strcmp(value, "auto") == 0)
         return EFV_OK;
+    if (!(field->traits & EFV_WHOLE_RECIPE) && model->recipe.channels[0].layer[0])
+        return EFV_FAIL(
+            context, EFV_ERROR_USAGE,
+            "a network sees each image at its own input size, so '%s' would have no effect", name);
     EFV_JSON json = NULL;
     efv_recipe recipe = model->recipe;
     efv_radiometry radiometry = model->radiometry;

@@ -55,7 +55,8 @@ efv_status efv_channel_describe(efv_context *context, const efv_source *source,
                           status);
     efv_prefix_message(context, "the %s family does not suit %s descriptors",
                        efv_family_at(recipe->mixture.family)->name,
-                       efv_descriptor(recipe->sampling.descriptor)->name);
+                       recipe->layer[0] ? "a network's"
+                                        : efv_descriptor(recipe->sampling.descriptor)->name);
     return EFV_ERROR_USAGE;
 }
 

@@ -226,7 +226,12 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
     const size_t bands = (size_t)json_integer_value(json_object_get(intensities, "bands"));
     if (bands == 1 || bands > EFV_MAX_BANDS)
         return DAMAGED(context, "number of bands is impossible");
-    EFV_TRY(efv_recipe_from_json(context, json_object_get(header, "recipe"), bands, &recipe));
+    EFV_OWNED(efv_network) network = NULL;
+    const efv_array *onnx = efv_find_array(archive->arrays, archive->count, "network");
+    if (onnx)
+        EFV_TRY(efv_network_new(context, onnx->data, efv_array_count(onnx), &network));
+    EFV_TRY(
+        efv_recipe_from_json(context, json_object_get(header, "recipe"), bands, network, &recipe));
     EFV_TRY(efv_model_new(context, &recipe, &made));
     if (intensities)
         EFV_TRY(restore_radiometry(context, intensities, &made->radiometry));

@@ -34,6 +34,8 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
     const bool images = efv_settings_has(settings, "descriptor");
     EFV_TRY(efv_settings_resolve(context, settings, images ? EFV_IMAGES : EFV_VECTORS, 0, NULL,
                                  &recipe));
+    if (recipe.network)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "an imported model cannot have a network");
     if (recipe.channel_count != 1)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "an imported model has one channel");
     if (!efv_settings_changes(settings, "pca"))

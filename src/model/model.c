@@ -7,11 +7,15 @@ efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_mod
     EFV_OWNED(efv_model) made = NULL;
     EFV_NEW(context, made, 1);
     made->recipe = *recipe;
+    made->recipe.network = efv_network_share(recipe->network);
     made->isa = context->isa;
     for (size_t i = 0; i < recipe->channel_count; i++) {
         const efv_channel_recipe *own = &made->recipe.channels[i];
         efv_feed *feed = &made->feeds[i];
-        *feed = (efv_feed){.extractor = recipe->images ? &efv_grid_extractor : &efv_file_extractor,
+        *feed = (efv_feed){.extractor = own->layer[0]    ? &recipe->network->extractor
+                                        : recipe->images ? &efv_grid_extractor
+                                                         : &efv_file_extractor,
+                           .tap = &own->tap,
                            .sampling = &own->sampling,
                            .radiometry = &made->radiometry,
                            .crop = recipe->crop,
@@ -42,6 +46,7 @@ void efv_model_free(efv_model *model) {
         efv_pca_clear(&channel->feed->pca);
     }
     efv_head_free(model->head);
+    efv_network_free(model->recipe.network);
     free(model->arrays);
     free(model->array_names);
     free(model);
@@ -80,6 +85,11 @@ efv_status efv_model_copy_vocabulary(efv_context *context, const efv_model *from
     return EFV_OK;
 }
 
+void efv_model_use_cache(efv_model *model, struct efv_output_cache *cache) {
+    for (size_t i = 0; i < model->recipe.channel_count; i++)
+        model->feeds[i].cache = cache;
+}
+
 static void list_array(efv_model *model, const char *folder, const char *name, efv_array array) {
     char *path = model->array_names[model->array_count];
     snprintf(path, EFV_ARRAY_NAME_SIZE, "%s/%s", folder, name);
@@ -87,7 +97,7 @@ static void list_array(efv_model *model, const char *folder, const char *name, e
 }
 
 efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
-    size_t most = EFV_MAX_HEAD_ARRAYS, count = 0;
+    size_t most = EFV_MAX_HEAD_ARRAYS + 1, count = 0;
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         if (model->channels[i].mixture)
             efv_mixture_arrays(model->channels[i].mixture, &count);
@@ -116,6 +126,10 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
         for (size_t j = 0; arrays && j < count; j++)
             list_array(model, folder, arrays[j].name, arrays[j].array);
     }
+    const efv_network *network = model->recipe.network;
+    if (network)
+        model->arrays[model->array_count++] =
+            (efv_named_array){"network", {network->bytes, EFV_UINT8, 1, .shape = {network->size}}};
     for (size_t i = 0; model->head && i < EFV_MAX_HEAD_ARRAYS && model->head->arrays[i].name; i++)
         model->arrays[model->array_count++] = model->head->arrays[i];
     return EFV_OK;

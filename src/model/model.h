@@ -30,6 +30,9 @@ efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_mod
 efv_status efv_model_copy_vocabulary(efv_context *context, const efv_model *from,
                                      const efv_recipe *recipe, efv_model **model);
 
+/* Lends the model a cache of its network's outputs, or with NULL takes it back. */
+void efv_model_use_cache(efv_model *model, struct efv_output_cache *cache);
+
 /* Lists the arrays learned so far, for efv_model_array. */
 efv_status efv_model_list_arrays(efv_context *context, efv_model *model);
 

@@ -1,10 +1,12 @@
 #include "recipe/complete.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "extractor/image/pixels.h"
 #include "recipe/fields.h"
 #include "recipe/json.h"
+#include "recipe/network.h"
 #include "recipe/pooling.h"
 
 enum { IMAGE_ITERATIONS = 10, OWN_ITERATIONS = 100, JOINED_PCA = 64 };
@@ -58,8 +60,7 @@ static efv_status complete_sampling(efv_context *context, efv_channel_recipe *ch
         if (isnan(mixture->smoothing))
             mixture->smoothing = 0;
     }
-    efv_pooling checked;
-    return efv_pooling_parse(context, channel->pooling, &checked);
+    return EFV_OK;
 }
 
 static size_t family_for_own(efv_material material, const efv_channel_recipe *channel) {
@@ -69,9 +70,14 @@ static size_t family_for_own(efv_material material, const efv_channel_recipe *ch
 }
 
 static efv_status complete_channel(efv_context *context, efv_material material,
-                                   efv_channel_recipe *channel, bool one_of_several) {
-    if (material == EFV_IMAGES)
-        EFV_TRY(complete_sampling(context, channel, one_of_several));
+                                   const efv_recipe *recipe, efv_channel_recipe *channel) {
+    const bool on_grid = material == EFV_IMAGES && !channel->layer[0];
+    if (channel->layer[0])
+        EFV_TRY(efv_complete_tap(context, recipe, channel));
+    if (on_grid)
+        EFV_TRY(complete_sampling(context, channel, recipe->channel_count > 1));
+    efv_pooling checked;
+    EFV_TRY(efv_pooling_parse(context, channel->pooling, &checked));
     if (channel->pca == EFV_AUTO)
         channel->pca = 0;
     if (channel->mixture.family == EFV_AUTO)
@@ -80,8 +86,7 @@ static efv_status complete_channel(efv_context *context, efv_material material,
         channel->iterations = material == EFV_IMAGES ? IMAGE_ITERATIONS : OWN_ITERATIONS;
 
     const bool real = efv_family_of(channel)->real;
-    const bool signs =
-        material == EFV_IMAGES && efv_descriptor(channel->sampling.descriptor)->binarised;
+    const bool signs = on_grid && efv_descriptor(channel->sampling.descriptor)->binarised;
     if (channel->pca && !real && !signs)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "PCA gives real numbers of either sign, which the %s family cannot take; "
@@ -102,7 +107,8 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
     if (!recipe->images) {
         efv_recipe defaults;
         EFV_TRY(efv_recipe_init(context, recipe->channel_count, &defaults));
-        const char *name = efv_first_difference(recipe, &defaults, EFV_FOR_IMAGES);
+        const char *name =
+            recipe->network ? "network" : efv_first_difference(recipe, &defaults, EFV_FOR_IMAGES);
         if (name)
             return EFV_FAIL(context, EFV_ERROR_USAGE,
                             "'%s' is a setting for images, but the inputs are descriptors", name);
@@ -113,8 +119,7 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
         recipe->bands = efv_bands_described(radiometry.chosen_count, true);
     for (size_t i = 0; i < recipe->channel_count; i++) {
         recipe->channels[i].sampling.planes = EFV_MIN(recipe->bands, (size_t)EFV_MAX_PLANES);
-        EFV_TRY(
-            complete_channel(context, material, &recipe->channels[i], recipe->channel_count > 1));
+        EFV_TRY(complete_channel(context, material, recipe, &recipe->channels[i]));
     }
     return EFV_OK;
 }
@@ -130,19 +135,31 @@ static efv_status check_used(efv_context *context, const char *name, bool set, b
 /* A setting may pass over some channels, as long as one takes it. */
 efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *recipe) {
     bool root = false, packed = false, smoothing = false, concentration = false, degrees = false;
+    bool grid = false, layers = false, average = false, mirror = false, scale = false;
     bool sift = false, smoothed = false, concentrated = false, has_degrees = false;
     for (size_t i = 0; i < recipe->channel_count; i++) {
         const efv_channel_recipe *channel = &recipe->channels[i];
         root |= channel->sampling.root;
+        grid |= !channel->layer[0];
+        layers |= channel->layer[0] != 0;
+        average |= channel->tap.average;
+        mirror |= channel->sampling.mirror;
+        scale |= channel->sampling.scale > 0;
         packed |= channel->packed_bits;
         smoothing |= channel->mixture.smoothing > 0;
         concentration |= !isnan(channel->mixture.concentration);
         degrees |= !isnan(channel->mixture.degrees);
-        sift |= recipe->images && efv_descriptor(channel->sampling.descriptor)->rooted;
+        sift |= recipe->images && !channel->layer[0] &&
+                efv_descriptor(channel->sampling.descriptor)->rooted;
         smoothed |= efv_family_of(channel)->smoothed;
         concentrated |= efv_family_of(channel)->concentrated;
         has_degrees |= efv_family_of(channel)->degrees != NULL;
     }
+    EFV_TRY(check_used(context, "mirror", mirror, grid, "efv's own descriptors"));
+    EFV_TRY(check_used(context, "scale", scale, grid, "efv's own descriptors"));
+    EFV_TRY(check_used(context, "average", average, layers, "a network's layers"));
+    EFV_TRY(check_used(context, "network-input", strcmp(recipe->network_input, "auto") != 0, layers,
+                       "a network"));
     EFV_TRY(check_used(context, "root", root, sift, "SIFT"));
     EFV_TRY(check_used(context, "packed-bits", packed, !recipe->images, "your own descriptors"));
     EFV_TRY(check_used(context, "smoothing", smoothing, smoothed,

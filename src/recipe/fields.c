@@ -29,6 +29,13 @@ static const efv_field table[] = {
     {TEXT("descriptor", "NAME", "auto", "use one channel of sift, sift-bin, brief, lbp, covariance, "
           "colour-histogram, lhs, contrast or colour"),
      FIELD(sampling.descriptor), EFV_FOR_IMAGES | EFV_LEARNED, 0, 0, descriptor_name},
+    {TEXT("layer", "NAME|N", "", "use one channel, of this output of the network; -1 is the last"),
+     FIELD(layer), EFV_FOR_IMAGES | EFV_LEARNED | EFV_FREE_TEXT, 0, 0, NULL},
+    {FLAG("average", "false", "take the layer's mean, centred and of unit length, for the vector"),
+     FIELD(tap.average), EFV_FOR_IMAGES | EFV_LEARNED, 0, 0, NULL},
+    {TEXT("network-input", "MEAN,STD", "auto", "how the network's input is normalised; auto is as "
+          "its file says, or else as for ImageNet"),
+     offsetof(efv_recipe, network_input), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES | EFV_LEARNED | EFV_FREE_TEXT, 0, 0, NULL},
     {TEXT("family", "NAME", "auto", "gaussian, bernoulli, exponential, poisson, dirichlet or "
           "wishart; auto suits the descriptor"),
      FIELD(mixture.family), EFV_LEARNED, 0, 0, family_name},
@@ -114,13 +121,17 @@ const efv_field *efv_field_at(size_t index) {
 }
 
 const efv_option *efv_setting(size_t index) {
-    static const efv_option recipe =
+    /* These two name files, and so are not fields of a recipe. */
+    static const efv_option files[] = {
         TEXT("recipe", "NAME|FILE.json", "default",
              "a preset such as texture, objects or paper-sift, or a recipe file; the settings "
-             "below change each of its channels");
-    if (index == 0)
-        return &recipe;
-    return index <= EFV_COUNT(table) ? &table[index - 1].option : NULL;
+             "below change each of its channels"),
+        TEXT("network", "FILE.onnx", "",
+             "describe images by this frozen network; with a recipe, by both")};
+    if (index < EFV_COUNT(files))
+        return &files[index];
+    index -= EFV_COUNT(files);
+    return index < EFV_COUNT(table) ? &table[index].option : NULL;
 }
 
 efv_status efv_field_find(efv_context *context, const char *name, const efv_field **found) {

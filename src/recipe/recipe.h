@@ -4,6 +4,7 @@
 #include "base/limits.h"
 #include "encoder/encoder.h"
 #include "extractor/grid/sampling.h"
+#include "extractor/network/network.h"
 #include "head/head.h"
 #include "io/file/json.h"
 
@@ -14,6 +15,8 @@ enum { EFV_SETTING_TEXT = 256 };
 
 typedef struct efv_channel_recipe {
     efv_sampling sampling;
+    char layer[EFV_SETTING_TEXT]; /* empty unless the channel reads the network */
+    efv_tap tap;
     bool packed_bits;
     size_t pca;
     efv_mixture_settings mixture;
@@ -32,6 +35,8 @@ typedef struct efv_recipe {
     char band_list[EFV_SETTING_TEXT], range[EFV_SETTING_TEXT];
     size_t bands; /* as in efv_radiometry; it follows from the images and `band_list` */
     bool crop;
+    efv_network *network; /* or NULL; borrowed from the settings or the model */
+    char network_input[EFV_SETTING_TEXT];
     efv_head_settings head;
     size_t seed;
 } efv_recipe;

@@ -3,9 +3,11 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "io/file/input.h"
 #include "io/file/text.h"
 #include "recipe/fields.h"
 #include "recipe/json.h"
+#include "recipe/network.h"
 #include "recipe/presets.h"
 
 enum { LARGEST_RECIPE_FILE = 1 << 20 };
@@ -14,6 +16,7 @@ struct efv_settings {
     json_t *recipe; /* NULL unless one was asked for */
     bool preset;
     json_t *changes;
+    efv_network *network;
 };
 
 const char *efv_recipe_name(size_t index) {
@@ -37,12 +40,14 @@ void efv_settings_free(efv_settings *settings) {
         return;
     json_decref(settings->recipe);
     json_decref(settings->changes);
+    efv_network_free(settings->network);
     free(settings);
 }
 
 static bool decides(const json_t *settings, const char *name) {
     const json_t *value = json_object_get(settings, name);
-    return value && !(json_is_string(value) && strcmp(json_string_value(value), "auto") == 0);
+    const char *text = json_string_value(value);
+    return value && !(text && (strcmp(text, "auto") == 0 || !*text));
 }
 
 bool efv_settings_changes(const efv_settings *settings, const char *name) {
@@ -97,9 +102,25 @@ static efv_status load_recipe(efv_context *context, const char *name, json_t **j
     return EFV_OK;
 }
 
+efv_status efv_settings_set_network(efv_context *context, efv_settings *settings, const void *bytes,
+                                    size_t size) {
+    efv_network *network;
+    EFV_TRY(efv_network_new(context, bytes, size, &network));
+    efv_network_free(settings->network);
+    settings->network = network;
+    return EFV_OK;
+}
+
 efv_status efv_settings_set(efv_context *context, efv_settings *settings, const char *name,
                             const char *value) {
     json_t *json;
+    if (strcmp(name, "network") == 0) {
+        EFV_FREED char *bytes = NULL;
+        size_t size;
+        EFV_TRY(efv_read_file(context, value, EFV_MAX_NETWORK_BYTES, &bytes, &size));
+        EFV_TRY_IN(context, efv_settings_set_network(context, settings, bytes, size), "%s", value);
+        return EFV_OK;
+    }
     if (strcmp(name, "recipe") == 0) {
         bool preset;
         EFV_TRY(load_recipe(context, value, &json, &preset));
@@ -135,13 +156,36 @@ static bool asks_for_own_channel(const efv_settings *settings) {
            (family && !(efv_family_traits(family) & EFV_FAMILY_REAL));
 }
 
+static bool same_network(const efv_network *a, const efv_network *b) {
+    return a && b && a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}
+
+/* A network's channels join those of a recipe or descriptor, unless the user has listed layers. */
+static efv_status use_network(efv_context *context, const efv_settings *settings,
+                              efv_recipe *recipe) {
+    recipe->network = settings->network;
+    if (!efv_settings_has(settings, "loss"))
+        recipe->head.loss = EFV_LOSS_SQUARED;
+    if (efv_settings_has(settings, "layer"))
+        return EFV_OK;
+    if (!settings->recipe && !efv_settings_changes(settings, "descriptor"))
+        recipe->channel_count = 0;
+    return efv_add_network_channels(context, recipe);
+}
+
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,
                                 efv_material material, size_t bands, const efv_recipe *learned,
                                 efv_recipe *recipe) {
     EFV_JSON standard = NULL;
     const json_t *base = settings ? settings->recipe : NULL;
     bool preset = settings && settings->preset;
-    if (!base && !learned && material == EFV_IMAGES && !asks_for_own_channel(settings)) {
+    const bool has_network = settings && settings->network;
+    if (learned && has_network && !same_network(learned->network, settings->network))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "the vocabulary was not learned with this network; leave the network out, "
+                        "or fit a new vocabulary");
+    if (!base && !learned && !has_network && material == EFV_IMAGES &&
+        !asks_for_own_channel(settings)) {
         EFV_TRY(load_recipe(context, "default", &standard, &preset));
         base = standard;
     }
@@ -158,12 +202,15 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
         !efv_settings_changes(settings, "descriptor"))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the recipe is for images, but the inputs are descriptors; leave it out");
-    if (recipe->channel_count > 1 && efv_settings_changes(settings, "descriptor"))
+    const char *single = efv_settings_changes(settings, "layer") ? "layer" : "descriptor";
+    if (recipe->channel_count > 1 && efv_settings_changes(settings, single))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
-                        "'descriptor' asks for one channel, but the %s has %zu; leave one out",
+                        "'%s' asks for one channel, but the %s has %zu; leave one out", single,
                         learned ? "vocabulary" : "recipe", recipe->channel_count);
     if (preset)
         loosen_components(recipe, learned);
+    if (has_network && !learned)
+        EFV_TRY(use_network(context, settings, recipe));
     if (settings)
         EFV_TRY(efv_recipe_apply(context, settings->changes, recipe));
     recipe->bands = bands;
@@ -182,9 +229,11 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
 }
 
 efv_status efv_recipe_from_json(efv_context *context, const json_t *json, size_t bands,
-                                efv_recipe *recipe) {
+                                efv_network *network, efv_recipe *recipe) {
     EFV_TRY(read_whole_recipe(context, json, recipe));
     recipe->bands = bands;
-    const bool images = recipe->channels[0].sampling.descriptor != EFV_AUTO;
+    recipe->network = network;
+    const bool images =
+        recipe->channels[0].sampling.descriptor != EFV_AUTO || recipe->channels[0].layer[0];
     return efv_recipe_complete(context, images ? EFV_IMAGES : EFV_VECTORS, recipe);
 }

@@ -11,7 +11,7 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
 
 /* Reads and completes the recipe in a model file. */
 efv_status efv_recipe_from_json(efv_context *context, const json_t *json, size_t bands,
-                                efv_recipe *recipe);
+                                efv_network *network, efv_recipe *recipe);
 
 /* Whether the user gave it a value other than "auto": apart from any recipe, or at all. */
 bool efv_settings_changes(const efv_settings *settings, const char *name);

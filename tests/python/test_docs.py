@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from python_support import ROOT, run
+from tiny_network import tiny_network
 
 BLOCK = re.compile(
     r"(?P<excuse><!-- not run: .+? -->\s*)?"
@@ -37,6 +38,8 @@ PAGES = [p for p in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]) i
 def test_page(page, sample, tmp_path, monkeypatch):
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
+    Path("build/networks").mkdir(parents=True)
+    Path("build/networks/small.onnx").write_bytes(tiny_network())
     namespace = {}
     for language, code, line in blocks_of(page):
         assert language in LANGUAGES, f"line {line}: mark the block text, or one of {LANGUAGES}"

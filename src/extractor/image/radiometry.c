@@ -49,24 +49,20 @@ efv_status efv_radiometry_give_range(efv_context *context, const char *text,
                                      efv_radiometry *radiometry) {
     if (strcmp(text, "auto") == 0)
         return EFV_OK;
-    efv_intensity_range given[EFV_MAX_BANDS];
-    const size_t needed = efv_range_count(radiometry);
-    size_t count = 0;
-    const char *rest = text;
-    for (char separator = ','; separator; count++) {
-        efv_intensity_range range;
-        next_number(&rest, ",", &range.black);
-        separator = next_number(&rest, ",", &range.white);
-        if (!(range.black < range.white && isfinite(range.white - range.black)))
-            return EFV_FAIL(context, EFV_ERROR_USAGE,
-                            "range: '%s' is not LO,HI with LO below HI, such as 0,4095", text);
-        given[count % EFV_MAX_BANDS] = range;
+    double ends[2 * EFV_MAX_BANDS];
+    const size_t needed = efv_range_count(radiometry),
+                 count = efv_parse_numbers(text, ends, EFV_COUNT(ends));
+    bool sound = count == 2 || count == 2 * needed;
+    for (size_t i = 0; sound && i < needed; i++) {
+        const efv_intensity_range range = radiometry->ranges[i] =
+            (efv_intensity_range){ends[2 * i % count], ends[(2 * i + 1) % count]};
+        sound = range.black < range.white && isfinite(range.white - range.black);
     }
-    if (count != 1 && count != needed)
+    if (!sound)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
-                        "range: give one LO,HI for all bands, or one for each of %zu", needed);
-    for (size_t i = 0; i < needed; i++)
-        radiometry->ranges[i] = given[i % count];
+                        "range: '%s' is not LO,HI with LO below HI, such as 0,4095, or such a pair "
+                        "for each of %zu bands",
+                        text, needed);
     radiometry->origin = EFV_RANGE_GIVEN;
     return EFV_OK;
 }

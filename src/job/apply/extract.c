@@ -67,8 +67,9 @@ static efv_status model_for(efv_context *context, const efv_settings *settings, 
     for (size_t i = 0; i < recipe.channel_count; i++) {
         efv_channel_recipe *own = &recipe.channels[i];
         own->mixture.components = 1; /* none is fitted, so K must not matter */
-        if (i != *channel || !(efv_descriptor(own->sampling.descriptor)->binarised ||
-                               efv_settings_changes(settings, "pca")))
+        const bool binarised =
+            !own->layer[0] && efv_descriptor(own->sampling.descriptor)->binarised;
+        if (i != *channel || !(binarised || efv_settings_changes(settings, "pca")))
             own->pca = 0;
     }
     EFV_TRY(efv_model_new(context, &recipe, model));

@@ -60,7 +60,7 @@ static efv_status run_fold(efv_context *context, validation *v, size_t fold,
             corpus->members[i];
 
     EFV_OWNED(efv_model) model = NULL;
-    EFV_TRY(efv_training_run(context, &training, false, &model));
+    EFV_TRY(efv_training_run(context, &training, true, &model));
     efv_scores scores;
     EFV_TRY(efv_score_all(context, model, corpus->inputs, testing, held_out, &scores));
     const size_t classes = efv_model_class_count(model);

@@ -221,6 +221,10 @@ efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *
     EFV_TRY(s.ended ? EFV_OK : status);
     if (corpus->summary_size)
         EFV_TRY(check_samples(context, model->radiometry, &map, corpus));
+    if (model->recipe.network)
+        EFV_TRY(efv_output_cache_new(context, corpus->inputs, corpus->input_count,
+                                     model->recipe.network->length, efv_memory_share(context),
+                                     &corpus->cache));
     return corpus->count ? EFV_OK
                          : EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
 }
@@ -230,6 +234,7 @@ void efv_corpus_clear(efv_corpus *corpus) {
     free(corpus->rows);
     free(corpus->magnifications);
     free(corpus->summaries);
+    efv_output_cache_free(corpus->cache);
 }
 
 size_t efv_corpus_total_rows(const efv_corpus *corpus, size_t channel) {

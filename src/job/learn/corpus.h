@@ -2,6 +2,7 @@
  * and to count the rows that it gives. */
 #pragma once
 
+#include "extractor/network/cache.h"
 #include "model/model.h"
 
 typedef struct efv_corpus {
@@ -20,6 +21,7 @@ typedef struct efv_corpus {
     float *magnifications; /* likewise */
     char *summaries; /* of each image's intensities, if the model has yet to learn its ranges */
     size_t magnification_capacity, summary_size, summary_capacity;
+    efv_output_cache *cache;           /* NULL without a network */
     efv_rows shapes[EFV_MAX_CHANNELS]; /* of rows before PCA */
     efv_columns columns;               /* of the first table with a header */
     bool seekable;                     /* any rows can be read again at little cost */

@@ -25,7 +25,9 @@ static efv_status fit(efv_context *context, const efv_settings *settings, efv_co
         for (size_t i = 0; i < recipe.channel_count; i++)
             (*model)->recipe.channels[i].encoding.cardinality = false;
     EFV_TRY(efv_checkpoint_begin(context, &corpus, *model, &checkpoint));
+    efv_model_use_cache(*model, corpus.cache);
     EFV_TRY(efv_learn_vocabulary(context, &corpus, &checkpoint, *model));
+    efv_model_use_cache(*model, NULL);
     return efv_checkpoint_end(context, &checkpoint, *model);
 }
 

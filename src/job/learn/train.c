@@ -115,17 +115,22 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
     return efv_model_complete(context, model);
 }
 
-efv_status efv_training_run(efv_context *context, const efv_training *training, bool checkpoints,
+efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
                             efv_model **model) {
     EFV_CHECKPOINT checkpoint = {0};
     EFV_TRY(new_model(context, training, model));
-    if (checkpoints)
+    efv_model_use_cache(*model, training->corpus.cache);
+    if (!fold)
         EFV_TRY(efv_checkpoint_begin(context, &training->corpus, *model, &checkpoint));
     EFV_TRY(training->vocabulary
                 ? adopt_vocabulary(context, training, *model)
                 : efv_learn_vocabulary(context, &training->corpus, &checkpoint, *model));
+    if (fold)
+        return learn_head(context, training, &checkpoint, *model);
+    efv_output_cache_close(training->corpus.cache);
     EFV_TRY(learn_head(context, training, &checkpoint, *model));
-    return checkpoints ? efv_checkpoint_end(context, &checkpoint, *model) : EFV_OK;
+    efv_model_use_cache(*model, NULL);
+    return efv_checkpoint_end(context, &checkpoint, *model);
 }
 
 static efv_status train(efv_context *context, const efv_settings *settings,
@@ -135,7 +140,7 @@ static efv_status train(efv_context *context, const efv_settings *settings,
     EFV_TRAINING training = {0};
     efv_model_free(EFV_TAKE(*model)); /* that of an earlier attempt */
     EFV_TRY(efv_training_prepare(context, settings, vocabulary, dataset, &training));
-    return efv_training_run(context, &training, true, model);
+    return efv_training_run(context, &training, false, model);
 }
 
 efv_status efv_train(efv_context *context, const efv_settings *settings,

@@ -21,6 +21,7 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
                                 const efv_model *vocabulary, const efv_dataset *dataset,
                                 efv_training *training);
 
-/* Learns from the members of the training's corpus. On failure the caller still frees the model. */
-efv_status efv_training_run(efv_context *context, const efv_training *training, bool checkpoints,
+/* Learns from the members of the training's corpus. A fold keeps no checkpoints, and its model goes
+ * on using the corpus's cache. On failure the caller still frees the model. */
+efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
                             efv_model **model);

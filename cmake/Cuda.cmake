@@ -24,9 +24,10 @@ if(NOT CMAKE_CUDA_COMPILER OR NOT TARGET CUDA::cublas)
   return()
 endif()
 
-# Other GPUs compile the module when they first load it, from the code for capability 8.0.
+# A driver older than the toolkit cannot compile its PTX, so Ampere, Ada and Hopper get machine code.
+# Later GPUs compile the PTX for 9.0 when they first load the module.
 if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  set(CMAKE_CUDA_ARCHITECTURES 80-virtual 90-real CACHE STRING "GPUs to compile for")
+  set(CMAKE_CUDA_ARCHITECTURES 80-real 86-real 89-real 90 CACHE STRING "GPUs to compile for")
 endif()
 enable_language(CUDA)
 add_subdirectory(src/cuda)

@@ -2,6 +2,8 @@
 
 import ctypes
 import struct
+import sys
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -36,13 +38,16 @@ def _integers(address: int, count: int) -> tuple[int, ...]:
 
 def export(value: Any) -> Exported:
     """Borrow an array. Its library makes the stream that efv waits for wait for its own."""
+    current: AbstractContextManager[object] = nullcontext()
     if hasattr(value, "detach"):  # PyTorch, which converts faster on the GPU than efv on the host
+        current = sys.modules["torch"].cuda.device(value.device)  # it exports from no other GPU
         value = value.detach() if value.requires_grad else value
         if value.is_floating_point() and value.element_size() < 4:
             value = value.float()
         if value.ndim and value.stride(-1) != 1:
             value = value.contiguous()
-    capsule = value.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
+    with current:
+        capsule = value.__dlpack__(stream=_LEGACY_DEFAULT_STREAM)
     fields = _TENSOR.unpack(ctypes.string_at(_open_capsule(capsule, b"dltensor"), _TENSOR.size))
     data, _, gpu, rank, code, bits, lanes, shape_at, strides_at, offset = fields
     if code not in _KINDS or lanes != 1 or bits not in (8, 16, 32, 64):

@@ -129,7 +129,10 @@ class Workload:
         """The parameters alone, so that efv and the baseline start from the same numbers."""
 
         def make(path: Path) -> None:
-            fitted = efv.Mixture(family, components, iterations=15, threads=1, **more).fit(rows())
+            mixture = efv.Mixture(
+                family, components, iterations=15, density=False, threads=1, **more
+            )
+            fitted = mixture.fit(rows())
             arrays = fitted.parameters_
             wanted = ("weights", *FAMILIES[family].names)
             np.savez(path, allow_pickle=False, **{name: arrays[name] for name in wanted})

@@ -348,8 +348,8 @@ EFV_API void efv_labels_free(efv_labels *labels);
 /* A vocabulary for each channel and, once trained, a classifier. Never changed after it is made. */
 typedef struct efv_model efv_model;
 
-/* Learns a vocabulary. One array of descriptors does not tell the usual size of a set, so its
- * vocabulary has no cardinality term unless the settings ask for it.
+/* Learns a vocabulary. One array of up to 10,000 descriptors is fitted as a "density", unless the
+ * settings say otherwise.
  * @param settings    what to learn
  * @param inputs      all images, or all sets of descriptors
  * @param count       of the inputs
@@ -370,7 +370,7 @@ typedef bool efv_batch_reader(void *user, size_t index, efv_array *batch);
 EFV_API efv_status efv_fit_batches(efv_context *context, const efv_settings *settings,
                                    efv_batch_reader *read, void *user, efv_model **model);
 
-/* Takes one step of online EM.
+/* Takes one step of online EM. An imported mixture counts as 1,000 rows for each component.
  * @param model         a vocabulary of descriptors
  * @param batch         more descriptors
  * @param[out] updated  a new vocabulary that blends the two */
@@ -628,7 +628,7 @@ EFV_API efv_status efv_crossval(efv_context *context, const efv_settings *settin
 
 /* Applies a mixture to descriptors. Any of the three outputs may be NULL.
  * @param model                 one with a single channel
- * @param descriptors           N x D, or N x D x D
+ * @param descriptors           N x D, or N x D x D: raw, or as efv_extract gives them for `model`
  * @param[out] posteriors       N x K
  * @param[out] components       N: the likeliest for each descriptor
  * @param[out] log_likelihoods  N */

@@ -1,7 +1,7 @@
 """Exponential family Fisher vectors: mixtures, encoders and image classifiers."""
 
 from ._classifier import DescriptorClassifier, Explanation, ImageClassifier
-from ._errors import FailedInputsError, InputError, Notice
+from ._errors import ConvergenceWarning, FailedInputsError, InputError, Notice
 from ._functions import Patches, extract, load
 from ._inputs import Descriptors, Image
 from ._library import lib as _lib
@@ -14,6 +14,7 @@ __all__ = [
     "RECIPES",
     "RUN_OPTIONS",
     "SETTINGS",
+    "ConvergenceWarning",
     "DescriptorClassifier",
     "Descriptors",
     "Explanation",

@@ -66,12 +66,12 @@ class _Passes:
 
 
 @contextmanager
-def batch_reader(context: Context, batches: Batches) -> Iterator[Any]:
-    """Make the efv_batch_reader for a long call on the context."""
+def batch_reader(context: Context, batches: Batches, check: Callable[[Any], Any]) -> Iterator[Any]:
+    """Make the efv_batch_reader for a long call on the context. Batches pass through `check`."""
     with ExitStack() as stack:
         if isinstance(batches, Iterator):
-            batches = _Recording(batches, stack.enter_context(tempfile.TemporaryFile()))
-        passes = _Passes(batches if callable(batches) else lambda: batches)
+            batches = _Recording(map(check, batches), stack.enter_context(tempfile.TemporaryFile()))
+        passes = _Passes(lambda: map(check, batches() if callable(batches) else batches))
 
         def read(_user: int, index: int, destination: int) -> bool:
             record = context.ask_caller(lambda: passes.read(index))

@@ -42,6 +42,7 @@ class Classifier(Estimator):
     VOC root or manifest, and `boxes` takes VOC's bounding boxes as masks.
     """
 
+    _estimator_type = "classifier"  # for scikit-learn before 1.6
     _kind: ClassVar[int]
     vocabulary: Model | Estimator | StrPath | None
 
@@ -70,7 +71,10 @@ class Classifier(Estimator):
         """
         context = self._context()
         settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
-        dataset, labels = self._dataset(context, X, y, groups, split, boxes)
+        self._forget_columns()
+        dataset, labels = self._dataset(
+            context, self._same_columns(X, learn=True), y, groups, split, boxes
+        )
         model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
 
@@ -108,7 +112,7 @@ class Classifier(Estimator):
             results = self.evaluate(X, y)
             return float(results["mean_ap" if results["multilabel"] else "accuracy"])
         # A fold's test set may hold a class that its training set lacked, which is just a miss.
-        scores, failures = self.model_._score(self._run, Inputs.of(X, self._kind))
+        scores, failures = self.model_._score(self._run, self._inputs(X))
         _, truths = Labels.parse(y)
         if len(truths) != len(scores):
             raise ValueError(f"there are {len(scores)} inputs but {len(truths)} labels")
@@ -118,7 +122,7 @@ class Classifier(Estimator):
 
     def predict(self, X: Any) -> Any:
         """Return labels, in the form that `fit` was given them."""
-        scores, failures = self._model._score(self._run, Inputs.of(X, self._kind))
+        scores, failures = self._model._score(self._run, self._inputs(X))
         predicted = [
             [] if index in failures else [self._positions[c] for c in row]
             for index, row in enumerate(self.model_._predicted(scores))
@@ -130,7 +134,7 @@ class Classifier(Estimator):
 
         For two exclusive classes, scikit-learn expects one number: half the second's lead.
         """
-        own, failures = self._model._score(self._run, Inputs.of(X, self._kind))
+        own, failures = self._model._score(self._run, self._inputs(X))
         scores = np.full((len(own), len(self.classes_)), -np.inf, np.float32)
         scores[:, self._positions] = own
         if self._labels.form == "single" and len(self.classes_) == 2:
@@ -139,7 +143,7 @@ class Classifier(Estimator):
 
     def encode(self, X: Any) -> NDArray[np.float32]:
         """Return the vectors that the SVMs see, as `efv encode` does."""
-        return self._unless_failed(*self._model._encode(self._run, Inputs.of(X, self._kind)))
+        return self._unless_failed(*self._model._encode(self._run, self._inputs(X)))
 
     def explain(self, x: Any, label: Any = None) -> Explanation:
         """Split one input's score for a label, by default the best, among its patches."""
@@ -147,7 +151,7 @@ class Classifier(Estimator):
         if label is not None and name_of(label) not in model.classes:
             raise ValueError(f"the model has no class {label!r}; see classes_")
         index = BEST_CLASS if label is None else model.classes.index(name_of(label))
-        inputs = Inputs([x], self._kind)
+        inputs = Inputs([self._same_columns(x)], self._kind)
         brief = is_brief(inputs.rows, model.dimension)
         apply(self._run, brief, lib.efv_explain, model, inputs, index, byref(result))
         index, score, bias, cardinality = (
@@ -169,6 +173,9 @@ class Classifier(Estimator):
         self.classes_ = self._labels.classes
         return super()._adopt(model)
 
+    def _inputs(self, X: Any) -> Inputs:
+        return Inputs.of(self._same_columns(X), self._kind)
+
     def _dataset(
         self, context: Context, X: Any, y: Any, groups: Any, split: str | None, boxes: bool
     ) -> tuple[DatasetHandle, Labels | None]:
@@ -179,7 +186,7 @@ class Classifier(Estimator):
         if split is not None or boxes:
             raise ValueError("split and boxes are for a VOC root; see efv.Image for other boxes")
         labels, names = Labels.parse(y)
-        return make_dataset(context, Inputs.of(X, self._kind), names, groups), labels
+        return make_dataset(context, self._inputs(X), names, groups), labels
 
     def __sklearn_tags__(self) -> Any:
         from sklearn.utils import ClassifierTags

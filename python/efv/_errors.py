@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from functools import cache
 from typing import Any
 
 
@@ -29,6 +30,10 @@ class Notice(UserWarning):
     """Something that the library did and the user should know, such as lowering K."""
 
 
+class ConvergenceWarning(Notice):
+    """EM reached its limit of iterations first. A filter for scikit-learn's also catches it."""
+
+
 class NotFittedError(ValueError, AttributeError):
     """Stands in for scikit-learn's, in programs that have not imported it."""
 
@@ -50,9 +55,25 @@ def not_fitted(estimator: object) -> Exception:
     return kind(f"this {type(estimator).__name__} is not fitted yet; call fit or load first")
 
 
+@cache
+def _both(ours: type[Notice], theirs: type[Warning]) -> type[Warning]:
+    return type(ours.__name__, (ours, theirs), {})
+
+
+def _category(text: str) -> type[Warning]:
+    if not text.startswith("EM has not converged"):
+        return Notice
+    exceptions = sys.modules.get("sklearn.exceptions")
+    return (
+        _both(ConvergenceWarning, exceptions.ConvergenceWarning)
+        if exceptions
+        else ConvergenceWarning
+    )
+
+
 def warn(text: str) -> None:
     """Issue a notice, attributed to the nearest caller outside the package."""
     level, frame = 1, sys._getframe()
     while frame.f_back and frame.f_globals.get("__package__") == __package__:
         level, frame = level + 1, frame.f_back
-    warnings.warn(text, Notice, stacklevel=level)
+    warnings.warn(text, _category(text), stacklevel=level)

@@ -2,11 +2,14 @@
 
 import inspect
 import os
+from inspect import Parameter
 from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
+import numpy as np
+
 from ._context import Context
-from ._errors import FailedInputsError, not_fitted, warn
+from ._errors import FailedInputsError, InputError, not_fitted, warn
 from ._inputs import StrPath
 from ._model import Model
 from ._options import KEYWORDS, RUN_KEYWORDS, check_keywords
@@ -18,29 +21,44 @@ T = TypeVar("T")
 class Estimator:
     """Every setting and run option is a parameter; None leaves it to the recipe."""
 
-    _parameters: ClassVar[tuple[str, ...]] = KEYWORDS
+    _parameters: ClassVar[tuple[str, ...]] = KEYWORDS  # of this class's constructor
+    _keywords: ClassVar[tuple[str, ...]] = KEYWORDS  # and those of its ancestors
     _run = property(attrgetter(*RUN_KEYWORDS))
 
     model_: Model
 
     if TYPE_CHECKING:
+        density: bool | None
         family: str | None
         random_state: Any
         skip_unreadable: bool | None
 
     def __init_subclass__(cls) -> None:
-        """Spell out **settings, for help() and completion."""
-        _self, *named, _settings = inspect.signature(cls.__init__).parameters.values()
-        rest = [name for name in KEYWORDS if name not in {p.name for p in named}]
-        named += [inspect.Parameter(n, inspect.Parameter.KEYWORD_ONLY, default=None) for n in rest]
-        cls.__signature__ = inspect.Signature(named)  # type: ignore[attr-defined]
-        cls._parameters = tuple(parameter.name for parameter in named)
-        for name in cls._parameters:
-            setattr(cls, name, None)
+        """Take the parameters from the constructor, spelling out **settings if it has them."""
+        _self, *declared = inspect.signature(cls.__init__).parameters.values()
+        named = {p.name: p for p in declared if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+        if any(p.kind is p.VAR_KEYWORD for p in declared):
+            for name in cls._keywords:
+                named.setdefault(name, Parameter(name, Parameter.KEYWORD_ONLY, default=None))
+        cls.__signature__ = inspect.Signature(list(named.values()))  # type: ignore[attr-defined]
+        cls._parameters = tuple(named)
+        cls._keywords = tuple(dict.fromkeys((*cls._keywords, *named)))
+        for name in cls._keywords:
+            if not hasattr(cls, name):
+                setattr(cls, name, None)
 
     def __init__(self, **settings: Any) -> None:
-        check_keywords(settings, self._parameters)
+        check_keywords(settings, self._keywords)
         vars(self).update((name, value) for name, value in settings.items() if value is not None)
+
+    @classmethod
+    def _with(cls: type[E], **settings: Any) -> E:
+        """Construct with these settings, even those that a subclass's constructor does not take."""
+        estimator = cls(
+            **{name: settings.pop(name) for name in cls._parameters if name in settings}
+        )
+        Estimator.__init__(estimator, **settings)
+        return estimator
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return every parameter."""
@@ -68,7 +86,7 @@ class Estimator:
     def from_model(cls: type[E], model: Model, **run_options: Any) -> E:
         """Wrap a model. Its settings become the `recipe`, so that a clone is fitted alike."""
         check_keywords(run_options, RUN_KEYWORDS)
-        return cls(recipe=model.info["recipe"], **run_options)._adopt(model)
+        return cls._with(recipe=model.info["recipe"], **run_options)._adopt(model)
 
     @classmethod
     def load(cls: type[E], path: StrPath, **run_options: Any) -> E:
@@ -90,6 +108,25 @@ class Estimator:
         """Set the fitted attributes."""
         self.model_ = model
         return self
+
+    def _forget_columns(self) -> None:
+        vars(self).pop("feature_names_in_", None)
+
+    def _same_columns(self, X: T, learn: bool = False) -> T:
+        """Refuse a data frame, or a list with one, whose columns differ from those of the fit."""
+        for item in X if isinstance(X, list | tuple) else [X]:
+            names = list(getattr(item, "columns", ()))
+            if not names or not all(isinstance(name, str) for name in names):
+                continue
+            if learn and not hasattr(self, "feature_names_in_"):
+                self.feature_names_in_ = np.array(names, object)
+            known = list(getattr(self, "feature_names_in_", names))
+            if names != known:
+                raise InputError(
+                    f"the columns are {names}, but the feature names at the fit were {known}; "
+                    "select them in that order with X[estimator.feature_names_in_]"
+                )
+        return X
 
     def _context(self) -> Context:
         """Make a context for learning, whose large buffers are not worth keeping."""

@@ -22,6 +22,10 @@ class Patches(NamedTuple):
     descriptors: NDArray[Any]
     positions: NDArray[np.float32]
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """Stand for the descriptors wherever an array is expected."""
+        return (np.array if copy else np.asarray)(self.descriptors, dtype)
+
 
 def extract(
     image: Any, model: Model | Estimator | StrPath | None = None, channel: int = 0, **settings: Any

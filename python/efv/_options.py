@@ -18,6 +18,7 @@ _FOREIGN = {
     "tol": "tolerance",
     "C": "c",
     "n_jobs": "threads",
+    "n_init": "density",
     "reg_covar": "floor",
     "k": "n_components",
     "n_clusters": "n_components",

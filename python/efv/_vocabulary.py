@@ -4,6 +4,7 @@ import math
 import operator
 from collections.abc import Iterator, Mapping, Set, ValuesView
 from ctypes import byref
+from functools import partial
 from itertools import chain
 from typing import Any, TypeVar
 
@@ -37,7 +38,7 @@ class Vocabulary(Estimator):
         cls: type[V], arrays: Mapping[str, ArrayLike], family: str = "gaussian", **settings: Any
     ) -> V:
         """Build from "weights", the family's parameters and, optionally, "theta"."""
-        estimator = cls(family, **settings)
+        estimator = cls._with(family=family, **settings)
         return estimator._adopt(Model._imported(estimator._context(), vars(estimator), arrays))
 
     @classmethod
@@ -81,9 +82,19 @@ class Vocabulary(Estimator):
     def partial_fit(self: V, X: ArrayLike, y: object = None) -> V:
         """Take one step of online EM on a batch of descriptors. The first batch is fitted whole."""
         if not hasattr(self, "model_"):
-            return self._fit_sets([Descriptors(X)])
-        batch = describe(X)
+            return self._fit_rows(X)
+        batch = describe(self._same_columns(X))
         return self._adopt(Model._made_by(self._context(), lib.efv_fit_more, self.model_, batch))
+
+    def _settings(self) -> dict[str, Any]:
+        return vars(self)
+
+    def _rows(self, X: ArrayLike) -> Described:
+        return describe(X)
+
+    def _fit_rows(self: V, X: ArrayLike) -> V:
+        self._fit_sets([self._rows(X)])._same_columns(X, learn=True)
+        return self
 
     def _fit_sets(self: V, sets: Any) -> V:
         """Fit to a path, a collection of inputs, or batches that need not fit in memory."""
@@ -93,13 +104,14 @@ class Vocabulary(Estimator):
             sets = list(sets) if isinstance(first, _WHOLE_INPUTS) else sets
         elif isinstance(sets, Set | ValuesView):
             sets = list(sets)
+        self._forget_columns()
         context = self._context()
-        settings = settings_of(vars(self))
+        settings = settings_of(self._settings())
         if isinstance(sets, (*_WHOLE_INPUTS, list, tuple)) or is_array(sets):
-            inputs = Inputs.of(sets, DESCRIPTORS)
+            inputs = Inputs.of(self._same_columns(sets, learn=True), DESCRIPTORS)
             model = Model._made_by(context, lib.efv_fit, settings, inputs, len(inputs))
         else:
-            with batch_reader(context, sets) as read:
+            with batch_reader(context, sets, partial(self._same_columns, learn=True)) as read:
                 model = Model._made_by(context, lib.efv_fit_batches, settings, read, None)
         return self._adopt(model)
 
@@ -123,7 +135,8 @@ class FisherVector(Vocabulary):
 
     def transform(self, X: Any) -> NDArray[np.float32]:
         """Return a row for each input."""
-        return self._unless_failed(*self._model._encode(self._run, Inputs.of(X, DESCRIPTORS)))
+        inputs = Inputs.of(self._same_columns(X), DESCRIPTORS)
+        return self._unless_failed(*self._model._encode(self._run, inputs))
 
     def fit_transform(self, X: Any, y: object = None) -> NDArray[np.float32]:
         """Learn the vocabulary, and return a row for each input."""
@@ -144,7 +157,12 @@ class FisherVector(Vocabulary):
 
 
 class Mixture(Vocabulary):
-    """A mixture of Gaussian, Bernoulli, exponential, Poisson, Dirichlet or Wishart laws."""
+    """A mixture of Gaussian, Bernoulli, exponential, Poisson, Dirichlet or Wishart laws.
+
+    `density` is on by default, so the fit aims at likelihood and clusters rather than at vectors.
+    """
+
+    _estimator_type = "DensityEstimator"  # for scikit-learn before 1.6
 
     def fit(self, X: Any, y: object = None) -> "Mixture":
         """Run EM.
@@ -152,16 +170,19 @@ class Mixture(Vocabulary):
         X is N x D, or N x D x D for the Wishart family; the path of a descriptor file or of a
         folder of them; or an iterable of batches, or a function that returns one.
         """
-        return self._fit_sets([self._rows(X)] if self._is_one_array(X) else X)
+        return self._fit_rows(X) if self._is_one_array(X) else self._fit_sets(X)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> "Mixture":
         """Take one step of online EM on a batch. The first batch is fitted whole."""
-        rows: Any = self._rows(X, fitted=hasattr(self, "model_"))
+        rows: Any = self._rows(X, fitted=True) if hasattr(self, "model_") else X
         return super().partial_fit(rows)
+
+    def _settings(self) -> dict[str, Any]:
+        return vars(self) | ({"density": True} if self.density is None else {})
 
     def _rows(self, X: ArrayLike, fitted: bool = False) -> Described:
         """Describe X, reporting the wrong shapes that scikit-learn's users know in its words."""
-        rows = describe(X)
+        rows = describe(self._same_columns(X) if fitted else X)
         shape = rows.shape
         if len(shape) == 1:
             raise InputError(
@@ -183,12 +204,14 @@ class Mixture(Vocabulary):
     def from_model(cls, model: Model, **run_options: Any) -> "Mixture":
         """Wrap a model of one channel."""
         family = model.info["recipe"]["channels"][0]["family"]
-        return super().from_model(model, **run_options).set_params(family=family)
+        mixture = super().from_model(model, **run_options)
+        mixture.family = family
+        return mixture
 
     def _is_one_array(self, X: Any) -> bool:
-        if not isinstance(X, list | tuple):
-            return is_array(X) or hasattr(X, "toarray")
-        if not X or isinstance(X[0], _WHOLE_INPUTS):
+        if is_array(X) or hasattr(X, "toarray"):
+            return True
+        if not isinstance(X, list | tuple) or not X or isinstance(X[0], _WHOLE_INPUTS):
             return False
         return np.ndim(X[0]) <= (2 if has_trait(self.family, MATRICES) else 1)
 
@@ -197,9 +220,11 @@ class Mixture(Vocabulary):
         if others:
             raise ValueError(f"the model has {1 + len(others)} channels, and a Mixture has one")
         self.n_features_in_: int = channel["input_dimension"]
-        # The library checks the shapes of matrices and of packed bits.
+        # The library checks the shapes of matrices, and of rows that may come in two forms.
         recipe = model.info["recipe"]["channels"][0]
-        plain = not channel["input_side"] and not recipe["packed-bits"]
+        plain = not any(
+            [channel["input_side"], recipe["packed-bits"], recipe["pca"], model.info["images"]]
+        )
         self._width = self.n_features_in_ if plain else None
         self.n_components_: int = channel["components"]
         self.n_parameters_: int = channel["parameters"]

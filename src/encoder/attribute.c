@@ -119,7 +119,8 @@ static efv_status linearise(efv_context *context, splitting *s, const efv_sums *
 
     efv_leading_terms(encoder, rough, 0, terms);
     efv_leading_terms(encoder, exact, 0, terms + encoder->leading);
-    for (size_t k = 0, at = encoder->encoding.cardinality; k < encoder->weight_terms; k++, at++) {
+    for (size_t k = 0, at = encoder->leading - encoder->weight_terms; k < encoder->weight_terms;
+         k++, at++) {
         s->intercepts[k] =
             efv_weight_scale(encoder, k) *
             per_unit(weights[at], vector[at], terms[at], terms[encoder->leading + at]);

@@ -127,7 +127,7 @@ static void lay_out(efv_encoder *encoder, size_t bits) {
     const bool fisher = encoding->encoder == EFV_ENCODER_FISHER;
     const bool vlad = encoding->encoder == EFV_ENCODER_VLAD;
     const bool peer = encoding->layout != EFV_LAYOUT_EFV;
-    encoding->cardinality &= fisher && !peer;
+    encoding->cardinality = fisher && !peer ? encoding->cardinality : false;
     encoding->normalizer = peer ? EFV_NORMALIZER_BLOCK : encoding->normalizer;
     encoder->parts = peer ? 2 : 1;
     if (mixture) {
@@ -144,7 +144,7 @@ static void lay_out(efv_encoder *encoder, size_t bits) {
     encoder->bits = bits;
     encoder->codes = bits ? (size_t)1 << bits : 0;
     encoder->weight_terms = mixture ? encoder->weight_terms : encoder->codes;
-    encoder->leading = encoder->weight_terms + encoding->cardinality;
+    encoder->leading = encoder->weight_terms + (encoding->cardinality != 0);
 }
 
 efv_status efv_encoder_new(efv_context *context, const efv_encoding *encoding,

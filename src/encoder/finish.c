@@ -92,6 +92,21 @@ static void equalise(const efv_encoder *encoder, piece_size *sizes) {
     }
 }
 
+/* Bounds the first entry of a finished vector of this `length`, which L2 normalisation keeps. */
+static void bound_cardinality(const efv_encoder *encoder, double length, float *vector) {
+    const size_t count = efv_encoder_length(encoder);
+    const double term = vector[0];
+    if (efv_bound_cardinality(term, length / 2) == term) /* as nearly always, and without a scan */
+        return;
+    double squares = 0;
+    for (size_t i = 1; i < count; i++)
+        squares += (double)vector[i] * vector[i];
+    vector[0] = (float)efv_bound_cardinality(term, sqrt(squares));
+    if (encoder->encoding.l2 && vector[0] != term)
+        encoder->loops->multiply(
+            count, (float)fmin(length / hypot(vector[0], sqrt(squares)), FLT_MAX), vector);
+}
+
 efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
                               const double *statistics, double theta, double gain, float *vector) {
     const efv_encoding *encoding = &encoder->encoding;
@@ -122,14 +137,16 @@ efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
     double longest = 0;
     for (size_t piece = 0; piece < pieces; piece++)
         longest = EFV_MAX(longest, sizes[piece].length);
-    if (encoding->l2 && longest > 0) {
-        double squares = 0;
-        for (size_t piece = 0; piece < pieces; piece++)
-            squares += (sizes[piece].length / longest) * (sizes[piece].length / longest);
-        gain /= longest * sqrt(squares);
-    }
+    double squares = 0;
+    for (size_t piece = 0; piece < pieces && longest > 0; piece++)
+        squares += (sizes[piece].length / longest) * (sizes[piece].length / longest);
+    const double length = longest * sqrt(squares);
+    if (encoding->l2 && length > 0)
+        gain /= length;
     for (size_t piece = 0; piece < pieces; piece++)
         if (sizes[piece].length > 0 && sizes[piece].unit * gain != 1)
             scale_piece(&f, piece, sizes[piece].unit * gain);
+    if (encoding->cardinality == EFV_CARDINALITY_BOUNDED)
+        bound_cardinality(encoder, length * gain, vector);
     return EFV_OK;
 }

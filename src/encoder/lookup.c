@@ -17,6 +17,10 @@ struct efv_lookup {
 
 void efv_lookup_free(efv_lookup *lookup) { free(lookup); }
 
+static bool needs_length(const efv_encoding *encoding) {
+    return encoding->l2 || encoding->cardinality == EFV_CARDINALITY_BOUNDED;
+}
+
 /* A stretch of all rows at a time, so that they stay in cache. */
 static efv_status fill_gram(efv_context *context, efv_lookup *lookup, const double *terms,
                             size_t length) {
@@ -59,7 +63,7 @@ efv_status efv_lookup_new(efv_context *context, const efv_encoder *encoder, doub
         for (size_t code = 0; code < codes; code++)
             table[1 + code] = made->loops->dot(wide, terms + code * length, length);
     }
-    if (encoding->l2)
+    if (needs_length(encoding))
         EFV_TRY(fill_gram(context, made, terms, length));
     *lookup = EFV_TAKE(made);
     return EFV_OK;
@@ -68,17 +72,19 @@ efv_status efv_lookup_new(efv_context *context, const efv_encoder *encoder, doub
 void efv_lookup_scores(const efv_lookup *lookup, const double *statistics, float *scores) {
     const size_t codes = lookup->codes;
     const double *counts = statistics + 1;
-    const double excess = lookup->encoding.cardinality ? statistics[0] - lookup->theta : 0;
-    double factor = efv_set_factor(&lookup->encoding, statistics[0], lookup->theta);
-    if (lookup->encoding.l2) {
-        double squares = excess * excess;
-        for (size_t code = 0; code < codes; code++) {
-            const double *row = lookup->gram + code * codes, count = counts[code];
-            if (count != 0)
-                squares += count * (count * row[code] + 2 * lookup->loops->dot(row, counts, code));
-        }
-        factor = squares > 0 ? 1 / sqrt(squares) : 0;
+    const efv_encoding *encoding = &lookup->encoding;
+    double excess = encoding->cardinality ? statistics[0] - lookup->theta : 0, squares = 0;
+    for (size_t code = 0; code < codes && needs_length(encoding); code++) {
+        const double *row = lookup->gram + code * codes, count = counts[code];
+        if (count != 0)
+            squares += count * (count * row[code] + 2 * lookup->loops->dot(row, counts, code));
     }
+    if (encoding->cardinality == EFV_CARDINALITY_BOUNDED)
+        excess = efv_bound_cardinality(excess, sqrt(fmax(squares, 0)));
+    squares += excess * excess;
+    const double factor = !encoding->l2 ? efv_set_factor(encoding, statistics[0], lookup->theta)
+                          : squares > 0 ? 1 / sqrt(squares)
+                                        : 0;
     for (size_t c = 0; c < lookup->classes; c++) {
         const double *table = lookup->tables + c * (1 + codes);
         scores[c] =

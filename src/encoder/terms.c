@@ -53,6 +53,13 @@ double efv_set_factor(const efv_encoding *encoding, double count, double theta) 
     return size > 0 ? 1 / (root ? sqrt(size) : size) : 0;
 }
 
+/* Exact up to a sixth of the rest. Beyond, it rises smoothly towards a third, which is a tenth of
+ * the squared length, so that larger and smaller sets can still be told apart. */
+double efv_bound_cardinality(double term, double rest) {
+    const double knee = rest / 6;
+    return rest > 0 && fabs(term) > knee ? copysign(knee * (2 - knee / fabs(term)), term) : term;
+}
+
 void efv_leading_terms(const efv_encoder *encoder, const efv_sums *sums, double theta,
                        double *terms) {
     if (encoder->encoding.cardinality)

@@ -46,6 +46,9 @@ static inline size_t efv_code(const efv_encoder *encoder, const efv_rows *codes,
 /* What every term is multiplied by: 1 / sqrt(N) in eq. 3, and 1 / sqrt(theta) in eq. 6. */
 double efv_set_factor(const efv_encoding *encoding, double count, double theta);
 
+/* The cardinality term, bounded by the length of the `rest` of its vector. */
+double efv_bound_cardinality(double term, double rest);
+
 /* Weight term k is (S0_k - N w_k) times this. */
 static inline double efv_weight_scale(const efv_encoder *encoder, size_t k) {
     return encoder->weights ? 1 / sqrt(encoder->weights[k]) : 1;

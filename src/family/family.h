@@ -18,8 +18,10 @@ typedef struct efv_hyper {
     size_t variables;       /* the dimension, or a matrix's side */
     size_t q;               /* the length of T */
     double floor, smoothing, concentration, degrees;
+    double encoding_floor;   /* a density's variances count as at least this in the normaliser */
     double selective;        /* 1 if only the rows that need it are smoothed, and otherwise 0 */
     double *origin, *spread; /* of each variable in training; floors are relative to the spread */
+    double *search_floor; /* of each variable, in its units: a further floor until EM's last step */
 
     /* The rest follows from the above. */
     double *centre, *scale; /* of the lift */
@@ -61,9 +63,10 @@ typedef struct efv_family {
     const char *parameters[2];
     const char *requirement; /* of the parameters, for messages */
     efv_lift_kind lift;
-    double smoothing;              /* the default */
-    bool matrix, binary;           /* rows are symmetric matrices; rows are held as bits */
-    bool real;                     /* rows may hold any real numbers, such as those of a PCA */
+    double smoothing;     /* the default */
+    double density_floor; /* if not zero, the default floor of a density, which has search floors */
+    bool matrix, binary;  /* rows are symmetric matrices; rows are held as bits */
+    bool real;            /* rows may hold any real numbers, such as those of a PCA */
     bool smoothed, concentrated;   /* it follows the settings "smoothing" and "concentration" */
     bool metric;                   /* distances are measured in units of the spread */
     const struct efv_family *hard; /* stands in for this one under hard assignment, or NULL */

@@ -29,9 +29,12 @@ static double natural(const efv_hyper *hyper, efv_component component, double *e
 
 static void refit(const efv_hyper *hyper, const double *t, efv_component component, double *work) {
     for (size_t d = 0; d < hyper->dimension; d++) {
-        const double unit = 1 / hyper->scale[d], least = hyper->floor * hyper->spread[d];
+        const double unit = 1 / hyper->scale[d], offset = t[d] * unit;
+        const double resolved = 1e-14 * offset * offset; /* by double precision, so far out */
+        const double least =
+            fmax(fmax(hyper->floor * hyper->spread[d], hyper->search_floor[d]), resolved);
         const double variance = (t[hyper->dimension + d] - t[d] * t[d]) * unit * unit;
-        component.first[d] = hyper->centre[d] + t[d] * unit;
+        component.first[d] = hyper->centre[d] + offset;
         component.second[d] = EFV_MAX(variance, least);
     }
 }
@@ -52,7 +55,9 @@ static void normalizer(const efv_hyper *hyper, efv_component component, bool blo
                        efv_normalizer out, double *work) {
     for (size_t d = 0; d < hyper->dimension; d++) {
         const double scale = hyper->scale[d], mu = component.first[d], centre = hyper->centre[d];
-        const double variance = component.second[d] * scale * scale, deviation = sqrt(variance);
+        const double least = hyper->encoding_floor * hyper->spread[d];
+        const double variance = EFV_MAX(component.second[d], least) * scale * scale,
+                     deviation = sqrt(variance);
         const double linear = block ? 0 : 2 * mu * scale * deviation;
         out.cross[d] = 2 * scale * (block ? centre - mu : centre);
         out.scale[d] = 1 / deviation;
@@ -89,6 +94,7 @@ const efv_family efv_gaussian = {
     .parameters = {"mean", "var"},
     .requirement = "finite means and variances above zero",
     .lift = EFV_LIFT_QUADRATIC,
+    .density_floor = 1e-7,
     .real = true,
     .hard = &efv_centroid,
     .range = {-DBL_MAX, DBL_MAX, false},

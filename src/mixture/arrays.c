@@ -43,6 +43,28 @@ static efv_status check_weights(efv_context *context, efv_mixture *mixture, bool
     return EFV_OK;
 }
 
+static double mean_of(const efv_mixture *mixture, efv_component c, size_t variable) {
+    return mixture->family->mean ? mixture->family->mean(&mixture->hyper, c, variable)
+                                 : c.first[variable];
+}
+
+/* A later step of EM must not undo an imported component, so the limits widen to take it in. */
+static void widen_limits(efv_mixture *mixture, efv_component c) {
+    const efv_family *family = mixture->family;
+    efv_hyper *hyper = &mixture->hyper;
+    double sum = 0;
+    for (size_t v = 0; v < hyper->variables; v++) {
+        const double mean = mean_of(mixture, c, v);
+        const double margin = c.second
+                                  ? c.second[v]
+                                  : fmin(mean - family->range.lowest, family->range.highest - mean);
+        hyper->floor = fmin(hyper->floor, fmax(margin / hyper->spread[v], 1e-15));
+        sum += mean;
+    }
+    if (family->concentrated)
+        hyper->concentration = fmax(hyper->concentration, fmin(2 * sum, 1e12));
+}
+
 /* Calibrates on the mixture's own moments, in place of the training data's. */
 static efv_status calibrate_imported(efv_context *context, efv_mixture *mixture) {
     EFV_SCOPE(context);
@@ -58,7 +80,7 @@ static efv_status calibrate_imported(efv_context *context, efv_mixture *mixture)
         seen += mixture->weights[k];
         const double share = mixture->weights[k] / seen;
         for (size_t v = 0; v < variables; v++) {
-            const double mean = family->mean ? family->mean(hyper, c, v) : c.first[v];
+            const double mean = mean_of(mixture, c, v);
             if (!isfinite(mean))
                 return efv_refuse_component(context, mixture, k);
             const double step = mean - all.mean[v];
@@ -72,6 +94,8 @@ static efv_status calibrate_imported(efv_context *context, efv_mixture *mixture)
     EFV_TRY(efv_mixture_calibrate(context, mixture, &all));
     for (size_t k = 0; k < mixture->components && family->floor_imported; k++)
         family->floor_imported(hyper, efv_component_of(mixture, k));
+    for (size_t k = 0; k < mixture->components; k++)
+        widen_limits(mixture, efv_component_of(mixture, k));
     return EFV_OK;
 }
 
@@ -104,9 +128,12 @@ efv_status efv_mixture_from_arrays(efv_context *context, const efv_mixture_setti
         if (imported && strcmp(own->name, EFV_FIRST_FITTED_ARRAY) == 0)
             break;
         const efv_array *given = efv_find_array(arrays, count, own->name);
+        const bool optional =
+            own->array.data == made->hyper.search_floor ||
+            (own->array.data == &made->hyper.degrees && !isnan(made->hyper.degrees));
         if (given)
             EFV_TRY(copy_array(context, given, own));
-        else if (own->array.data != &made->hyper.degrees || isnan(made->hyper.degrees))
+        else if (!optional)
             return missing(context, made->family, own->name);
     }
     EFV_TRY(efv_mixture_check(context, made, EFV_ERROR_INPUT));

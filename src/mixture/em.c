@@ -16,17 +16,18 @@ efv_status efv_em_step(efv_context *context, const efv_em *em, efv_mixture **mix
     state->log_likelihood = efv_mixture_mean_log_likelihood(*mixture, statistics);
     const double gain = state->log_likelihood - previous;
     state->converged = fabs(gain) < em->tolerance;
-    if (state->converged || state->iterations >= em->max_iterations) {
-        state->finished = true;
+    state->finished = state->converged || state->iterations >= em->max_iterations;
+    if (state->finished && (em->warm_up || !(*mixture)->searching))
         return EFV_OK;
-    }
+    if (state->finished)
+        memset((*mixture)->hyper.search_floor, 0, (*mixture)->hyper.variables * sizeof(double));
 
     const uint64_t seed = efv_hash(em->seed, state->iterations);
     efv_mixture *next;
     bool revived;
     efv_status status = EFV_ERROR_INPUT;
-    if (state->iterations >= PLAIN_STEPS_FIRST && !(*mixture)->hard && gain > 0 &&
-        gain < CREEPING_GAIN)
+    if (!state->finished && state->iterations >= PLAIN_STEPS_FIRST && !(*mixture)->hard &&
+        gain > 0 && gain < CREEPING_GAIN)
         status = efv_mixture_maximise(context, *mixture, statistics, LONG_STEP, em->rows, seed,
                                       &next, &revived);
     if (status == EFV_ERROR_INPUT) /* also where a long step has left the family */
@@ -36,8 +37,9 @@ efv_status efv_em_step(efv_context *context, const efv_em *em, efv_mixture **mix
     EFV_TRY(status);
     efv_mixture_free(*mixture);
     *mixture = next;
-    state->iterations++;
-    if (revived && em->online_share == 0) /* the next gain would say nothing of convergence */
+    state->iterations += !state->finished;
+    if (revived && !state->finished &&
+        em->online_share == 0) /* the next gain would say nothing of convergence */
         state->log_likelihood = NAN;
     return EFV_OK;
 }

@@ -23,9 +23,10 @@ typedef struct efv_em {
     efv_status (*expect)(efv_context *context, const efv_mixture *mixture, double *statistics,
                          const void *data);
     const void *data;
+    bool warm_up; /* more EM will follow, so the search floors stay */
 } efv_em;
 
 /* Replaces the mixture by the next one. The step that finishes EM stops after its E-step, so that
- * the likelihood is that of the final mixture. */
+ * the likelihood is that of the final mixture, unless it has search floors to drop. */
 efv_status efv_em_step(efv_context *context, const efv_em *em, efv_mixture **mixture,
                        efv_em_state *state);

@@ -27,6 +27,7 @@ static void list_arrays(efv_mixture *mixture) {
     list(mixture, "frame_smoothing", &hyper->smoothing, 1, 0, 0);
     list(mixture, "frame_selective", &hyper->selective, 1, 0, 0);
     list(mixture, "frame_concentration", &hyper->concentration, 1, 0, 0);
+    list(mixture, "frame_search_floor", hyper->search_floor, hyper->variables, 0, 0);
 }
 
 const efv_named_array *efv_mixture_arrays(const efv_mixture *mixture, size_t *count) {
@@ -40,7 +41,7 @@ static double *take(double **next, size_t count) { return (*next += count) - cou
 static efv_status allocate(efv_context *context, const efv_family *family, const efv_hyper *hyper,
                            size_t components, bool hard, efv_mixture **made) {
     const size_t parameters = components * efv_parameter_length(hyper), q = hyper->q;
-    const size_t shared = 2 * hyper->variables + 2 * hyper->dimension + q;
+    const size_t shared = 3 * hyper->variables + 2 * hyper->dimension + q;
     const size_t values =
         shared + 2 * components * (1 + q) + (family->parameters[1] ? 2 : 1) * parameters;
     efv_mixture *mixture;
@@ -50,6 +51,7 @@ static efv_status allocate(efv_context *context, const efv_family *family, const
     double *next = memset(mixture->values, 0, shared * sizeof(double));
     mixture->hyper.origin = take(&next, hyper->variables);
     mixture->hyper.spread = take(&next, hyper->variables);
+    mixture->hyper.search_floor = take(&next, hyper->variables);
     mixture->hyper.centre = take(&next, hyper->dimension);
     mixture->hyper.scale = take(&next, hyper->dimension);
     mixture->hyper.reference = take(&next, q);
@@ -86,13 +88,16 @@ efv_status efv_mixture_blank(efv_context *context, const efv_mixture_settings *s
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the %s family needs symmetric matrices",
                         family->name);
     const double least_floor = 1e-15; /* even a floor of zero must leave a variance, and 1 - p */
-    const double floor = or_default(settings->floor, 1e-3);
+    const double usual_floor = 1e-3;
+    const bool density = efv_has_density_floor(settings);
+    const double floor = or_default(settings->floor, density ? family->density_floor : usual_floor);
     const efv_hyper hyper = {
         .dimension = dimension,
         .side = family->matrix ? side : 0,
         .variables = family->matrix ? side : dimension,
         .q = efv_lift_length(&(efv_lift){.kind = family->lift, .dimension = dimension}),
         .floor = floor >= 0 ? fmax(floor, least_floor) : floor,
+        .encoding_floor = density ? usual_floor : 0,
         .smoothing = or_default(settings->smoothing, family->smoothing),
         .concentration = or_default(settings->concentration, 1e4),
         .degrees = settings->degrees};
@@ -202,6 +207,8 @@ efv_status efv_mixture_complete(efv_context *context, efv_mixture *mixture) {
     for (size_t k = 0; k < components; k++)
         if (!isfinite(mixture->bias[k]))
             return efv_refuse_component(context, mixture, k);
+    mixture->searching = !all_equal(hyper->search_floor, hyper->variables, 0);
+    mixture->array_count -= !mixture->searching; /* only a checkpoint needs the last array */
     mixture->referenced = !all_equal(hyper->reference, hyper->q, 0);
     const efv_logits logits = {
         .lift = {.kind = mixture->family->lift,

@@ -13,11 +13,17 @@ typedef struct efv_mixture_settings {
     double smoothing;     /* Dirichlet: the uniform share; Wishart: the relative ridge */
     double concentration; /* Dirichlet: the cap on the sum of alpha */
     double degrees;       /* Wishart: n; by default, estimated at the start */
+    bool density;         /* fit for likelihood and clusters rather than for vectors; see start.h */
 } efv_mixture_settings;
 
 static inline const efv_family *efv_family_for(const efv_mixture_settings *settings) {
     const efv_family *listed = efv_family_at(settings->family);
     return settings->hard && listed->hard ? listed->hard : listed;
+}
+
+static inline bool efv_has_density_floor(const efv_mixture_settings *settings) {
+    return settings->density && isnan(settings->floor) &&
+           efv_family_for(settings)->density_floor > 0;
 }
 
 enum { EFV_MIXTURE_ARRAYS = 10 };
@@ -36,6 +42,7 @@ typedef struct efv_mixture {
     double *eta, *expected; /* K x q; the second is E[T] */
     double *bias;
     bool referenced; /* hyper.reference is not all zero */
+    bool searching;  /* nor is hyper.search_floor */
     efv_pass *pass;
 
     double values[]; /* behind all the pointers */

@@ -2,6 +2,7 @@
 
 #include "mixture/em.h"
 #include "mixture/kmeans.h"
+#include "mixture/survey.h"
 #include "mixture/visit.h"
 
 enum { ROWS_PER_COMPONENT = 192, LEAST_ROWS = 4096, MOST_VALUES = 1 << 22, WARM_UP_STEPS = 8 };
@@ -10,49 +11,6 @@ size_t efv_mixture_start_size(size_t components, size_t dimension) {
     const size_t ample = EFV_MAX(ROWS_PER_COMPONENT * components, LEAST_ROWS);
     const size_t affordable = MOST_VALUES / EFV_MAX(dimension, 1);
     return EFV_MAX(EFV_MIN(ample, affordable), 4 * components);
-}
-
-/* The median of a column's values above zero, from a few hundred of them. */
-static double positive_median(const efv_rows *rows, size_t column, double *values) {
-    size_t count = 0;
-    for (size_t row = 0; row < rows->count; row++) {
-        values[count] = efv_row_value(rows, row, column);
-        count += values[count] > 0;
-    }
-    const size_t kept = EFV_MIN(count, 511);
-    for (size_t i = 0; i < kept; i++)
-        values[i] = values[i * count / kept];
-    return efv_median(values, kept);
-}
-
-/* Welford's updates, which give a constant column a variance of exactly zero. */
-static efv_status survey(efv_context *context, const efv_hyper *hyper, const efv_rows *rows,
-                         efv_moments *moments) {
-    const size_t variables = hyper->variables;
-    double *x;
-    EFV_SCRATCH_ZEROED(context, moments->mean, variables);
-    EFV_SCRATCH_ZEROED(context, moments->variance, variables);
-    EFV_SCRATCH_ZEROED(context, moments->least, variables);
-    EFV_SCRATCH(context, x, EFV_MAX(rows->dimension, rows->count));
-    for (size_t row = 0; row < rows->count; row++) {
-        efv_read_row(rows, row, x);
-        const double share = 1 / ((double)row + 1);
-        for (size_t v = 0; v < variables; v++) {
-            const double value = x[efv_variable_column(hyper, v)], step = value - moments->mean[v];
-            moments->mean[v] += share * step;
-            moments->variance[v] += step * (value - moments->mean[v]);
-            moments->least[v] = row && moments->least[v] < value ? moments->least[v] : value;
-        }
-    }
-    for (size_t v = 0; v < variables; v++) {
-        moments->variance[v] /= (double)rows->count;
-        /* Values whose squares underflow must not pass for a constant. */
-        if (moments->variance[v] == 0 && moments->mean[v] > moments->least[v])
-            moments->variance[v] = DBL_MIN;
-        if (hyper->side)
-            moments->mean[v] = positive_median(rows, efv_variable_column(hyper, v), x);
-    }
-    return EFV_OK;
 }
 
 /* Principal components share one unit, and show it by variances that fall steadily. */
@@ -86,16 +44,28 @@ static void weigh_columns(const efv_mixture *mixture, const efv_rows *rows, doub
     const efv_hyper *hyper = &mixture->hyper;
     const bool shared = like_principal_components(hyper->spread, hyper->dimension);
     for (size_t d = 0; d < hyper->dimension; d++) {
-        const double deviation = sqrt(hyper->spread[d]);
+        const double deviation = sqrt(hyper->spread[d] + 4 * hyper->search_floor[d]);
         factors[d] = mixture->family->metric ? 1 / deviation
                      : shared                ? 1 / sqrt(hyper->spread[0])
                                              : clumping(rows, d, deviation) / deviation;
     }
 }
 
+/* One of the starts of a fit. */
+typedef struct attempt {
+    const efv_mixture_settings *settings;
+    const efv_rows *rows;
+    const efv_mixture *blank; /* calibrated */
+    const bool *outliers;
+    bool cheap; /* EM on all the rows takes only a moment */
+    size_t index;
+    uint64_t seed;
+} attempt;
+
 typedef struct embedding {
     const efv_mixture *mixture;
     const efv_rows *rows;
+    const bool *gathered; /* these rows all go to one distant point; may be NULL */
     double *factors;
     float *points;
 } embedding;
@@ -110,6 +80,8 @@ static void embed_row(void *argument, size_t row, double *x) {
     else
         for (size_t d = 0; d < hyper->dimension; d++)
             x[d] = (x[d] - hyper->origin[d]) * job->factors[d];
+    for (size_t d = 0; job->gathered && job->gathered[row] && d < hyper->dimension; d++)
+        x[d] = 1e3;
     for (size_t v = 0; v < hyper->dimension; v++)
         job->points[row * hyper->dimension + v] =
             (float)(fabs(x[v]) < farthest ? x[v] : copysign(farthest, x[v]));
@@ -128,20 +100,27 @@ static size_t varying_columns(const efv_rows *points) {
 }
 
 /* Labels the rows by k-means. Also estimates the degrees of freedom, if they are unknown. */
-static efv_status cluster(efv_context *context, efv_mixture *mixture, const efv_rows *rows,
-                          uint64_t seed, int32_t *labels) {
+static efv_status cluster(efv_context *context, const attempt *a, efv_mixture *mixture,
+                          const efv_rows *rows, int32_t *labels) {
     EFV_SCOPE(context);
     const efv_family *family = mixture->family;
     const size_t dimension = rows->dimension;
-    embedding job = {.mixture = mixture, .rows = rows};
+    /* Outliers either share one component, or take as many as k-means gives them. */
+    const bool gather = a->index % 2 == 0;
+    embedding job = {.mixture = mixture, .rows = rows, .gathered = gather ? a->outliers : NULL};
     EFV_SCRATCH(context, job.factors, dimension);
     EFV_SCRATCH(context, job.points, efv_product(rows->count, dimension));
     if (!family->embed)
         weigh_columns(mixture, rows, job.factors);
+    /* k-means would mostly repeat itself, so later starts stress other columns. */
+    efv_random random = {efv_hash(a->seed, 4), 0};
+    for (size_t d = 0; d < dimension && !family->embed && a->index > 1; d++)
+        job.factors[d] *= exp(2 * efv_random_uniform(&random) - 1);
     EFV_TRY(efv_visit(context, rows->count, dimension, dimension, embed_row, &job));
     const efv_rows points = efv_rows_packed(job.points, EFV_ROWS_FLOAT, rows->count, dimension);
     double inertia;
-    EFV_TRY(efv_kmeans(context, &points, mixture->components, seed, labels, &inertia));
+    EFV_TRY(
+        efv_kmeans(context, &points, mixture->components, efv_hash(a->seed, 0), labels, &inertia));
     if (!family->degrees || !isnan(mixture->hyper.degrees))
         return EFV_OK;
     const size_t terms = varying_columns(&points) * (rows->count - mixture->components);
@@ -188,39 +167,108 @@ static void from_prototypes(const efv_mixture *blank, const efv_rows *rows, cons
     }
 }
 
-static efv_status first_mixture(efv_context *context, efv_mixture *blank, const efv_rows *subset,
-                                bool default_floor, uint64_t seed, efv_mixture **mixture) {
-    EFV_SCOPE(context);
-    const efv_family *family = blank->family;
+/* The least variance that a cluster of at least four rows has in a column, apart from rounding. */
+static double tightest_variance(const efv_mixture *blank, size_t rows, const double *weights,
+                                const double *t, size_t column) {
+    const efv_hyper *hyper = &blank->hyper;
+    double least = INFINITY;
+    for (size_t k = 0; k < blank->components; k++, t += hyper->q) {
+        const double square = t[hyper->dimension + column],
+                     variance = square - t[column] * t[column];
+        if (weights[k] * (double)rows > 3.5 && variance > 1e-15 * square)
+            least = fmin(least, variance);
+    }
+    return least / (hyper->scale[column] * hyper->scale[column]);
+}
+
+/* Suits the default floors to the first clusters, and says whether any spread has fallen. */
+static bool adapt_floors(const attempt *a, efv_mixture *blank, const double *weights,
+                         const double *t) {
     efv_hyper *hyper = &blank->hyper;
-    efv_moments moments;
+    const size_t rows = a->rows->count;
+    const bool density = efv_has_density_floor(a->settings);
+    /* A few rows make any cluster tight. */
+    bool lowered = blank->family->tighten && isnan(a->settings->floor) && !(density && a->cheap) &&
+                   rows >= 8 * blank->components &&
+                   blank->family->tighten(hyper, blank->components, weights, t);
+    for (size_t d = 0; d < hyper->dimension && density; d++) {
+        const double tightest =
+            hyper->search_floor[d] > 0 ? INFINITY : tightest_variance(blank, rows, weights, t, d);
+        /* EM is slow to settle under a low floor, so a costly fit searches under the usual one. */
+        const double usual = hyper->encoding_floor * hyper->spread[d];
+        if (!a->cheap && tightest > usual / 10)
+            hyper->search_floor[d] = fmax(hyper->search_floor[d], usual);
+        if (tightest / 10 < hyper->floor * hyper->spread[d]) {
+            hyper->spread[d] = tightest / 10 / hyper->floor;
+            lowered = true;
+        }
+    }
+    return lowered;
+}
+
+static efv_status first_mixture(efv_context *context, const attempt *a, efv_mixture **mixture) {
+    EFV_SCOPE(context);
+    EFV_OWNED(efv_mixture) blank = NULL;
     efv_rows rows;
-    EFV_TRY(survey(context, hyper, subset, &moments));
-    EFV_TRY(efv_mixture_calibrate(context, blank, &moments));
-    EFV_TRY(efv_prepare_rows(context, blank, subset, &rows));
+    EFV_TRY(efv_mixture_like(context, a->blank, &blank));
+    EFV_TRY(efv_prepare_rows(context, blank, a->rows, &rows));
+    const efv_family *family = blank->family;
 
     int32_t *labels;
     double *weights, *t;
     EFV_SCRATCH(context, labels, rows.count);
     EFV_SCRATCH_ZEROED(context, weights, blank->components);
-    EFV_SCRATCH(context, t, blank->components * hyper->q);
-    EFV_TRY(cluster(context, blank, &rows, efv_hash(seed, 0), labels));
+    EFV_SCRATCH(context, t, blank->components * blank->hyper.q);
+    EFV_TRY(cluster(context, a, blank, &rows, labels));
     if (family->prototype)
-        from_prototypes(blank, &rows, labels, efv_hash(seed, 1), weights, t);
+        from_prototypes(blank, &rows, labels, efv_hash(a->seed, 1), weights, t);
     else
         EFV_TRY(from_means(context, blank, &rows, labels, weights, t));
-    /* Only the default floor adapts, and not to clusters that are tight for lack of rows. */
-    if (family->tighten && default_floor && rows.count >= 8 * blank->components &&
-        family->tighten(hyper, blank->components, weights, t)) {
+    if (adapt_floors(a, blank, weights, t)) {
         EFV_TRY(efv_mixture_set_lift(context, blank));
         EFV_TRY(from_means(context, blank, &rows, labels, weights, t));
     }
     return efv_mixture_refit(context, blank, weights, t, 0.5 / (double)rows.count, &rows, labels,
-                             efv_hash(seed, 2), mixture, &(bool){false});
+                             efv_hash(a->seed, 2), mixture, &(bool){false});
 }
 
-efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *settings,
-                             const efv_rows *subset, uint64_t seed, efv_mixture **mixture) {
+/* Follows the first mixture by up to `steps` steps of EM on the subset. */
+static efv_status run_attempt(efv_context *context, const attempt *a, size_t steps,
+                              double tolerance, efv_mixture **mixture, double *likelihood) {
+    const efv_em em = {SIZE_MAX, tolerance, .seed = efv_hash(a->seed, 3), .rows = a->rows,
+                       .warm_up = true};
+    efv_em_state state = EFV_EM_START;
+    EFV_OWNED(efv_mixture) made = NULL;
+    EFV_TRY(first_mixture(context, a, &made));
+    while (!state.finished && state.iterations < steps)
+        EFV_TRY(efv_em_step(context, &em, &made, &state));
+    *likelihood = state.log_likelihood;
+    *mixture = EFV_TAKE(made);
+    return EFV_OK;
+}
+
+/* A component on a single row owes its likelihood to the floor, and so forfeits most of it. */
+static double spike_penalty(const efv_mixture *mixture, size_t rows) {
+    double penalty = 0;
+    for (size_t k = 0; k < mixture->components && mixture->family->density_floor > 0; k++)
+        if (mixture->weights[k] * (double)rows < 1.5)
+            penalty -= mixture->weights[k] * (double)mixture->hyper.dimension *
+                       log(mixture->hyper.floor) / 2;
+    return penalty;
+}
+
+/* How many starts take no longer than a moment, if EM is to run on `total` rows. */
+static size_t affordable_starts(const efv_mixture *blank, size_t total) {
+    enum { MOST_STARTS = 10, MOST_WORK = 1 << 25, SOFTMAX_COST = 32 }; /* in multiplications */
+    const double work =
+        (double)total * (double)(blank->components * (blank->hyper.q + SOFTMAX_COST));
+    return (size_t)fmin(fmax(MOST_WORK / work, 1), MOST_STARTS);
+}
+
+efv_status efv_mixture_start(efv_context *context, const efv_start *start, efv_mixture **mixture,
+                             double *likelihood) {
+    const efv_mixture_settings *settings = start->settings;
+    const efv_rows *subset = &start->subset;
     if (subset->count < settings->components)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "%zu components need at least as many descriptors, but there are %zu; use "
@@ -228,16 +276,37 @@ efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *s
                         settings->components, subset->count);
     EFV_SCOPE(context);
     efv_rows rows;
-    EFV_TRY(efv_validate_rows(context, efv_family_for(settings), subset, 0, &rows));
+    bool *outliers;
     EFV_OWNED(efv_mixture) blank = NULL;
-    EFV_OWNED(efv_mixture) current = NULL;
+    EFV_TRY(efv_validate_rows(context, efv_family_for(settings), subset, 0, &rows));
     EFV_TRY(efv_mixture_blank(context, settings, rows.dimension, rows.side, &blank));
     EFV_TRY(efv_mixture_check(context, blank, EFV_ERROR_USAGE));
-    EFV_TRY(first_mixture(context, blank, &rows, isnan(settings->floor), seed, &current));
+    EFV_SCRATCH_ZEROED(context, outliers, rows.count);
+    EFV_TRY(efv_survey_rows(context, settings, &rows, blank, outliers));
 
-    const efv_em em = {SIZE_MAX, .tolerance = 1e-3, .seed = efv_hash(seed, 3), .rows = &rows};
-    for (efv_em_state state = EFV_EM_START; !state.finished && state.iterations < WARM_UP_STEPS;)
-        EFV_TRY(efv_em_step(context, &em, &current, &state));
-    *mixture = EFV_TAKE(current);
+    size_t starts = settings->density ? affordable_starts(blank, start->total) : 1;
+    attempt a = {settings, &rows, blank, outliers, starts > 1, 0, start->seed};
+    if (settings->density && memchr(outliers, true, rows.count))
+        starts = EFV_MAX(starts, 2);
+    if (starts == 1)
+        return run_attempt(context, &a, WARM_UP_STEPS, 1e-3, mixture, likelihood);
+
+    /* Starts are told apart only near their optima, but a low limit on EM still holds them back. */
+    const size_t steps = WARM_UP_STEPS + (a.cheap ? EFV_MIN(start->iterations, 100) / 4 : 0);
+    EFV_OWNED(efv_mixture) best = NULL;
+    for (double highest = NAN; a.index < starts; a.seed = efv_hash(start->seed, 4 + ++a.index)) {
+        EFV_OWNED(efv_mixture) trial = NULL;
+        double own;
+        EFV_TRY(run_attempt(context, &a, steps, 1e-4, &trial, &own));
+        blank->hyper.degrees = trial->hyper.degrees; /* likelihoods compare only under one log h */
+        const double merit = own - spike_penalty(trial, rows.count);
+        if (isnan(highest) || merit > highest + 1e-4) {
+            efv_mixture_free(best);
+            best = EFV_TAKE(trial);
+            highest = merit;
+            *likelihood = own;
+        }
+    }
+    *mixture = EFV_TAKE(best);
     return EFV_OK;
 }

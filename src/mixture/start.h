@@ -7,6 +7,16 @@
 /* How many rows efv_mixture_start would like. */
 size_t efv_mixture_start_size(size_t components, size_t dimension);
 
-/* A good starting point for EM, and its floors and smoothing, from at least K of the rows. */
-efv_status efv_mixture_start(efv_context *context, const efv_mixture_settings *settings,
-                             const efv_rows *subset, uint64_t seed, efv_mixture **mixture);
+/* The fit that is to be started. */
+typedef struct efv_start {
+    const efv_mixture_settings *settings;
+    efv_rows subset;          /* at least K of its rows */
+    size_t total, iterations; /* its rows, and its limit on EM */
+    uint64_t seed;
+} efv_start;
+
+/* A good starting point for EM, with its floors and smoothing. For a density on so few rows that EM
+ * is cheap, it is the best of several. Also gives about the subset's mean log-likelihood, or NaN.
+ */
+efv_status efv_mixture_start(efv_context *context, const efv_start *start, efv_mixture **mixture,
+                             double *likelihood);

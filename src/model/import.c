@@ -38,7 +38,7 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
         return EFV_FAIL(context, EFV_ERROR_USAGE, "an imported model has one channel");
     if (!efv_settings_changes(settings, "pca"))
         recipe.channels[0].pca = axes ? axes->shape[0] : 0;
-    if (!theta && !efv_settings_has(settings, "cardinality"))
+    if (!theta && !efv_settings_changes(settings, "cardinality"))
         recipe.channels[0].encoding.cardinality = false;
     EFV_TRY(efv_recipe_complete(context, images ? EFV_IMAGES : EFV_VECTORS, &recipe));
 

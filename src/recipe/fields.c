@@ -48,7 +48,7 @@ static const efv_field table[] = {
     {FLAG("intra", "false", "give each component's block unit length"),
      FIELD(encoding.intra), 0, 0, 0, NULL},
     {FLAG("l2", "true", "give the vector unit length"), FIELD(encoding.l2), 0, 0, 0, NULL},
-    {FLAG("cardinality", "true", "add the term for the number of descriptors"),
+    {FLAG("cardinality", "auto", "add a term for the set's size; auto bounds it"),
      FIELD(encoding.cardinality), 0, 0, 0, NULL},
     {TEXT("pooling", "GRIDS", "1x1", "rows x columns of regions encoded apart, as in 1x1,3x1"),
      FIELD(pooling), EFV_FOR_IMAGES | EFV_FREE_TEXT, 0, 0, NULL},
@@ -82,6 +82,9 @@ static const efv_field table[] = {
      FIELD(iterations), 0, 0, 1e6, NULL},
     {REAL("tolerance", "0.001", "stop EM when a descriptor's log-likelihood gains less"),
      FIELD(tolerance), 0, 0, 1e6, NULL},
+    {FLAG("density", "false", "fit for likelihood: several starts and lower floors; "
+          "on for one array of up to 10,000 rows"),
+     FIELD(mixture.density), 0, 0, 0, NULL},
     {REAL("floor", "auto", "least variance or mean over the data's, or least probability"),
      FIELD(mixture.floor), EFV_LEARNED, 1e-15, 0.49, NULL},
     {REAL("smoothing", "auto", "uniform share mixed into histograms, or relative ridge of matrices"),
@@ -165,6 +168,12 @@ static efv_status store_number(efv_context *context, const efv_field *field, con
     return EFV_OK;
 }
 
+/* A flag that may be "auto" is stored as a size_t instead. */
+static bool is_bool(const efv_field *field) {
+    return field->option.type == EFV_OPTION_FLAG &&
+           strcmp(field->option.default_value, "auto") != 0;
+}
+
 static efv_status store(efv_context *context, const efv_field *field, const json_t *value,
                         void *place) {
     const char *text = json_string_value(value);
@@ -178,7 +187,10 @@ static efv_status store(efv_context *context, const efv_field *field, const json
     if (field->option.type == EFV_OPTION_FLAG) {
         if (!json_is_boolean(value))
             return EFV_FAIL(context, EFV_ERROR_USAGE, "the value must be true or false");
-        *(bool *)place = json_is_true(value);
+        if (is_bool(field))
+            *(bool *)place = json_is_true(value);
+        else
+            *(size_t *)place = json_is_true(value);
         return EFV_OK;
     }
     if (field->option.type != EFV_OPTION_TEXT)
@@ -207,7 +219,7 @@ efv_status efv_field_set(efv_context *context, const efv_field *field, const jso
 
 json_t *efv_field_get(const efv_field *field, const efv_recipe *recipe, size_t channel) {
     const void *place = (const char *)recipe + field_offset(field, channel);
-    if (field->option.type == EFV_OPTION_FLAG)
+    if (is_bool(field))
         return json_boolean(*(const bool *)place);
     if (field->traits & EFV_FREE_TEXT)
         return json_string(place);
@@ -217,6 +229,8 @@ json_t *efv_field_get(const efv_field *field, const efv_recipe *recipe, size_t c
     size_t value = *(const size_t *)place, length;
     if (value == EFV_AUTO)
         return json_string("auto");
+    if (field->option.type == EFV_OPTION_FLAG)
+        return json_boolean(value);
     if (field->option.type == EFV_OPTION_INTEGER)
         return json_integer((json_int_t)value);
     const char *name = choice_name(field, value, &length);
@@ -227,7 +241,7 @@ static bool differs(const efv_field *field, const efv_recipe *a, const efv_recip
                     size_t channel) {
     const size_t offset = field_offset(field, channel);
     const size_t size = field->traits & EFV_FREE_TEXT           ? EFV_POOLING_TEXT
-                        : field->option.type == EFV_OPTION_FLAG ? sizeof(bool)
+                        : is_bool(field)                        ? sizeof(bool)
                         : field->option.type == EFV_OPTION_REAL ? sizeof(double)
                                                                 : sizeof(size_t);
     return memcmp((const char *)a + offset, (const char *)b + offset, size) != 0;

@@ -8,6 +8,9 @@ static const efv_encoding ENCODINGS[] = {
     {.power = 1, .cardinality = true},
     {.power = 1, .l2 = true, .cardinality = true, .normalizer = EFV_NORMALIZER_DIAGONAL},
     {.power = 0.3, .l2 = true, .intra = true},
+    {.power = 0.5, .l2 = true, .intra = true, .cardinality = EFV_CARDINALITY_BOUNDED},
+    {.power = 1, .l2 = true, .cardinality = EFV_CARDINALITY_BOUNDED},
+    {.power = 1, .cardinality = EFV_CARDINALITY_BOUNDED},
     {.encoder = EFV_ENCODER_VLAD, .power = 1, .l2 = true},
     {.encoder = EFV_ENCODER_BOW, .power = 1},
     {.encoder = EFV_ENCODER_BOW, .power = 0.5, .l2 = true}};
@@ -34,7 +37,7 @@ static void divide(encoded part, double divisor) {
 
 static void powers_and_norms_follow_their_definitions(void **state) {
     efv_context *context = *state;
-    enum { K = 5, Q = 38, HEAD = 1 + K };
+    enum { K = 5, Q = 38, LEADING = 1 + K };
     static const double powers[] = {0, 0.3, 0.5, 1, 2};
     FOR_EACH_ISA(context) {
         EFV_OWNED(efv_mixture) mixture = random_mixture(context, GAUSSIAN, K, Q / 2, 0.2, 1);
@@ -46,12 +49,13 @@ static void powers_and_norms_follow_their_definitions(void **state) {
             const encoded expected = encode(context, ENCODINGS[3], mixture, &rows);
             for (float *g = expected.values; g < expected.values + expected.length; g++)
                 *g = (float)copysign(pow(fabsf(*g), encoding.power), *g);
-            const encoded head = {expected.values, HEAD};
+            const encoded leading = {expected.values, LEADING};
             double shortest = 0;
             for (size_t k = 0; k < K; k++)
-                shortest += length_of((encoded){expected.values + HEAD + k * Q, Q}) / (4 * K);
+                shortest += length_of((encoded){expected.values + LEADING + k * Q, Q}) / (4 * K);
             for (size_t k = 0; encoding.intra && k <= K; k++) {
-                const encoded part = k < K ? (encoded){expected.values + HEAD + k * Q, Q} : head;
+                const encoded part =
+                    k < K ? (encoded){expected.values + LEADING + k * Q, Q} : leading;
                 divide(part, fmax(length_of(part), shortest));
             }
             if (encoding.l2)

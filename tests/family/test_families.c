@@ -11,7 +11,7 @@ typedef struct subject {
     const efv_family *family;
     efv_hyper hyper;
     size_t q;
-    double shared[5][MOST], parameters[2][MOST], work[8 * MOST];
+    double shared[6][MOST], parameters[2][MOST], work[8 * MOST];
     efv_component component;
     double eta[MOST], mean[MOST], constant;
 } subject;
@@ -74,7 +74,8 @@ static bool make_subject(size_t index, subject *s) {
                            .spread = s->shared[1],
                            .centre = s->shared[2],
                            .scale = s->shared[3],
-                           .reference = s->shared[4]};
+                           .reference = s->shared[4],
+                           .search_floor = s->shared[5]};
     for (size_t d = 0; d < dimension; d++) {
         s->hyper.origin[d] = s->hyper.scale[d] = 1;
         s->hyper.spread[d] = 5 + 20 * (double)d;

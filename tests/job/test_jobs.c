@@ -187,27 +187,6 @@ static void a_bound_on_pixels_moves_the_other(void **state) {
     }
 }
 
-static void the_size_of_a_stack_is_not_taken_for_theta(void **state) {
-    efv_context *context = *state;
-    const efv_input *stacks = make_sets(context, 3000, 6), *sets = make_sets(context, 20, 6);
-    efv_settings *settings = SETTINGS(context, "components", "2", "iterations", "1");
-    efv_model *plain, *counting;
-    assert_ok(context, efv_fit(context, settings, stacks, 1, &plain));
-    const size_t length = efv_model_dimension(plain);
-    const float *vectors = encode_all(context, plain, sets);
-    double cosine = 0;
-    for (size_t i = 0; i < length; i++)
-        cosine += vectors[i] * vectors[length + i];
-    assert_true(cosine < 0.5);
-
-    assert_ok(context, efv_settings_set(context, settings, "cardinality", "true"));
-    assert_ok(context, efv_fit(context, settings, stacks, 1, &counting));
-    assert_int_equal(efv_model_dimension(counting), length + 1);
-    efv_model_free(counting);
-    efv_model_free(plain);
-    efv_settings_free(settings);
-}
-
 /* Each matrix here is one number repeated, by strides of zero. */
 static void an_empty_first_batch_does_not_hide_matrices(void **state) {
     efv_context *context = *state;
@@ -292,7 +271,7 @@ int main(void) {
                                        CONTEXT_TEST(a_vocabulary_is_reused_but_not_contradicted),
                                        CONTEXT_TEST(where_rows_are_kept_changes_no_bit),
                                        CONTEXT_TEST(a_bound_on_pixels_moves_the_other),
-                                       CONTEXT_TEST(the_size_of_a_stack_is_not_taken_for_theta),
+
                                        CONTEXT_TEST(an_empty_first_batch_does_not_hide_matrices),
                                        CONTEXT_TEST(a_recipe_for_images_can_be_imported_into),
                                        CONTEXT_TEST(booleans_get_the_bernoulli_family),

@@ -1,7 +1,7 @@
 #include "fixtures.h"
 
 efv_mixture_settings default_settings(size_t family, size_t components) {
-    return (efv_mixture_settings){family, components, false, NAN, NAN, NAN, NAN};
+    return (efv_mixture_settings){family, components, false, NAN, NAN, NAN, NAN, false};
 }
 
 efv_named_array named(const char *name, const double *data, size_t length, size_t width,
@@ -107,7 +107,9 @@ efv_mixture *fit_mixture(efv_context *context, const efv_mixture_settings *setti
                          const efv_rows *rows, size_t steps, uint64_t seed) {
     efv_mixture *mixture = NULL;
     bool revived;
-    assert_ok(context, efv_mixture_start(context, settings, rows, seed, &mixture));
+    assert_ok(context,
+              efv_mixture_start(context, &(efv_start){settings, *rows, rows->count, steps, seed},
+                                &mixture, &(double){0}));
     for (size_t step = 0; step < steps; step++)
         assert_true(isfinite(step_em(context, &mixture, rows, &revived)));
     return mixture;

@@ -290,7 +290,9 @@ static void more_components_than_rows_is_an_error(void **state) {
     const efv_rows rows = efv_rows_packed((double[]){1, 2, 3}, EFV_ROWS_DOUBLE, 3, 1);
     const efv_mixture_settings settings = default_settings(GAUSSIAN, 4);
     efv_mixture *mixture;
-    assert_fails(context, efv_mixture_start(context, &settings, &rows, 0, &mixture),
+    assert_fails(context,
+                 efv_mixture_start(context, &(efv_start){&settings, rows, rows.count, 0, 0},
+                                   &mixture, &(double){0}),
                  EFV_ERROR_INPUT,
                  "4 components need at least as many descriptors, but there are 3");
 }

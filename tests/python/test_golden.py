@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import efv
+from tests.golden import oracle
 
 GOLDEN = Path(__file__).parents[1] / "golden"
 PARAMETERS = {
@@ -70,7 +71,21 @@ def test_posteriors_and_likelihoods(case, family, dtype, run):
     assert (mixture.predict(x) == case["posteriors"].argmax(axis=1)).all()
 
 
-def test_one_step_of_em(case, family, dtype, run):
-    mixture = efv.Mixture.from_arrays(case, family, **run).partial_fit(case["x"].astype(dtype))
-    for name in ("weights", *PARAMETERS[family]):
-        assert_close(mixture.parameters_[name], case[f"em_{name}"])
+def components(case, family, prefix):
+    rows = zip(*(case[prefix + name] for name in PARAMETERS[family]), strict=True)
+    known = [case["n"].item()] if family == "wishart" else []
+    return [getattr(oracle, family.title())(*row, *known) for row in rows]
+
+
+def test_one_step_of_online_em(case, family, dtype, run):
+    """It blends the imported mixture, as 1,000 rows a component, with a whole step of EM."""
+    x = case["x"].astype(dtype)
+    found = efv.Mixture.from_arrays(case, family, **run).partial_fit(x).parameters_
+    share = (len(x) / (len(x) + 1000 * len(case["weights"]))) ** 0.6
+    kept, added = (1 - share) * case["weights"], share * case["em_weights"]
+    assert_close(found["weights"], kept + added, 1e-5)
+    steps = zip(components(case, family, ""), components(case, family, "em_"), strict=True)
+    for k, (old, new) in enumerate(steps):
+        t = (kept[k] * old.mean_stat() + added[k] * new.mean_stat()) / (kept[k] + added[k])
+        for name in PARAMETERS[family]:
+            assert_close(found[name][k], getattr(old.refit(t), name), 2e-5)

@@ -5,6 +5,7 @@ import pickle
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from python_support import clusters, labelled_sets, run
 from sklearn.base import clone, is_classifier
@@ -96,3 +97,58 @@ import sys, efv
 print(efv.Mixture("gaussian", 1).fit([[1.0], [3.0]]).means_.round(3), "sklearn" in sys.modules)
 """
     assert run(sys.executable, "-c", program) == "[[2.]] False\n"
+
+
+def test_folds_are_stratified_under_any_version():
+    """Before 1.6, scikit-learn reads the attribute rather than the tags."""
+    assert efv.ImageClassifier()._estimator_type == "classifier"
+    order = np.argsort(LABELS)
+    sets = [SETS[i] for i in order]
+    assert (
+        cross_val_score(efv.DescriptorClassifier(n_components=2), sets, LABELS[order], cv=3).min()
+        > 0.8
+    )
+
+
+def test_columns_in_another_order_are_refused():
+    frames = [pd.DataFrame(rows).add_prefix("x") for rows in SETS]
+    swapped = frames[0].iloc[:, ::-1]
+    mixture = efv.Mixture("gaussian", 1).fit(frames[0])
+    online = efv.FisherVector("gaussian", 1).partial_fit(frames[0])
+    encoder = efv.FisherVector("gaussian", 1).fit(lambda: iter(frames))
+    classifier = efv.DescriptorClassifier(n_components=1).fit(frames, LABELS)
+    for call in (
+        mixture.score,
+        mixture.partial_fit,
+        online.partial_fit,
+        classifier.explain,
+        lambda frame: encoder.transform([frame]),
+        lambda frame: classifier.predict([frame]),
+        lambda frame: clone(encoder).fit([frames[1], frame]),
+        lambda frame: clone(mixture).fit(iter([frames[1], frame])),
+    ):
+        with pytest.raises(efv.InputError, match="feature names at the fit"):
+            call(swapped)
+        call(swapped[mixture.feature_names_in_])
+        call(SETS[0])
+    assert list(mixture.fit(swapped).feature_names_in_) == list(swapped.columns)
+    assert not hasattr(mixture.fit(SETS[0]), "feature_names_in_")
+
+
+def test_a_subclass_has_the_parameters_of_its_constructor(tmp_path):
+    class Closed(efv.DescriptorClassifier):
+        def __init__(self, alpha=1, beta=2):
+            super().__init__(n_components=alpha)
+            self.alpha, self.beta = alpha, beta
+
+    class Open(efv.DescriptorClassifier):
+        def __init__(self, alpha=1, **settings):
+            super().__init__(**settings)
+            self.alpha = alpha
+
+    closed = clone(Closed(alpha=3, beta=5))
+    assert closed.get_params() == {"alpha": 3, "beta": 5}
+    closed.fit(SETS, LABELS).save(tmp_path / "m.efv")
+    assert Closed.load(tmp_path / "m.efv").model_.info["channels"][0]["components"] == 3
+    given = {"alpha": 4, "power": 1, "vocabulary": "m.efv"}
+    assert {k: v for k, v in clone(Open(**given)).get_params().items() if v is not None} == given

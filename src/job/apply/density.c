@@ -9,6 +9,8 @@
 /* A batch's share is its part of all rows seen, to this power. Below 1, early batches fade, having
  * been assigned by a worse mixture; above 1/2, the steps still settle. */
 static const double FORGETTING = 0.6;
+/* An imported mixture does not say how many rows made it, so each component counts as this many. */
+enum { IMPORTED_ROWS = 1000 };
 
 static efv_status need_mixture(efv_context *context, const efv_model *model) {
     if (model->recipe.channel_count == 1 && model->channels[0].mixture)
@@ -16,7 +18,17 @@ static efv_status need_mixture(efv_context *context, const efv_model *model) {
     return EFV_FAIL(context, EFV_ERROR_USAGE, "this needs a model with exactly one mixture");
 }
 
-/* The caller's rows enter the channel before its PCA, even if it describes images itself. */
+/* Whether rows are already as the mixture takes them, as from efv_extract or efv_sample. If a PCA
+ * keeps every dimension, their width does not tell: a model of descriptors then takes them as raw.
+ */
+static bool are_features(const efv_model *model, const efv_array *array) {
+    const efv_feed *feed = model->feeds;
+    const size_t width = model->channels[0].mixture->hyper.dimension;
+    return array->rank == 2 && array->shape[1] == width &&
+           (model->recipe.images || (width != feed->dimension && !feed->packed_bits));
+}
+
+/* The channel, made to read the caller's rows even if it describes images itself. */
 typedef struct given_rows {
     efv_input input;
     efv_feed feed;
@@ -28,13 +40,15 @@ static efv_status open_rows(efv_context *context, const efv_model *model, const 
     EFV_TRY(need_mixture(context, model));
     *given = (given_rows){
         {.kind = EFV_INPUT_DESCRIPTORS, .array = *array}, model->feeds[0], model->channels[0]};
+    if (are_features(model, array))
+        given->feed = (efv_feed){.binary = given->feed.binary, .dimension = array->shape[1]};
     given->feed.extractor = &efv_file_extractor;
     given->channel.feed = &given->feed;
     EFV_TRY(efv_source_open(context, &given->feed, 1, &given->input, 0, source));
     EFV_TRY(efv_channel_check_set(context, source, &given->channel));
     if (efv_feed_shape(&given->feed).dimension != given->channel.mixture->hyper.dimension)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
-                        "this model's mixture takes only its own features");
+                        "this mixture takes descriptors as they are extracted with its model");
     return EFV_OK;
 }
 
@@ -82,11 +96,13 @@ efv_status efv_sample(efv_context *context, const efv_model *model, size_t count
 
 static efv_status learn_batch(efv_context *context, const efv_rows *rows, uint64_t seed,
                               efv_channel *channel) {
+    if (!channel->rows_seen)
+        channel->rows_seen = IMPORTED_ROWS * channel->mixture->components;
     const double before = (double)channel->rows_seen, added = (double)rows->count;
     const efv_em em = {SIZE_MAX, .online_share = pow(added / (before + added), FORGETTING),
                        .seed = efv_hash(seed, channel->rows_seen), .rows = rows};
     EFV_TRY(efv_em_step(context, &em, &channel->mixture, &channel->em));
-    if (before > 0 && channel->theta > 0)
+    if (channel->theta > 0)
         channel->theta = (before + added) / (before / channel->theta + 1);
     channel->rows_seen += rows->count;
     return EFV_OK;

@@ -3,11 +3,10 @@
 #include "job/learn/vocabulary.h"
 #include "recipe/settings.h"
 
-static bool is_lone_array(const efv_corpus *corpus, const efv_recipe *recipe) {
-    size_t filled = 0;
-    for (size_t i = 0; i < corpus->count; i++)
-        filled += efv_corpus_rows(corpus, i, 0) > 0;
-    return !recipe->images && filled == 1;
+/* One small array is a table to be modelled. More is the material for a vocabulary. */
+static bool is_small_table(const efv_corpus *corpus, const efv_recipe *recipe) {
+    enum { MOST_ROWS = 10000 };
+    return !recipe->images && corpus->count == 1 && efv_corpus_rows(corpus, 0, 0) <= MOST_ROWS;
 }
 
 static efv_status fit(efv_context *context, const efv_settings *settings, efv_corpus inputs,
@@ -18,11 +17,9 @@ static efv_status fit(efv_context *context, const efv_settings *settings, efv_co
     EFV_TRY(efv_corpus_recipe(context, &corpus, settings, NULL, &recipe));
     EFV_TRY(efv_model_new(context, &recipe, model));
     EFV_TRY(efv_survey(context, *model, &corpus));
-    /* A lone array is usually many sets stacked. Taken as theta, its size would make the
-     * cardinality term outweigh the rest of every vector. */
-    if (is_lone_array(&corpus, &recipe) && !efv_settings_has(settings, "cardinality"))
+    if (is_small_table(&corpus, &recipe) && !efv_settings_has(settings, "density"))
         for (size_t i = 0; i < recipe.channel_count; i++)
-            (*model)->recipe.channels[i].encoding.cardinality = false;
+            (*model)->recipe.channels[i].mixture.density = true;
     EFV_TRY(efv_checkpoint_begin(context, &corpus, *model, &checkpoint));
     EFV_TRY(efv_learn_vocabulary(context, &corpus, &checkpoint, *model));
     return efv_checkpoint_end(context, &checkpoint, *model);

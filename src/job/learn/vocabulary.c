@@ -6,6 +6,7 @@
 #include "base/sum.h"
 #include "base/team.h"
 #include "extractor/pca.h"
+#include "job/learn/far_rows.h"
 #include "job/learn/resident.h"
 #include "job/learn/sizing.h"
 #include "mixture/start.h"
@@ -97,6 +98,31 @@ static efv_status expect(efv_context *context, const efv_mixture *mixture, doubl
     return efv_team_sum(context, statistics, length);
 }
 
+/* A density starts again if its first step over all the rows finds them far less likely than the
+ * subset was, by more than overfitting explains, and so shows that the subset missed far rows. */
+static efv_status start_mixture(efv_context *context, const efv_channel_sample *sample,
+                                const efv_em *em, uint64_t seed, efv_channel *channel) {
+    EFV_SCOPE(context);
+    const efv_mixture_settings *settings = &channel->recipe->mixture;
+    efv_start start = {settings, *em->rows, sample->total, em->max_iterations, seed};
+    double expected;
+    EFV_TRY(efv_mixture_start(context, &start, &channel->mixture, &expected));
+    if (!settings->density || !channel->mixture->family->real ||
+        start.subset.count == sample->total)
+        return EFV_OK;
+    expected -= 0.25 + 2 * (double)efv_mixture_free_parameters(channel->mixture) /
+                           (double)start.subset.count;
+    EFV_TRY(efv_em_step(context, em, &channel->mixture, &channel->em));
+    if (!(channel->em.log_likelihood < expected))
+        return EFV_OK;
+    EFV_TRY(efv_add_far_rows(context, sample, channel->mixture, &start.subset));
+    if (start.subset.count == em->rows->count)
+        return EFV_OK;
+    efv_mixture_free(EFV_TAKE(channel->mixture));
+    channel->em = EFV_EM_START;
+    return efv_mixture_start(context, &start, &channel->mixture, &expected);
+}
+
 static efv_status learn_mixture(efv_context *context, const efv_channel_sample *sample,
                                 efv_checkpoint *checkpoint, efv_model *model) {
     EFV_SCOPE(context);
@@ -116,23 +142,28 @@ static efv_status learn_mixture(efv_context *context, const efv_channel_sample *
     EFV_TRY(efv_sample_subset(
         context, sample, &data.resident,
         efv_mixture_start_size(recipe->mixture.components, sample->shape.dimension), &subset));
-    if (!channel->mixture)
-        EFV_TRY(efv_mixture_start(context, &recipe->mixture, &subset,
-                                  key_for(model, START_STREAM, sample->channel),
-                                  &channel->mixture));
     const efv_em em = {recipe->iterations,
                        recipe->tolerance,
                        0,
                        key_for(model, REVIVAL_STREAM, sample->channel),
                        &subset,
                        expect,
-                       &data};
+                       &data,
+                       false};
+    if (!channel->mixture)
+        EFV_TRY(start_mixture(context, sample, &em, key_for(model, START_STREAM, sample->channel),
+                              channel));
     while (!channel->em.finished) {
         EFV_TRY(efv_em_step(context, &em, &channel->mixture, &channel->em));
         if (efv_checkpoint_is_due(checkpoint))
             EFV_TRY(efv_checkpoint_save(context, checkpoint, model));
         efv_progress(context, stage, channel->em.finished ? steps : channel->em.iterations, steps);
     }
+    /* The recipes for images stop early on purpose. */
+    if (!channel->em.converged && recipe->iterations && !model->recipe.images)
+        efv_notice(context,
+                   "EM has not converged after %zu iterations; raise iterations or tolerance",
+                   channel->em.iterations);
     return EFV_OK;
 }
 

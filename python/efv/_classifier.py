@@ -58,6 +58,7 @@ class Classifier(Estimator):
     `DataOptions` say how it is read.
     """
 
+    _estimator_type = "classifier"  # for scikit-learn before 1.6
     _kind: ClassVar[int]
     vocabulary: Model | Estimator | StrPath | None
 
@@ -81,6 +82,8 @@ class Classifier(Estimator):
         """
         context = self._context()
         settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
+        self._forget_columns()
+        X = self._same_columns(X, learn=True)
         dataset, labels = self._dataset(context, X, y, groups, options)
         model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
@@ -116,7 +119,7 @@ class Classifier(Estimator):
             results = self.evaluate(X, y)
             return float(results["mean_ap" if results["multilabel"] else "accuracy"])
         # A fold's test set may hold a class that its training set lacked, which is just a miss.
-        scores, failures = self.model_._score(self._run, Inputs.of(X, self._kind))
+        scores, failures = self.model_._score(self._run, self._inputs(X))
         _, truths = Labels.parse(y)
         if len(truths) != len(scores):
             raise ValueError(f"there are {len(scores)} inputs but {len(truths)} labels")
@@ -127,7 +130,7 @@ class Classifier(Estimator):
 
     def predict(self, X: Any) -> Any:
         """Return labels, in the form that `fit` was given them."""
-        scores, failures = self._model._score(self._run, Inputs.of(X, self._kind))
+        scores, failures = self._model._score(self._run, self._inputs(X))
         predicted = [
             [] if index in failures else [self._positions[c] for c in row]
             for index, row in enumerate(self.model_._predicted(scores))
@@ -139,7 +142,7 @@ class Classifier(Estimator):
 
         For two exclusive classes, scikit-learn expects one number: half the second's lead.
         """
-        own, failures = self._model._score(self._run, Inputs.of(X, self._kind))
+        own, failures = self._model._score(self._run, self._inputs(X))
         scores = np.full((len(own), len(self.classes_)), -np.inf, np.float32)
         scores[:, self._positions] = own
         if self._labels.form == "single" and len(self.classes_) == 2:
@@ -148,7 +151,7 @@ class Classifier(Estimator):
 
     def encode(self, X: Any) -> NDArray[np.float32]:
         """Return the vectors that the SVMs see, as `efv encode` does."""
-        return self._unless_failed(*self._model._encode(self._run, Inputs.of(X, self._kind)))
+        return self._unless_failed(*self._model._encode(self._run, self._inputs(X)))
 
     def explain(self, x: Any, label: Any = None) -> Explanation:
         """Split one input's score for a label, by default the best, among its patches."""
@@ -157,7 +160,7 @@ class Classifier(Estimator):
         if label is not None and name_of(label) not in names:
             raise ValueError(f"the model has no class {label!r}; see classes_")
         index = BEST_CLASS if label is None else names.index(name_of(label))
-        inputs = Inputs([x], self._kind)
+        inputs = Inputs([self._same_columns(x)], self._kind)
         brief = is_brief(inputs.rows, model.dimension)
         apply(self._run, brief, lib.efv_explain, model, inputs, index, byref(result))
         index, score, bias, cardinality = (
@@ -179,6 +182,9 @@ class Classifier(Estimator):
         self.classes_ = self._labels.classes
         return super()._adopt(model)
 
+    def _inputs(self, X: Any) -> Inputs:
+        return Inputs.of(self._same_columns(X), self._kind)
+
     def _dataset(
         self, context: Context, X: Any, y: Any, groups: Any, options: DataOptions
     ) -> tuple[DatasetHandle, Labels | None]:
@@ -192,7 +198,7 @@ class Classifier(Estimator):
         if given := [name for name, value in options.items() if value]:
             raise ValueError(f"{given[0]} is for a data set that is given as a path, without y")
         labels, names = Labels.parse(y)
-        dataset = make_dataset(context, Inputs.of(X, self._kind), names, groups)
+        dataset = make_dataset(context, self._inputs(X), names, groups)
         if labels.form != "single":
             lib.efv_dataset_set_multilabel(dataset)
         return dataset, labels

@@ -38,6 +38,7 @@ OURS: dict[str, tuple[object, ...]] = {
     "large": ("--network", NETWORKS / "large.onnx"),
 }
 PROBES = {"small's probe": NETWORKS / "small.onnx", "large's probe": NETWORKS / "large.onnx"}
+ACCURACY = {"scoring": "accuracy", "l1_ratios": (0,), "use_legacy_attributes": False}
 PROGRAM = process.ROOT / "build" / "efv"
 
 
@@ -74,7 +75,7 @@ def probe(network: Path, manifest: Path) -> float:
     tests = [parts == part for part in np.unique(parts) if part != "train"]
     classifiers = (
         RidgeClassifierCV(np.logspace(-3, 2, 11)),
-        LogisticRegressionCV(Cs=np.logspace(0, 4, 5), cv=3, max_iter=300),
+        LogisticRegressionCV(Cs=np.logspace(0, 4, 5), cv=3, max_iter=300, **ACCURACY),
     )
     return max(
         mean(float(each.fit(vectors[~t], labels[~t]).score(vectors[t], labels[t])) for t in tests)

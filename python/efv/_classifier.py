@@ -12,7 +12,7 @@ from ._estimator import Estimator, model_of
 from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_dataset, open_dataset
 from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
-from ._model import Model, is_brief, parse_json, result_array
+from ._model import Model, parse_json, result_array
 from ._options import check_keywords
 
 if TYPE_CHECKING:
@@ -161,7 +161,7 @@ class Classifier(Estimator):
             raise ValueError(f"the model has no class {label!r}; see classes_")
         index = BEST_CLASS if label is None else names.index(name_of(label))
         inputs = Inputs([self._same_columns(x)], self._kind)
-        brief = is_brief(inputs.rows, model.dimension)
+        brief = model._is_brief(inputs.rows)
         apply(self._run, brief, lib.efv_explain, model, inputs, index, byref(result))
         index, score, bias, cardinality = (
             result_array(result, name).item() for name in ("class", "score", "bias", "cardinality")

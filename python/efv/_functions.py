@@ -39,8 +39,10 @@ def extract(
     if channel < 0:
         raise ValueError(f"channels are counted from 0, so there is no channel {channel}")
     inputs, result = Inputs([image], PIXELS), ResultHandle()
-    arguments = settings_of(settings), model_of(model), channel, inputs, byref(result)
-    apply(run_of(settings), is_brief(inputs.rows), lib.efv_extract, *arguments)
+    fitted = model_of(model)
+    brief = fitted._is_brief(inputs.rows) if fitted else is_brief(inputs.rows)
+    arguments = settings_of(settings), fitted, channel, inputs, byref(result)
+    apply(run_of(settings), brief and "network" not in settings, lib.efv_extract, *arguments)
     return Patches(result_array(result, "descriptors"), result_array(result, "positions"))
 
 

@@ -144,6 +144,10 @@ class Model:
             for entry in (pointer.contents for pointer in listed(lib.efv_model_array, handle))
         }
 
+    def _is_brief(self, rows: float) -> bool:
+        """A network may take any time, even over a small image."""
+        return is_brief(rows, self.dimension) and "network" not in self.arrays
+
     def _encode(self, run: Run, inputs: Inputs) -> Rows:
         return self._rows(run, inputs, self.dimension, lib.efv_encode, lib.efv_encode_each)
 
@@ -158,7 +162,7 @@ class Model:
         failures: dict[int, str] = {}
         # Arrays seldom fail, so they first try the call that needs no callback or copy.
         if inputs.rows < math.inf:
-            brief = is_brief(inputs.rows, self.dimension)
+            brief = self._is_brief(inputs.rows)
             try:
                 apply(run, brief, fill, self, inputs, count, address)
                 return rows, failures

@@ -18,7 +18,7 @@ from ._errors import InputError
 from ._estimator import Estimator
 from ._inputs import DESCRIPTORS, PATH_TYPES, Descriptors, Image, Inputs, holds_sets
 from ._library import MATRICES, NON_NEGATIVE, ResultHandle, has_trait, lib
-from ._model import Model, is_brief, result_array
+from ._model import Model, result_array
 from ._options import option_text
 
 V = TypeVar("V", bound="Vocabulary")
@@ -258,7 +258,7 @@ class Mixture(Vocabulary):
         result: NDArray[Any] = np.empty((rows.shape[0], *width), dtype)
         outputs: list[object] = [None, None, None]
         outputs[output] = result.ctypes
-        brief = is_brief(len(result), model.dimension)
+        brief = model._is_brief(len(result))
         apply(self._run, brief, lib.efv_assign, model, rows, *outputs)
         return result
 
@@ -300,7 +300,7 @@ class Mixture(Vocabulary):
         states = (random_state, self.random_state, np.random.default_rng())
         seed = int(option_text(next(state for state in states if state is not None)))
         model, result = self._model, ResultHandle()
-        brief = is_brief(n_samples, model.dimension)
+        brief = model._is_brief(n_samples)
         apply(self._run, brief, lib.efv_sample, model, n_samples, seed, byref(result))
         return result_array(result, "descriptors"), result_array(result, "components")
 

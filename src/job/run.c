@@ -235,7 +235,10 @@ efv_status efv_check_same_model(efv_context *context, const efv_model *model) {
     return efv_check_same(context, hash, "models or settings");
 }
 
-size_t efv_memory_share(efv_context *context) {
-    const size_t budget = efv_memory_budget(context);
-    return (budget - EFV_MIN(budget / 2, 2 * (size_t)EFV_WORKER_BYTES)) / 3;
+size_t efv_memory_share(efv_context *context, const efv_model *model) {
+    const efv_network *network = model->recipe.network;
+    size_t budget = efv_memory_budget(context);
+    if (network)
+        budget -= EFV_MIN(budget / 4 * 3, efv_network_footprint(network));
+    return (budget - EFV_MIN(budget / 2, 2 * (size_t)EFV_WORKER_BYTES)) / (network ? 4 : 3);
 }

@@ -28,5 +28,6 @@ efv_status efv_check_same(efv_context *context, uint64_t value, const char *what
 /* What a thread needs for one input, roughly, beside its result. */
 enum { EFV_WORKER_BYTES = 24 << 20 };
 
-/* What one of a job's large holdings may take: the sample, the vectors, or the head's matrices. */
-size_t efv_memory_share(efv_context *context);
+/* What one of a job's large holdings may take: the sample, the vectors, the head's matrices, or a
+ * network's outputs. */
+size_t efv_memory_share(efv_context *context, const efv_model *model);

@@ -21,6 +21,7 @@ from cli_support import (
     wait_until,
     write_sets,
 )
+from tiny_network import tiny_network
 
 pytestmark = pytest.mark.skipif(
     "Open MPI" not in subprocess.getoutput("mpirun --version")
@@ -72,6 +73,18 @@ def test_outputs_are_those_of_one_process(set_model, many_sets, sets):
     for arguments in (("evaluate", set_model, sets), ("crossval", sets, "-k", 2, "--folds", 2)):
         team = run_json(*arguments, "--mpi", launcher=mpirun(3))
         assert team["confusion"] == run_json(*arguments)["confusion"]
+
+
+def test_ranks_share_a_network(images):
+    Path("net.onnx").write_bytes(tiny_network())
+    settings = images, "--network", "net.onnx", "-k", 4
+    run("train", *settings, "-o", "alone.efv")
+    together(2, "train", *settings, "-o", "team.efv")
+    check_same_predictions(
+        together(2, "predict", "team.efv", images), run("predict", "alone.efv", images)
+    )
+    team = run_json("crossval", *settings, "--folds", 2, "--mpi", launcher=mpirun(2))
+    assert team["confusion"] == run_json("crossval", *settings, "--folds", 2)["confusion"]
 
 
 def test_a_rank_without_inputs(tmp_path):

@@ -131,7 +131,7 @@ def test_the_model_is_all_that_a_deployment_needs(classifier, images, image_path
         np.testing.assert_array_equal(each.decision_function(image_paths), expected)
 
 
-@pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 3}, {"memory": "16M"}])
+@pytest.mark.parametrize("options", [{"threads": 1}, {"threads": 3}, {"memory": "32M"}])
 def test_threads_and_memory_change_no_byte(classifier, images, options):
     again = efv.ImageClassifier(**QUICK, **options).fit(images)
     assert again.model_.to_bytes() == classifier.model_.to_bytes()

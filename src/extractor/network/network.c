@@ -1,5 +1,6 @@
 #include "extractor/network/network.h"
 
+#include <float.h>
 #include <string.h>
 
 #include "extractor/network/onnx.h"
@@ -192,14 +193,20 @@ static efv_status keep_rows(efv_context *context, const efv_tensor *outputs, voi
     for (const efv_layer *layer = network->layers; layer < network->layers + network->layer_count;
          layer++) {
         const efv_tensor *output = &outputs[layer->output];
+        const char *name = network->session.output_names[layer->output];
         const size_t places = efv_layer_places(layer);
         size_t count = output->rank > 0;
         for (size_t axis = 0; axis < output->rank; axis++)
             count *= (size_t)output->shape[axis];
         if (count != (layer->prefix + places) * layer->dimension)
             return EFV_FAIL(context, EFV_ERROR_INPUT,
-                            "the size of the network's output '%s' depends on the image",
-                            network->session.output_names[layer->output]);
+                            "the size of the network's output '%s' depends on the image", name);
+        bool finite = true;
+        for (size_t i = 0; i < count; i++)
+            finite &= fabsf(output->data[i]) <= FLT_MAX;
+        if (!finite)
+            return EFV_FAIL(context, EFV_ERROR_INPUT,
+                            "the network's output '%s' holds NaN or infinity", name);
         if (layer->channels_first)
             transpose(output->data, layer->dimension, places, job->rows + layer->offset);
         else

@@ -55,6 +55,11 @@ efv_network *efv_network_share(efv_network *network);
 void efv_network_free(efv_network *network);
 EFV_DEFINE_OWNED(efv_network)
 
+/* Its resident memory, roughly: the file, the runtime's copy of the weights, and the runtime. */
+static inline size_t efv_network_footprint(const efv_network *network) {
+    return 2 * network->size + (32 << 20);
+}
+
 static inline size_t efv_layer_places(const efv_layer *layer) {
     return layer->rows * layer->columns;
 }

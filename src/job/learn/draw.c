@@ -150,7 +150,7 @@ efv_status efv_samples_draw(efv_context *context, const efv_corpus *corpus, cons
                    .worker_bytes = corpus->read ? SIZE_MAX : EFV_WORKER_BYTES,
                    .produce = draw_from_member,
                    .job = made};
-    size_t budget = efv_memory_share(context);
+    size_t budget = efv_memory_share(context, model);
     for (size_t i = 0; i < corpus->channel_count; i++) {
         efv_channel_sample *sample = &made->channels[i];
         *sample = (efv_channel_sample){corpus, model, i, .key = efv_hash(key, i)};

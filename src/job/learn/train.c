@@ -95,7 +95,7 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
                              efv_checkpoint *checkpoint, efv_model *model) {
     EFV_SCOPE(context);
     const efv_corpus *corpus = &training->corpus;
-    const size_t memory = efv_memory_share(context);
+    const size_t memory = efv_memory_share(context, model);
     EFV_OWNED(efv_store) store = NULL;
     EFV_TRY(efv_store_new(context, model->dimension, efv_team_share(context, corpus->count), memory,
                           &store));

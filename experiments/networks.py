@@ -19,7 +19,6 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LogisticRegressionCV, RidgeClassifierCV
 
 from bench import process
-
 from bench.linear_probe import NETWORKS, Features
 from bench.pages import locked, replace_section, table, write_whole
 from experiments.runner import photographs_like, seconds_per_image

@@ -22,9 +22,9 @@ def run(*arguments):
     return subprocess.run([EFV, *map(str, arguments)], capture_output=True, text=True, check=False)
 
 
-@pytest.mark.parametrize("version", [1])
+@pytest.mark.parametrize("version", [1, 2])
 def test_a_model_of_each_format_keeps_its_predictions(version, tmp_path):
-    """The stored model has a channel for every descriptor, family and encoder."""
+    """The first has every descriptor, family and encoder; the second a network and a range."""
     path = TESTS / "models" / f"format-{version}.efv"
     expected = np.load(path.with_suffix(".npz"))
     scores = efv.load(path).decision_function(list(expected["images"]))

@@ -94,6 +94,7 @@ efv_status efv_probe_images(efv_context *context, const efv_input *inputs, size_
                             efv_probe *probe) {
     enum { MOST_PROBED = 8 };
     *probe = (efv_probe){0};
+    size_t votes[2] = {0}; /* for alpha, and for a band */
     for (size_t i = 0, probed = 0; i < count && probed < MOST_PROBED; i++) {
         EFV_SCOPE(context);
         EFV_TRY(efv_check_cancelled(context));
@@ -110,11 +111,15 @@ efv_status efv_probe_images(efv_context *context, const efv_input *inputs, size_
         if (status != EFV_OK)
             continue;
         size_t found;
-        EFV_TRY(efv_image_bands(context, &image, &found));
+        bool tells;
+        EFV_TRY(efv_image_bands(context, &image, &found, &tells));
         probe->deep = efv_sample_kind(image.pixels.type) != EFV_UINT8;
-        probe->bands = probed++ ? EFV_MIN(probe->bands, found) : found;
-        /* Only that an alpha channel is really a band needs more than one image to show. */
-        if (!image.has_alpha || found < image.pixels.shape[2])
+        /* Only whether an alpha channel is really a band needs more than one image to show. */
+        const bool is_band = found == image.pixels.shape[2];
+        votes[is_band] += tells;
+        if (!probed++ || !image.has_alpha || (votes[1] > votes[0]) == is_band)
+            probe->bands = found;
+        if (!image.has_alpha)
             break;
     }
     return EFV_OK;

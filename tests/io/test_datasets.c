@@ -152,6 +152,19 @@ static void faulty_manifests_name_the_line(void **state) {
     }
 }
 
+static void a_class_with_a_reserved_name_is_not_dropped(void **state) {
+    static const char *const names[] = {"id", "group", "label"};
+    for (size_t i = 0; i < EFV_COUNT(names); i++) {
+        char text[128];
+        snprintf(text, sizeof text, "path,a,b,%s\n1.png,1,0,0\n2.png,0,1,0\n3.png,0,0,1\n",
+                 names[i]);
+        put_text("m.csv", text);
+        refuse(*state, "m.csv", PLAIN, EFV_ERROR_INPUT, "column 4 reads as one of several classes");
+    }
+    expect(*state, "m.csv", (efv_dataset_options){.label_column = "a,b,label"},
+           "1.png=a 2.png=b 3.png=label");
+}
+
 static void split_folders_are_no_classes(void **state) {
     put_files("mvtec/ground_truth/crack/1.png mvtec/test/crack/1.png mvtec/test/good/1.png "
               "mvtec/train/good/1.png flat/valid/1.png flat/Train/1.png flat/extra/1.png "
@@ -165,6 +178,10 @@ static void split_folders_are_no_classes(void **state) {
     expect(*state, "mvtec", (efv_dataset_options){.split = "TEST"},
            "mvtec/test/crack/1.png=crack mvtec/test/good/1.png=good");
     refuse(*state, "flat", TEST, EFV_ERROR_USAGE, "none is named \"test\"");
+    put_files("camel/TrainingSet/a/1.png camel/TestSet/a/1.png pair/cats_train/a/1.png "
+              "pair/cats_test/a/1.png");
+    refuse(*state, "camel", PLAIN, EFV_ERROR_INPUT, "such as camel/TrainingSet");
+    refuse(*state, "pair", PLAIN, EFV_ERROR_INPUT, "such as pair/cats_train");
     put_files("d/bus/1.png d/test_tube/1.png d/train/1.png e/invalid/1.png e/valid/1.png");
     expect(*state, "d", PLAIN, "d/bus/1.png=bus d/test_tube/1.png=test_tube d/train/1.png=train");
     expect(*state, "e", PLAIN, "e/invalid/1.png=invalid e/valid/1.png=valid");
@@ -413,6 +430,7 @@ int main(void) {
         FOLDER_TEST(manifests_give_labels_groups_masks_and_splits),
         FOLDER_TEST(faulty_manifests_name_the_line),
         FOLDER_TEST(split_folders_are_no_classes),
+        FOLDER_TEST(a_class_with_a_reserved_name_is_not_dropped),
         FOLDER_TEST(one_hot_columns_are_classes),
         FOLDER_TEST(columns_and_separators_can_be_named),
         FOLDER_TEST(ids_find_their_files),

@@ -74,11 +74,19 @@ def test_the_range_is_learned_in_any_unit(unit):
     assert classifier.score([convert(t) for t in TEST], LABELS) == 1
 
 
-@pytest.mark.parametrize("fault", ["hot pixels", "undeclared fill", "one wild image"])
+@pytest.mark.parametrize("fault", ["hot pixels", "many hot pixels", "undeclared fill", "mostly fill", "one wild image"])
 def test_outliers_in_training_leave_the_range_alone(fault):
     images = [(500 + 100 * t).astype("f4") for t in TRAIN]
     if fault == "hot pixels":
         images = [spotted(image, 60000 + np.arange(3)) for image in images]
+    elif fault == "many hot pixels":
+        random = np.random.default_rng(0)
+        for image in images:
+            hot = random.random(image.shape) < 0.01
+            image[hot] = random.uniform(30000, 65000, hot.sum())
+    elif fault == "mostly fill":
+        for image, rows in zip(images, (0, 0, 0, 2, 3, 4), strict=False):
+            image[rows:] = -3.4e38
     elif fault == "undeclared fill":
         for image in images:
             image[:30] = -9999
@@ -88,6 +96,25 @@ def test_outliers_in_training_leave_the_range_alone(fault):
         warnings.simplefilter("ignore")
         model = efv.ImageClassifier(**QUICK).fit(images, LABELS)
     assert np.allclose(intensities(model)["ranges"], [500, 600], atol=5)
+
+
+def test_a_few_small_objects_are_no_outliers():
+    def field(height, seed):
+        image = np.random.default_rng(seed).normal(100, 3, (300, 300))
+        image[seed + 20 : seed + 25, 50:55] += height
+        return image.astype("u2")
+
+    heights = [600, 3000] * 7
+    encoder = efv.FisherVector(n_components=2, samples=2000, scale=0.5)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        encoder.fit([efv.Image(field(height, seed)) for seed, height in enumerate(heights)])
+    assert np.allclose(intensities(encoder)["ranges"], [90, 3100], atol=20)
+
+
+def test_signed_floats_are_no_copy_of_an_8_bit_image(ordinary):
+    with pytest.raises(efv.InputError, match="--range"):
+        ordinary.predict([0.4 * TEST[0] - 0.2])
 
 
 def test_one_scale_holds_for_every_image():
@@ -146,9 +173,9 @@ def test_pixels_without_data_count_for_nothing(tmp_path):
     missing[:, :30] = True
     inputs = [np.where(missing, np.nan, image), np.ma.array(image, mask=missing)]
     inputs += [efv.Image(np.where(missing, value, image), mask=~missing) for value in (0, 150)]
-    for value in (-9999, 150.5):
+    for value, text in (-9999, "-9999"), (150.5, "150.5"), (np.finfo("f4").min, "-3.40282e+38"):
         inputs.append(tmp_path / f"{value}.tif")
-        tag = (42113, "s", 0, str(value))
+        tag = (42113, "s", 0, text)
         tifffile.imwrite(inputs[-1], np.where(missing, np.float32(value), image), extratags=[tag])
     vectors = classifier.encode(inputs)
     assert (vectors == vectors[0]).all()
@@ -166,6 +193,13 @@ def test_alpha_that_is_zero_everywhere_is_unused(ordinary):
     rgb = np.dstack([grey] * 3)
     vectors = ordinary.encode([rgb, np.dstack([rgb, 0 * grey]), np.dstack([grey, 0 * grey])])
     assert (vectors == vectors[0]).all()
+
+
+@pytest.mark.parametrize(("dtype", "covered"), [("u2", 0.3), ("u1", 1)])
+def test_a_last_band_with_dark_parts_is_no_alpha(dtype, covered):
+    images = [np.dstack([200 * t, (20 + 200 * t) * (t <= covered)]).astype(dtype) for t in TRAIN]
+    images[0][:70] = images[1][..., 1] = 0
+    assert intensities(efv.ImageClassifier(**QUICK).fit(images, LABELS))["bands"] == 2
 
 
 def with_bands(t, count, telling):

@@ -6,7 +6,8 @@
 #include "base/number.h"
 #include "base/random.h"
 
-enum { RANGE_SAMPLES = 8192, CHECK_SAMPLES = 128 };
+enum { RANGE_SAMPLES = 8192, FIT_SAMPLES = 2048, CHECK_SAMPLES = 128 };
+static const size_t OBJECT_SIDE = 4;
 
 typedef struct place {
     size_t y, x;
@@ -42,37 +43,108 @@ static efv_status draw_places(efv_context *context, const efv_pixels *pixels, si
     }
 }
 
-/* The range of sorted values without outliers: those that lie more than twice the
- * bulk's span beyond the bulk, which is all but `trimmed` values at each end. */
-static efv_intensity_range robust_range(const double *sorted, size_t count, size_t trimmed) {
-    size_t low = trimmed, high = count - 1 - trimmed;
-    const double span = sorted[high] - sorted[low], reach = span > 0 ? 2 * span : INFINITY;
-    const double least = sorted[low] - reach, most = sorted[high] + reach;
-    while (low > 0 && sorted[low - 1] >= least)
-        low--;
-    while (high + 1 < count && sorted[high + 1] <= most)
-        high++;
-    return (efv_intensity_range){sorted[low], sorted[high]};
+/* Widens a range to the sorted values that lie within twice its span of it. */
+static efv_intensity_range widened(efv_intensity_range bulk, const double *sorted, size_t count) {
+    const double span = bulk.white - bulk.black, reach = span > 0 ? 2 * span : INFINITY;
+    efv_intensity_range range = bulk;
+    for (const double *value = sorted; value < sorted + count; value++)
+        if (*value >= bulk.black - reach && *value <= bulk.white + reach)
+            range = (efv_intensity_range){fmin(range.black, *value), fmax(range.white, *value)};
+    return range;
 }
 
-/* The range of one band. One value that lies far from all others, however often it occurs, is a
- * fill value that the file does not declare, such as -9999. */
-static efv_intensity_range band_range(double *values, size_t count) {
-    if (!count)
-        return (efv_intensity_range){NAN, NAN};
-    qsort(values, count, sizeof *values, efv_compare_doubles);
-    size_t first = 0, end = count;
-    while (first < end && values[first] == values[0])
+/* The range of sorted values without `trimmed` of them at each end. */
+static efv_intensity_range bulk_of(const double *sorted, size_t count, size_t trimmed) {
+    return (efv_intensity_range){sorted[trimmed], sorted[count - 1 - trimmed]};
+}
+
+/* A sample, brought within the values of its neighbours. That removes a hot pixel, but no line. */
+static double despeckled(const efv_pixels *pixels, place at, size_t channel) {
+    double least = INFINITY, most = -INFINITY;
+    for (size_t i = 0; i < 9; i++) {
+        const place near = {at.y + i / 3 - 1, at.x + i % 3 - 1};
+        if (i != 4 && near.y < pixels->array.shape[0] && near.x < pixels->array.shape[1] &&
+            counts(pixels, near)) {
+            const double value = sample_at(pixels, near, channel);
+            least = EFV_MIN(least, value);
+            most = EFV_MAX(most, value);
+        }
+    }
+    const double own = sample_at(pixels, at, channel);
+    return least <= most ? fmin(fmax(own, least), most) : own;
+}
+
+/* One value that lies far from all others, and occurs often, is a fill value that the file
+ * does not declare, such as -9999. This drops it from either end, and gives the limits between
+ * which the other values lie. */
+static efv_intensity_range drop_fill(const double **sorted, size_t *count) {
+    enum { FEWEST_OTHERS = 16, FEWEST_REPEATS = 8 };
+    const double lowest = **sorted, highest = (*sorted)[*count - 1];
+    size_t first = 0, end = *count;
+    while (first < end && (*sorted)[first] == lowest)
         first++;
-    while (end > first && values[end - 1] == values[count - 1])
+    while (end > first && (*sorted)[end - 1] == highest)
         end--;
     efv_intensity_range inner = {0};
-    if (end - first > count / 20)
-        inner = robust_range(values + first, end - first, (end - first) / 200);
+    if (end - first >= FEWEST_OTHERS)
+        inner = widened(bulk_of(*sorted + first, end - first, (end - first) / 200), *sorted + first,
+                        end - first);
     const double far = inner.white > inner.black ? 4 * (inner.white - inner.black) : INFINITY;
-    first = inner.black - values[0] > far ? first : 0;
-    end = values[count - 1] - inner.white > far ? end : count;
-    return robust_range(values + first, end - first, (end - first) / 200);
+    const bool below = first >= FEWEST_REPEATS && inner.black - lowest > far,
+               above = *count - end >= FEWEST_REPEATS && highest - inner.white > far;
+    *count = (above ? end : *count) - (below ? first : 0);
+    *sorted += below ? first : 0;
+    return (efv_intensity_range){below ? lowest : -INFINITY, above ? highest : INFINITY};
+}
+
+/* Widens the range to each object that fills a square of OBJECT_SIDE pixels, as cells on a dark
+ * field may be too few for a sample to show. A square of one value is fill, or saturated. */
+static efv_status include_objects(efv_context *context, const efv_pixels *pixels, size_t channel,
+                                  efv_intensity_range limits, efv_intensity_range *range) {
+    const size_t height = pixels->array.shape[0], width = pixels->array.shape[1];
+    const efv_intensity_range bulk = *range;
+    EFV_SCOPE(context);
+    double *row;
+    EFV_SCRATCH(context, row, width);
+    /* Every square has a pixel in one of these rows, and its other pixels are seldom read. */
+    for (size_t y = OBJECT_SIDE - 1; y < height; y += OBJECT_SIDE) {
+        EFV_TRY(efv_check_cancelled(context));
+        efv_read_channel(&pixels->array, y, channel, row);
+        for (size_t x = 0; x + OBJECT_SIDE <= width; x++)
+            for (size_t top = y + 1 - OBJECT_SIDE; top <= y && top + OBJECT_SIDE <= height &&
+                                                   (row[x] < range->black || row[x] > range->white);
+                 top++) {
+                double least = INFINITY, most = -INFINITY;
+                bool sound = row[x] > limits.black && row[x] < limits.white;
+                for (size_t i = 0; sound && i < OBJECT_SIDE * OBJECT_SIDE; i++) {
+                    const place at = {top + i / OBJECT_SIDE, x + i % OBJECT_SIDE};
+                    const double value = sample_at(pixels, at, channel);
+                    least = EFV_MIN(least, value);
+                    most = EFV_MAX(most, value);
+                    sound = counts(pixels, at) && least > limits.black && most < limits.white &&
+                            (least > bulk.white || most < bulk.black);
+                }
+                if (sound && least < most)
+                    *range =
+                        (efv_intensity_range){fmin(range->black, most), fmax(range->white, least)};
+            }
+    }
+    return EFV_OK;
+}
+
+/* The range of one band, from its `values` at some places. */
+static efv_status band_range(efv_context *context, const efv_pixels *pixels, size_t channel,
+                             double *values, size_t count, efv_intensity_range *range) {
+    *range = (efv_intensity_range){NAN, NAN};
+    if (!count)
+        return EFV_OK;
+    qsort(values, count, sizeof *values, efv_compare_doubles);
+    const double *sorted = values;
+    const efv_intensity_range limits = drop_fill(&sorted, &count);
+    *range = bulk_of(sorted, count, count / 200);
+    EFV_TRY(include_objects(context, pixels, channel, limits, range));
+    *range = widened(*range, sorted, count);
+    return EFV_OK;
 }
 
 /* Zero for types that have no customary white. */
@@ -91,8 +163,8 @@ static bool is_grey_level(double value, efv_type type) {
                                                                             : 1e-4);
 }
 
-efv_status efv_summarise_intensities(efv_context *context, const efv_pixels *pixels,
-                                     efv_intensity_summary *summary) {
+static efv_status summarise(efv_context *context, const efv_pixels *pixels, size_t samples,
+                            efv_intensity_summary *summary) {
     const efv_type type = summary->type = pixels->array.type;
     summary->fills_type = efv_sample_kind(type) == EFV_UINT8;
     if (summary->fills_type)
@@ -102,15 +174,16 @@ efv_status efv_summarise_intensities(efv_context *context, const efv_pixels *pix
     double *values, black = INFINITY, white = -INFINITY;
     size_t count;
     bool grey_levels = true;
-    EFV_TRY(draw_places(context, pixels, RANGE_SAMPLES, &places, &count));
+    EFV_TRY(draw_places(context, pixels, samples, &places, &count));
     EFV_SCRATCH(context, values, count);
     for (size_t band = 0; band < pixels->bands; band++) {
         EFV_TRY(efv_check_cancelled(context));
+        const size_t channel = efv_band_channel(pixels, band);
         for (size_t i = 0; i < count; i++) {
-            values[i] = sample_at(pixels, places[i], efv_band_channel(pixels, band));
+            values[i] = despeckled(pixels, places[i], channel);
             grey_levels = grey_levels && is_grey_level(values[i], type);
         }
-        summary->ranges[band] = band_range(values, count);
+        EFV_TRY(band_range(context, pixels, channel, values, count, &summary->ranges[band]));
         black = fmin(black, summary->ranges[band].black);
         white = fmax(white, summary->ranges[band].white);
     }
@@ -119,10 +192,15 @@ efv_status efv_summarise_intensities(efv_context *context, const efv_pixels *pix
     /* Interpolation leaves floats a little outside 0..1. A 16-bit image that stays in the lowest
      * quarter may be of 14 bits or fewer, and a narrow range may be of some physical unit. */
     const double unit = full_scale(type), span = white - black;
-    const bool inside = unit > 0 && black >= -0.25 * unit && white <= 1.25 * unit;
+    const bool inside = unit > 0 && black >= -span / 6 && white <= unit + span / 6;
     const bool bright = type != EFV_UINT16 || white > unit / 4;
     summary->fills_type = inside && (grey_levels || (bright && (span >= unit / 32 || span == 0)));
     return EFV_OK;
+}
+
+efv_status efv_summarise_intensities(efv_context *context, const efv_pixels *pixels,
+                                     efv_intensity_summary *summary) {
+    return summarise(context, pixels, RANGE_SAMPLES, summary);
 }
 
 /* Whether every band lies between 0 and `unit`, and uses a good part of that. */
@@ -154,18 +232,22 @@ efv_status efv_learn_ranges(efv_context *context, const efv_intensity_summary *c
     double *ends;
     EFV_SCRATCH(context, ends, 2 * count);
     for (size_t band = 0; band < efv_range_count(radiometry); band++) {
+        /* A flat image may be all fill, so it has a say only if every image is flat. */
         size_t used = 0;
-        for (size_t i = 0; i < count; i++)
-            if (efv_sample_kind(summaries[i]->type) == kind &&
-                !isnan(summaries[i]->ranges[band].black)) {
-                ends[used++] = summaries[i]->ranges[band].black;
-                ends[used++] = summaries[i]->ranges[band].white;
+        for (size_t with_flat = 0; with_flat < 2 && !used; with_flat++)
+            for (size_t i = 0; i < count; i++) {
+                const efv_intensity_range own = summaries[i]->ranges[band];
+                if (efv_sample_kind(summaries[i]->type) == kind &&
+                    (with_flat ? own.black <= own.white : own.black < own.white)) {
+                    ends[used++] = own.black;
+                    ends[used++] = own.white;
+                }
             }
         qsort(ends, used, sizeof *ends, efv_compare_doubles);
         /* One image in a hundred, or one of a dozen or more, may be wholly wrong. */
         efv_intensity_range range = {0};
         if (used)
-            range = robust_range(ends, used, used < 24 ? 0 : 2 + used / 100);
+            range = widened(bulk_of(ends, used, used < 24 ? 0 : 2 + used / 100), ends, used);
         if (!isfinite(range.white - range.black))
             return EFV_FAIL(context, EFV_ERROR_INPUT,
                             "the images' values are too large; give --range");
@@ -191,7 +273,7 @@ efv_status efv_choose_ranges(efv_context *context, const efv_radiometry *radiome
     EFV_ASSIGN(summary,
                efv_scratch(context, sizeof *summary + count * sizeof *summary->ranges, true));
     if (radiometry->origin == EFV_RANGE_FULL_SCALE && efv_sample_kind(type) != radiometry->type)
-        EFV_TRY(efv_summarise_intensities(context, pixels, summary));
+        EFV_TRY(summarise(context, pixels, FIT_SAMPLES, summary));
     bool stored;
     EFV_TRY(efv_radiometry_decide(context, radiometry, type, summary->fills_type, &stored));
     for (size_t band = 0; band < count; band++)

@@ -50,10 +50,11 @@ efv_status efv_find_opaque(efv_context *context, const efv_array *array, double 
     return EFV_OK;
 }
 
-efv_status efv_image_bands(efv_context *context, const efv_image *image, size_t *bands) {
+efv_status efv_image_bands(efv_context *context, const efv_image *image, size_t *bands,
+                           bool *tells) {
     EFV_SCOPE(context);
     const efv_array array = efv_array_strided(&image->pixels);
-    size_t between = 0; /* pixels that are neither clear nor opaque */
+    size_t solid = 0, between = 0; /* pixels that are opaque, and neither that nor clear */
     double *row, opaque = 0;
     bool varies = false;
     EFV_SCRATCH(context, row, array.shape[1]);
@@ -62,12 +63,16 @@ efv_status efv_image_bands(efv_context *context, const efv_image *image, size_t 
     for (size_t y = 0; opaque > 0 && y < array.shape[0]; y++) {
         efv_read_channel(&array, y, array.shape[2] - 1, row);
         for (size_t x = 0; x < array.shape[1]; x++) {
+            solid += row[x] == opaque;
             between += row[x] != 0 && row[x] != opaque;
             varies |= row[x] != row[0];
         }
     }
-    const bool alpha =
-        image->has_alpha && !(varies && 2 * between > array.shape[0] * array.shape[1]);
+    /* Measurements seldom reach the top of a deep type, as alpha does wherever it is opaque. */
+    const bool measured = 2 * between > array.shape[0] * array.shape[1] ||
+                          (array.type != EFV_UINT8 && between > 50 * solid);
+    const bool alpha = image->has_alpha && !(varies && measured);
+    *tells = opaque > 0;
     *bands = efv_bands_described(array.shape[2] - alpha, image->colour);
     return EFV_OK;
 }
@@ -87,11 +92,13 @@ static void count_gaps(const efv_image *image, const efv_pixels *pixels, size_t 
     const efv_array *array = &pixels->array;
     const size_t width = array->shape[1];
     const double no_data = image->has_no_data ? image->no_data : NAN;
+    /* The limit of float32, which is a usual choice, is often declared with too few digits. */
+    const double slack = fabs(no_data) > 1e38 ? 1e-3 * fabs(no_data) : 0;
     memset(gaps, 0, width * sizeof *gaps);
     for (size_t band = 0; band < pixels->bands; band++) {
         efv_read_channel(array, y, efv_band_channel(pixels, band), row);
         for (size_t x = 0; x < width; x++)
-            gaps[x] += !isfinite(row[x]) | (row[x] == no_data);
+            gaps[x] += !isfinite(row[x]) | (fabs(row[x] - no_data) <= slack);
     }
 }
 

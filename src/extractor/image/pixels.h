@@ -33,8 +33,10 @@ efv_status efv_image_from_array(efv_context *context, const efv_array *array, co
 efv_status efv_find_opaque(efv_context *context, const efv_array *array, double *opaque);
 
 /* The `bands` of a model trained on images like this. An alpha channel that is seldom clear or
- * opaque counts as a band, since four-band images are often saved as RGBA. */
-efv_status efv_image_bands(efv_context *context, const efv_image *image, size_t *bands);
+ * opaque counts as a band, since four-band images are often saved as RGBA. One that is zero
+ * everywhere `tells` nothing either way. */
+efv_status efv_image_bands(efv_context *context, const efv_image *image, size_t *bands,
+                           bool *tells);
 
 /* Picks the bands, and finds the pixels that hold no data. What it allocates, here and below, is
  * in scratch memory of the caller's scope. */

@@ -89,7 +89,7 @@ static void convert_row(const resizing *job, size_t y, float *work, float *const
 
 static efv_status make_fill(efv_context *context, resizing *job) {
     const size_t height = job->pixels->array.shape[0], width = job->source_width,
-                 planes = job->level->plane_count;
+                 planes = job->level->plane_count == 1 ? 1 : 3;
     const size_t cell = job->fill_cell = (size_t)ceil(sqrt((double)(width * height) / FILL_CELLS));
     efv_fill fill;
     float *work;
@@ -110,7 +110,8 @@ static efv_status make_fill(efv_context *context, resizing *job) {
 
 static efv_status blend_pixels(efv_context *context, const resizing *job, const buffers *work,
                                size_t y, size_t count) {
-    const size_t planes = job->level->plane_count, size = EFV_BAND * job->stride;
+    const size_t planes = EFV_MIN(job->level->plane_count, (size_t)3),
+                 size = EFV_BAND * job->stride;
     const size_t last = job->down.first[y + count - 1] + job->down.count;
     for (size_t first = job->down.first[y]; first < last; first += EFV_BAND) {
         EFV_TRY(efv_check_cancelled(context));

@@ -25,6 +25,8 @@ typedef struct manifest {
     size_t unlabelled_line, ungrouped_line; /* the first of each */
     size_t blank_flag_line;                 /* the first with an empty one-hot cell */
     bool writes_zeros;                      /* in one-hot cells */
+    /* While every row could be one-hot in all its columns of 0 and 1: how many rows mark each. */
+    size_t *marks, flag_count;
 } manifest;
 
 /* A one-hot cell as 0 or 1, or else -1. */
@@ -141,6 +143,38 @@ static efv_status add_one_hot_labels(efv_context *context, manifest *m, size_t i
     return EFV_OK;
 }
 
+static void count_marks(manifest *m, const efv_csv_row *row) {
+    size_t flags = 0, ones = 0;
+    for (size_t i = 0; i < row->count; i++) {
+        const int flag = flag_of(row->cells[i]);
+        flags += flag >= 0;
+        ones += flag == 1;
+        m->marks[i] += flag == 1;
+    }
+    if (ones != 1 || flags < 3 || (m->flag_count && flags != m->flag_count))
+        m->marks = NULL;
+    m->flag_count = flags;
+}
+
+/* A class may happen to be called "group", "id" or "label". */
+static efv_status check_no_class_is_lost(efv_context *context, const manifest *m) {
+    size_t marked = 0, lost = 0;
+    for (size_t i = 0; m->marks && i < m->header.count; i++) {
+        marked += m->marks[i] > 0;
+        if (m->marks[i] &&
+            (m->header.classes ? !m->header.classes[i] : i == m->header.places[EFV_LABEL_COLUMN]))
+            lost = i + 1;
+    }
+    if (marked < 3 || !lost)
+        return EFV_OK;
+    return EFV_FAIL(
+        context, EFV_ERROR_INPUT,
+        "%s: column %zu reads as one of several classes marked by 0 and 1, but its name "
+        "has another meaning; name the label's column, or all those of the classes, "
+        "with --label-column",
+        m->path, lost);
+}
+
 /* Rows with the same path and mask are one input. */
 static efv_status add_input(efv_context *context, manifest *m, char *const *cells,
                             uint32_t *index) {
@@ -238,6 +272,8 @@ static efv_status add_row(efv_context *context, manifest *m, const efv_csv_row *
     if (split && strcmp(split, "all") != 0 && !efv_same_name(cells[EFV_SPLIT_COLUMN], split))
         return EFV_OK;
     m->rows++;
+    if (m->marks)
+        count_marks(m, row);
     uint32_t index;
     const size_t earlier_labels = m->dataset->tag_count;
     EFV_TRY(add_input(context, m, cells, &index));
@@ -296,6 +332,7 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
                         m->options->split);
     if (!m->rows)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s: no rows follow the header", m->path);
+    EFV_TRY(check_no_class_is_lost(context, m));
     if (m->labelled)
         EFV_TRY(find_double_label(context, m));
     if (m->rows > m->seen.count && !dataset->multilabel)
@@ -352,6 +389,8 @@ efv_status efv_read_manifest(efv_context *context, const char *path, bool labell
     manifest m = {.path = path, .options = options, .dataset = dataset, .labelled = labelled};
     m.paths.manifest = m.mask_paths.manifest = path;
     EFV_TRY_IN(context, take_header(context, &m, &row), "%s, line %zu", path, row.line);
+    if (labelled && !options->label_column)
+        EFV_SCRATCH_ZEROED(context, m.marks, m.header.count);
     const size_t first = dataset->count;
     for (;;) {
         EFV_TRY(efv_csv_next(context, csv, &row));

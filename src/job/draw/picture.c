@@ -22,7 +22,7 @@ static efv_status open_for_display(efv_context *context, const efv_image *image,
     EFV_SCRATCH(context, radiometry, 1);
     EFV_ASSIGN(summary, efv_scratch(context, sizeof *summary + 3 * sizeof *summary->ranges, true));
     efv_radiometry_init(0, radiometry);
-    EFV_TRY(efv_image_bands(context, image, &bands));
+    EFV_TRY(efv_image_bands(context, image, &bands, &(bool){0}));
     EFV_TRY(efv_radiometry_choose_bands(context,
                                         bands > 2 ? "1-3"
                                         : bands   ? "1"

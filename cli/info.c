@@ -62,6 +62,10 @@ static void print_model(const efv_model *model, const char *json) {
     printf("format     %g\ndimension  %zu\n", number_in(description, "format"),
            efv_model_dimension(model));
     print_classes(model, description);
+    const efv_named_array *array;
+    for (size_t i = 0; (array = efv_model_array(model, i)); i++)
+        if (strcmp(array->name, "network") == 0)
+            printf("network    %.1f MB\n", (double)array->array.shape[0] / 1e6);
     const json_t *recipe = json_object_get(description, "recipe");
     const json_t *channels = json_object_get(description, "channels");
     printf("seed       %.0f\n", number_in(recipe, "seed"));

@@ -5,7 +5,8 @@
  * Context and status. A call that can fail takes a `context` first, which says how it runs, and
  * returns an efv_status: EFV_OK, or the kind of failure. After a failure, efv_context_message names
  * the input, the fault and, where there is one, the remedy; no handle has been created, and the
- * context can be used again. The library never prints, exits or changes the state of the process.
+ * context can be used again. The library never prints, exits or changes the state of the process,
+ * except that it sets ORT_DISABLE_TELEMETRY in the environment when it first loads a network.
  *
  * Parameters. A pointer may be NULL only where its description says so. Those marked [out] are
  * written by the call. Text ends with a NUL, and is UTF-8 unless it is a path. `user` is handed to

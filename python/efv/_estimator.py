@@ -76,7 +76,11 @@ class Estimator:
         return self
 
     def __repr__(self) -> str:
-        given = (f"{k}={v!r}" for k, v in self.get_params().items() if v is not None)
+        given = (
+            f"{name}=<{len(value)} bytes>" if isinstance(value, bytes) else f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if value is not None
+        )
         return f"{type(self).__name__}({', '.join(given)})"
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -72,8 +72,8 @@ void efv_scratch_trim(efv_context *context);
 size_t efv_scratch_shrink(efv_context *context, size_t limit);
 void efv_scratch_free(efv_context *context);
 
-/* `EFV_OWNED(efv_pass) pass = NULL;` calls efv_pass_free when the variable goes out of scope, once
- * a header has said EFV_DEFINE_OWNED(efv_pass). EFV_TAKE hands it on instead. */
+/* `EFV_OWNED(thing) name = NULL;` calls thing_free when the variable goes out of scope, once
+ * a header has said EFV_DEFINE_OWNED(thing). EFV_TAKE hands it on instead. */
 #define EFV_DEFINE_OWNED(type)                                                                     \
     __attribute__((unused)) static inline void type##_cleanup(__typeof__(type) **owned) {          \
         type##_free(*owned);                                                                       \

@@ -49,7 +49,7 @@ efv_status efv_spill_open(efv_context *context, const char *name, size_t size, s
     }
     spill->size = size;
 #ifdef __linux__
-    /* Taking the space now fails early, and keeps a checkpoint from taking it first. */
+    /* Taking the space now fails early, and keeps other files from taking it first. */
     if (resident < size && fallocate(spill->file, 0, 0, (off_t)(size - resident)) != 0 &&
         (errno == ENOSPC || errno == EDQUOT))
         return EFV_FAIL_SYSTEM(context, "make room for", name);

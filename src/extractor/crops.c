@@ -22,7 +22,8 @@ static efv_status open_crop(efv_context *context, const efv_source *whole, const
     if (!efv_masked_image_crop(whole->image, whole->image->boxes[box], &c->image))
         return EFV_OK;
     c->extractor = feed->extractor;
-    c->source = (efv_source){whole->input, whole->index, box, .image = &c->image};
+    c->source = (efv_source){whole->input, whole->index, box, .image = &c->image,
+                             .kept = whole->kept + box};
     return c->extractor->open ? c->extractor->open(context, c->extractor, &c->source, &c->state)
                               : EFV_OK;
 }

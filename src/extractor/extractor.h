@@ -37,6 +37,9 @@ typedef struct efv_source {
     size_t box;              /* which of several boxes this shows, or 0 */
     efv_masked_image *image; /* decoded once for all extractors; NULL for a stored set */
     size_t width, height;    /* of the whole image */
+    /* Each of several boxes is opened anew for each channel. So there is a slot for each, in which
+     * an extractor may keep a block from the heap until the input is closed. NULL otherwise. */
+    void **kept;
     size_t open_count;
     struct {
         const efv_extractor *extractor;

@@ -160,10 +160,14 @@ efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t f
     EFV_TRY(efv_source_blame(context, source, check_kind(context, images, input)));
     if (images)
         EFV_TRY(open_image(context, feeds, feed_count, source));
+    if (images && source->image->by_box) {
+        EFV_NEW(context, source->kept, EFV_MAX_CROPS);
+        return EFV_OK;
+    }
     for (const efv_feed *feed = feeds; feed < feeds + feed_count; feed++) {
         const efv_extractor *extractor = feed->extractor;
         const size_t i = find_open(source, extractor);
-        if (i < source->open_count || (images && source->image->by_box))
+        if (i < source->open_count)
             continue;
         source->open[source->open_count++].extractor = extractor;
         if (extractor->open)
@@ -173,6 +177,9 @@ efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t f
 }
 
 void efv_source_close(efv_source *source) {
+    for (size_t box = 0; source->kept && box < EFV_MAX_CROPS; box++)
+        free(source->kept[box]);
+    free((void *)source->kept);
     for (size_t i = 0; i < source->open_count; i++)
         if (source->open[i].state && source->open[i].extractor->close)
             source->open[i].extractor->close(source->open[i].state);

@@ -26,7 +26,10 @@ efv_status efv_model_set(efv_context *context, efv_model *model, const char *nam
             name);
     if (strcmp(value, "auto") == 0)
         return EFV_OK;
-    if (!(field->traits & EFV_WHOLE_RECIPE) && model->recipe.channels[0].layer[0])
+    size_t grid = 0; /* the first channel of efv's own descriptors */
+    while (grid < model->recipe.channel_count && model->recipe.channels[grid].layer[0])
+        grid++;
+    if (field->traits & EFV_FOR_GRID && grid == model->recipe.channel_count)
         return EFV_FAIL(
             context, EFV_ERROR_USAGE,
             "a network sees each image at its own input size, so '%s' would have no effect", name);
@@ -42,7 +45,7 @@ efv_status efv_model_set(efv_context *context, efv_model *model, const char *nam
         return EFV_OK;
     /* Channels that were trained at different scales keep their proportions to the first. */
     const double scale = recipe.channels[0].sampling.scale,
-                 first = model->feeds[0].magnification.typical;
+                 first = model->feeds[grid].magnification.typical;
     for (size_t i = 0; i < recipe.channel_count; i++) {
         efv_feed *feed = &model->feeds[i];
         const double own = first > 0 && feed->magnification.typical > 0

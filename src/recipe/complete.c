@@ -135,7 +135,7 @@ static efv_status check_used(efv_context *context, const char *name, bool set, b
 /* A setting may pass over some channels, as long as one takes it. */
 efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *recipe) {
     bool root = false, packed = false, smoothing = false, concentration = false, degrees = false;
-    bool grid = false, layers = false, average = false, mirror = false, scale = false;
+    bool grid = false, layers = false, average = false;
     bool sift = false, smoothed = false, concentrated = false, has_degrees = false;
     for (size_t i = 0; i < recipe->channel_count; i++) {
         const efv_channel_recipe *channel = &recipe->channels[i];
@@ -143,8 +143,6 @@ efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *rec
         grid |= !channel->layer[0];
         layers |= channel->layer[0] != 0;
         average |= channel->tap.average;
-        mirror |= channel->sampling.mirror;
-        scale |= channel->sampling.scale > 0;
         packed |= channel->packed_bits;
         smoothing |= channel->mixture.smoothing > 0;
         concentration |= !isnan(channel->mixture.concentration);
@@ -155,8 +153,10 @@ efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *rec
         concentrated |= efv_family_of(channel)->concentrated;
         has_degrees |= efv_family_of(channel)->degrees != NULL;
     }
-    EFV_TRY(check_used(context, "mirror", mirror, grid, "efv's own descriptors"));
-    EFV_TRY(check_used(context, "scale", scale, grid, "efv's own descriptors"));
+    efv_recipe defaults;
+    EFV_TRY(efv_recipe_init(context, recipe->channel_count, &defaults));
+    const char *for_grid = efv_first_difference(recipe, &defaults, EFV_FOR_GRID);
+    EFV_TRY(check_used(context, for_grid, for_grid, grid, "efv's own descriptors"));
     EFV_TRY(check_used(context, "average", average, layers, "a network's layers"));
     EFV_TRY(check_used(context, "network-input", strcmp(recipe->network_input, "auto") != 0, layers,
                        "a network"));

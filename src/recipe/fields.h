@@ -9,7 +9,8 @@ enum {
     EFV_FOR_IMAGES = 2,
     EFV_LEARNED = 4, /* a vocabulary cannot be reused under another value */
     EFV_FREE_TEXT = 8,
-    EFV_ADJUSTABLE = 16 /* efv_model_set may change it in a finished model */
+    EFV_ADJUSTABLE = 16, /* efv_model_set may change it in a finished model */
+    EFV_FOR_GRID = 32    /* a network's channels pass over it */
 };
 
 typedef struct efv_field {

@@ -22,6 +22,28 @@ static void add_channel(efv_recipe *own, efv_channel_recipe channel, size_t laye
     own->channels[own->channel_count++] = channel;
 }
 
+static bool is_map(const efv_network *network, size_t layer) {
+    return efv_layer_places(&network->layers[layer]) > 1;
+}
+
+/* A vector as wide as the last map is its summary. Failing that, the widest of that map and the
+ * vectors is taken, which passes over the few scores of a classifier. */
+static size_t global_layer(const efv_network *network) {
+    const efv_layer *layers = network->layers;
+    size_t last = network->layer_count - 1;
+    while (last > 0 && !is_map(network, last))
+        last--;
+    size_t widest = last;
+    for (size_t i = 0; i < network->layer_count; i++) {
+        if (is_map(network, i))
+            continue;
+        if (is_map(network, last) && layers[i].dimension == layers[last].dimension)
+            return i;
+        widest = layers[i].dimension > layers[widest].dimension ? i : widest;
+    }
+    return widest;
+}
+
 efv_status efv_add_network_channels(efv_context *context, efv_recipe *recipe) {
     const efv_network *network = recipe->network;
     efv_recipe own;
@@ -31,25 +53,21 @@ efv_status efv_add_network_channels(efv_context *context, efv_recipe *recipe) {
     channel.encoding.cardinality = false;
     own.channel_count = 0;
 
-    /* The global feature is the first vector or else the last map. Fisher vectors of that map add
-     * nothing to it, so they are taken of the few before it. */
-    size_t maps = 0, global = SIZE_MAX;
+    /* Fisher vectors of the last map add nothing to the global feature. */
+    size_t maps = 0;
     for (size_t i = 0; i < network->layer_count; i++)
-        maps += efv_layer_places(&network->layers[i]) > 1;
+        maps += is_map(network, i);
     for (size_t i = 0, later = maps; i < network->layer_count; i++) {
-        const bool is_map = efv_layer_places(&network->layers[i]) > 1;
-        later -= is_map;
-        if (is_map && later <= MOST_MAPS && (later > 0 || maps == 1))
+        later -= is_map(network, i);
+        if (is_map(network, i) && later <= MOST_MAPS && (later > 0 || maps == 1))
             add_channel(&own, channel, i);
-        if (global == SIZE_MAX || efv_layer_places(&network->layers[global]) > 1)
-            global = i;
     }
     if (!own.channel_count)
         efv_notice(context, "the network gives only a vector; with feature maps among its outputs, "
                             "it would do better");
     channel.tap.average = true;
     channel.weight = GLOBAL_WEIGHT;
-    add_channel(&own, channel, global);
+    add_channel(&own, channel, global_layer(network));
 
     if (recipe->channel_count + own.channel_count > EFV_MAX_CHANNELS)
         return EFV_FAIL(context, EFV_ERROR_USAGE,

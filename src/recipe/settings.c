@@ -166,6 +166,10 @@ static efv_status use_network(efv_context *context, const efv_settings *settings
     recipe->network = settings->network;
     if (!efv_settings_has(settings, "loss"))
         recipe->head.loss = EFV_LOSS_SQUARED;
+    if (efv_settings_changes(settings, "layer") && efv_settings_has(settings, "descriptor"))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "'layer' would replace the descriptor; to have both, leave it out or give "
+                        "each a channel in a recipe file");
     if (efv_settings_has(settings, "layer"))
         return EFV_OK;
     if (!settings->recipe && !efv_settings_changes(settings, "descriptor"))

@@ -32,6 +32,11 @@ def flat(feature_map):
     return feature_map.reshape(-1, feature_map.shape[-1])
 
 
+def noise(shape):
+    nodes = [make_node("RandomNormal", [], ["noise"], shape=shape, seed=1.0)]
+    return assemble(nodes, (1, 3, 8, 8), ["noise"]).SerializeToString()
+
+
 @pytest.fixture(scope="module")
 def classifier(images):
     return efv.ImageClassifier(**QUICK).fit(images)
@@ -84,6 +89,51 @@ def test_what_a_mask_or_box_leaves_out_counts_for_nothing(classifier):
         first, second = classifier.encode([efv.Image(each, **part) for each in (wide, other)])
         np.testing.assert_array_equal(first, second)
     assert len(rows_of(efv.Image(wide, mask=mask), crop=False)) == 8 * 5
+
+
+def test_a_mask_between_the_centres_keeps_the_places_that_it_touches():
+    mask = np.zeros((SIDE, SIDE), bool)
+    mask[6:10, 0:4] = True
+    rows = rows_of(efv.Image(PIXELS, mask=mask), layer=2, crop=False)
+    np.testing.assert_allclose(rows, feature_maps(PIXELS)[2][:2, 0], atol=1e-4)
+
+
+@pytest.mark.parametrize(("height", "width", "patch"), [(360, 640, 16), (224, 320, 14), (8, 8, 2)])
+def test_tokens_find_their_grid_where_patches_do_not_fill_the_input(height, width, patch):
+    rows, columns = height // patch, width // patch
+    tokens = {"tokens": np.arange(1 + rows * columns, dtype="f4").reshape(1, -1, 1)}
+    nodes = [make_node("Identity", ["tokens"], ["out"])]
+    network = assemble(nodes, (1, 3, height, width), ["out"], tokens).SerializeToString()
+    values, positions = efv.extract(PIXELS, network=network, layer=0)
+    assert values[0, 0] == 1
+    assert (len(set(positions[:, 1])), len(set(positions[:, 0]))) == (rows, columns)
+
+
+def test_the_channels_of_each_box_share_one_run():
+    """Each run gives other noise, so two channels agree only if they read the same one."""
+    twice = {"layer": 0, "encoder": "vlad", "components": 1, "pca": 0}
+    boxed = [efv.Image(PIXELS, boxes=[(0, 0, 9, 9), (9, 9, 30, 30)])] * 3
+    encoder = efv.FisherVector(network=noise((1, 2, 2, 5)), recipe={"channels": [twice] * 2})
+    np.testing.assert_allclose(*np.split(encoder.fit(boxed).transform(boxed), 2, 1), atol=1e-5)
+
+
+def test_each_fold_runs_the_network_under_its_own_range():
+    random = np.random.default_rng(0)
+    labels, groups = np.arange(16) % 2, np.arange(16) // 8
+    images = [
+        (1000 + 3000 * group + (50 + 400 * label) * random.random((SIDE, SIDE))).astype("u2")
+        for label, group in zip(labels, groups, strict=True)
+    ]
+    classifier = efv.ImageClassifier(**QUICK, c=1)
+    with pytest.warns(efv.Notice, match="clipped"):
+        assert classifier.crossval(images, labels, groups=groups)["accuracy"] == 0.5
+
+
+def test_settings_that_a_network_would_pass_over_are_refused():
+    with pytest.raises(ValueError, match="'step' would have no effect"):
+        rows_of(PIXELS, step=2)
+    with pytest.raises(ValueError, match="would replace the descriptor"):
+        rows_of(PIXELS, descriptor="colour")
 
 
 def test_the_global_feature_is_the_centred_mean_of_unit_length():
@@ -139,8 +189,7 @@ def test_threads_and_memory_change_no_byte(classifier, images, options):
 
 def test_training_runs_the_network_once_for_each_image(images, image_paths):
     """Each run of this one gives other noise, so only kept outputs have the training set's mean."""
-    noise = [make_node("RandomNormal", [], ["noise"], shape=(1, 1, 1, 400), seed=1.0)]
-    noisy = assemble(noise, (1, 3, 8, 8), ["noise"]).SerializeToString()
+    noisy = noise((1, 1, 1, 400))
     classifier = efv.ImageClassifier(network=noisy, threads=1)
     with pytest.warns(efv.Notice, match="only a vector"):
         classifier.fit(images)

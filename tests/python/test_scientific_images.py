@@ -74,7 +74,9 @@ def test_the_range_is_learned_in_any_unit(unit):
     assert classifier.score([convert(t) for t in TEST], LABELS) == 1
 
 
-@pytest.mark.parametrize("fault", ["hot pixels", "many hot pixels", "undeclared fill", "mostly fill", "one wild image"])
+@pytest.mark.parametrize(
+    "fault", ["hot pixels", "many hot pixels", "undeclared fill", "mostly fill", "one wild image"]
+)
 def test_outliers_in_training_leave_the_range_alone(fault):
     images = [(500 + 100 * t).astype("f4") for t in TRAIN]
     if fault == "hot pixels":

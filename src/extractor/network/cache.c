@@ -1,5 +1,6 @@
 #include "extractor/network/cache.h"
 
+#include <string.h>
 #include <sys/statvfs.h>
 
 #include "base/spill.h"
@@ -9,6 +10,8 @@ struct efv_output_cache {
     size_t size;        /* of one entry, in bytes */
     atomic_size_t used; /* bytes */
     atomic_bool closed;
+    efv_intensity_range ranges[3]; /* under which the entries were made */
+    size_t entries;
     size_t *starts;  /* each input's first entry */
     size_t *offsets; /* of each entry in the spill, plus one; 0 if it is absent */
 };
@@ -30,7 +33,8 @@ efv_status efv_output_cache_new(efv_context *context, const efv_input *inputs, s
     for (size_t i = 0; i < count; i++)
         made->starts[i + 1] =
             made->starts[i] + (inputs[i].boxes ? EFV_MAX(inputs[i].box_count, 1) : 1);
-    const size_t entries = made->starts[count], size = made->size = length * sizeof(float);
+    const size_t entries = made->entries = made->starts[count],
+                 size = made->size = length * sizeof(float);
     EFV_NEW(context, made->offsets, entries);
     efv_spill *spill = &made->spill;
     EFV_TRY(efv_spill_open(context, "the temporary file of a network's outputs",
@@ -42,6 +46,20 @@ efv_status efv_output_cache_new(efv_context *context, const efv_input *inputs, s
         spill->size = EFV_MIN(spill->size, spill->resident + 1 + disk.f_bavail * disk.f_frsize / 2);
     *cache = EFV_TAKE(made);
     return EFV_OK;
+}
+
+void efv_output_cache_expect(efv_output_cache *cache, const efv_radiometry *radiometry) {
+    bool same = true;
+    for (size_t i = 0; cache && i < EFV_COUNT(cache->ranges); i++) {
+        same &= cache->ranges[i].black == radiometry->ranges[i].black &&
+                cache->ranges[i].white == radiometry->ranges[i].white;
+        cache->ranges[i] = radiometry->ranges[i];
+    }
+    if (same)
+        return;
+    cache->used = 0;
+    cache->closed = false;
+    memset(cache->offsets, 0, cache->entries * sizeof *cache->offsets);
 }
 
 void efv_output_cache_close(efv_output_cache *cache) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/memory.h"
+#include "extractor/image/radiometry.h"
 
 typedef struct efv_output_cache efv_output_cache;
 
@@ -12,7 +13,11 @@ efv_status efv_output_cache_new(efv_context *context, const efv_input *inputs, s
 void efv_output_cache_free(efv_output_cache *cache);
 EFV_DEFINE_OWNED(efv_output_cache)
 
-/* Stores nothing more, for a last pass over the inputs. Takes NULL, as do the next two. */
+/* Forgets everything if the images are now read differently, as when a fold has learned other
+ * ranges. Takes NULL, as do the next three. */
+void efv_output_cache_expect(efv_output_cache *cache, const efv_radiometry *radiometry);
+
+/* Stores nothing more, for a last pass over the inputs. */
 void efv_output_cache_close(efv_output_cache *cache);
 
 /* Threads may work on different inputs at once. `values` becomes NULL if they are not there, and

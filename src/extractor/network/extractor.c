@@ -1,5 +1,5 @@
 /* A network as an extractor. The image is squeezed to the network's input, which runs when the
- * first channel asks for rows. A place of a layer counts if the pixel at its centre does. */
+ * first channel asks for rows. */
 #include <math.h>
 #include <string.h>
 
@@ -44,30 +44,42 @@ static void locate(const efv_layer *layer, size_t place, double *x, double *y) {
     *y = ((double)row + 0.5) / (double)layer->rows;
 }
 
-static bool counts(const efv_masked_image *image, double x, double y) {
+static bool counts(const efv_masked_image *image, size_t x, size_t y) {
     const efv_pixels *pixels = &image->pyramid.pixels;
-    x *= (double)image->width;
-    y *= (double)image->height;
+    const double across = (double)x + 0.5, down = (double)y + 0.5;
     bool boxed = !image->boxes;
     for (const efv_box *box = image->boxes; !boxed && box < image->boxes + image->box_count; box++)
-        boxed = x >= box->left && x < box->right && y >= box->top && y < box->bottom;
-    return boxed && (!pixels->valid || pixels->valid[(size_t)y * pixels->valid_stride + (size_t)x]);
+        boxed =
+            across >= box->left && across < box->right && down >= box->top && down < box->bottom;
+    return boxed && (!pixels->valid || pixels->valid[y * pixels->valid_stride + x]);
 }
 
-/* Lists the places that count. A vector of the whole image counts if any part of it does. */
+static bool any_pixel_counts(const efv_masked_image *image, const efv_layer *layer, size_t place) {
+    const size_t row = place / layer->columns, column = place % layer->columns;
+    for (size_t y = row * image->height / layer->rows; y * layer->rows < (row + 1) * image->height;
+         y++)
+        for (size_t x = column * image->width / layer->columns;
+             x * layer->columns < (column + 1) * image->width; x++)
+            if (counts(image, x, y))
+                return true;
+    return false;
+}
+
+/* Lists the places whose centre counts. A mask may lie between all centres, and then those that it
+ * touches stand in. */
 static efv_status list_places(efv_context *context, const efv_masked_image *image,
                               const efv_layer *layer, size_t **places, size_t *count) {
-    static const efv_layer fine = {.rows = 32, .columns = 32};
-    const efv_layer *grid = efv_layer_places(layer) == 1 ? &fine : layer;
     EFV_SCRATCH(context, *places, efv_layer_places(layer));
     *count = 0;
-    for (size_t place = 0; place < efv_layer_places(grid) && *count < efv_layer_places(layer);
-         place++) {
-        double x, y;
-        locate(grid, place, &x, &y);
-        if (counts(image, x, y))
-            (*places)[(*count)++] = grid == layer ? place : 0;
-    }
+    for (size_t touching = 0; touching < 2 && !*count; touching++)
+        for (size_t place = 0; place < efv_layer_places(layer); place++) {
+            double x, y;
+            locate(layer, place, &x, &y);
+            if (touching ? any_pixel_counts(image, layer, place)
+                         : counts(image, (size_t)(x * (double)image->width),
+                                  (size_t)(y * (double)image->height)))
+                (*places)[(*count)++] = place;
+        }
     return EFV_OK;
 }
 
@@ -86,7 +98,7 @@ static efv_status run(efv_context *context, const efv_source *source, const efv_
                       const float **outputs) {
     const efv_network *network = network_of(feed);
     EFV_TRY(efv_output_cache_get(context, feed->cache, source->index, source->box, outputs));
-    if (*outputs)
+    if (*outputs || (source->kept && (*outputs = *source->kept)))
         return EFV_OK;
     const efv_level *level;
     float *rows;
@@ -98,6 +110,10 @@ static efv_status run(efv_context *context, const efv_source *source, const efv_
         efv_network_run(context, network, &feed->tap->normalisation, level->planes, rows)));
     efv_output_cache_put(context, feed->cache, source->index, source->box, rows);
     *outputs = rows;
+    if (source->kept) {
+        EFV_NEW_RAW(context, rows, network->length);
+        *source->kept = memcpy(rows, *outputs, network->length * sizeof *rows);
+    }
     return EFV_OK;
 }
 

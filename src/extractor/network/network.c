@@ -74,15 +74,23 @@ static double distortion(const efv_network *network, int64_t rows, int64_t colum
         log((double)rows / (double)columns * (double)network->width / (double)network->height));
 }
 
-/* Tokens are a few leading ones and then a grid with the input's proportions. If no such grid
- * fits, they are taken for a single line. */
+/* Tokens are a few leading ones and then a grid of square patches, with or without those that the
+ * input's edge cuts. If no such grid fits, they are taken for a single line. */
 static void find_token_grid(const efv_network *network, size_t tokens, efv_layer *layer) {
-    layer->rows = (size_t)sqrt((double)(tokens * network->height) / (double)network->width + 1e-9);
-    layer->columns = layer->rows * network->width / network->height;
-    if (!layer->columns || tokens - efv_layer_places(layer) > MOST_PREFIX_TOKENS) {
-        layer->rows = 1;
-        layer->columns = tokens;
-    }
+    size_t least_prefix = MOST_PREFIX_TOKENS + 1;
+    layer->rows = 1;
+    layer->columns = tokens;
+    for (size_t cut = 0; cut < 2; cut++)
+        for (size_t side = 1; side <= EFV_MIN(network->height, network->width); side++) {
+            const size_t rows = (network->height + cut * (side - 1)) / side,
+                         columns = (network->width + cut * (side - 1)) / side;
+            /* A class token is far more usual than a cut patch. */
+            if (rows * columns <= tokens && tokens - rows * columns + cut < least_prefix) {
+                least_prefix = tokens - rows * columns + cut;
+                layer->rows = rows;
+                layer->columns = columns;
+            }
+        }
 }
 
 /* By the output's entry in the metadata, or else by its shape. False if it holds no features. */

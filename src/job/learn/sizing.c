@@ -128,6 +128,7 @@ static efv_status size_channel(efv_context *context, const efv_corpus *corpus, e
 
 efv_status efv_size_vocabulary(efv_context *context, const efv_corpus *corpus, efv_model *model) {
     EFV_TRY(efv_corpus_learn_ranges(context, corpus, &model->radiometry));
+    efv_output_cache_expect(corpus->cache, &model->radiometry);
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         EFV_TRY(size_channel(context, corpus, model, i));
     EFV_TRY(check_length(context, model));

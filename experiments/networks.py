@@ -161,7 +161,10 @@ def report(results: dict[str, float], docs: Path) -> None:
             points[system] = milliseconds, 100 * results[f"{system}: mean"]
         keys += [f"{system}: {name}" for name in ("mean", "whole kth", "voc")]
         lines.append([system, *map(percent, keys), f"{milliseconds:.1f}" if milliseconds else ""])
-    text = table(["", *SETS.values(), "Mean", "KTH-TIPS2-a", "VOC 2007", "ms"], lines)
+    header = ["", *SETS.values(), "Mean", "KTH-TIPS2-a", "VOC 2007", "ms"]
+    columns = zip(header, *(line for line in lines if any(line[1:])), strict=True)
+    head, *body = map(list, zip(*(column for column in columns if any(column[1:])), strict=True))
+    text = table(head, body)
     print(text)
     replace_section(docs / "networks.md", "suite", text)
     if points and all(milliseconds for milliseconds, _ in points.values()):

@@ -85,8 +85,12 @@ def probe(network: Path, manifest: Path) -> float:
 def our_seconds(settings: tuple[object, ...], manifest: Path) -> float:
     with tempfile.TemporaryDirectory() as folder:
         model = Path(folder, "model.efv")
-        efv("train", manifest, "--split", "train", "-o", model, *settings)
-        sources = [manifest.parent / row["path"] for row in rows_of(manifest)]
+        rows, few = rows_of(manifest), Path(folder, "few.csv")
+        sources = [manifest.resolve().parent / row["path"] for row in rows]
+        lines = [(path, row["label"]) for path, row in zip(sources, rows, strict=True)]
+        with few.open("w", newline="", encoding="utf-8") as file:
+            csv.writer(file).writerows([("path", "label"), *lines[::20]])
+        efv("train", few, "-o", model, *settings)
         return seconds_per_image(PROGRAM, model, photographs_like(sources, Path(folder)))
 
 

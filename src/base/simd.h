@@ -32,8 +32,8 @@ typedef float vfloat __attribute__((vector_size(4 * LANES)));
 typedef int32_t vint __attribute__((vector_size(4 * LANES)));
 typedef uint32_t vunsigned __attribute__((vector_size(4 * LANES)));
 typedef long long vraw __attribute__((vector_size(4 * LANES))); /* what x86 intrinsics take */
-/* A pointer to any array of doubles may be cast to one of these. */
-typedef double vdouble __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
+/* A pointer to any array of doubles may be cast to one. Copying one with memcpy is slow. */
+typedef double vdouble_loose __attribute__((vector_size(4 * LANES), aligned(8), may_alias));
 enum { DOUBLES = LANES / 2 };
 
 SIMD_INLINE vfloat vsplat(float value) { return value - (vfloat){0}; }

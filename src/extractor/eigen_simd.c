@@ -72,14 +72,14 @@ static void update_and_multiply(double *row, size_t count, const double *v, cons
     const double v0 = v[0], w0 = w[0], u0 = u[0];
     row[0] -= 2 * v0 * w0;
     double sum = row[0] * u0;
-    vdouble sums = {0};
+    vdouble_loose sums = {0};
     size_t j = 1;
     for (; j + DOUBLES <= count; j += DOUBLES) {
-        const vdouble a =
-            *(vdouble *)(row + j) - v0 * *(const vdouble *)(w + j) - w0 * *(const vdouble *)(v + j);
-        *(vdouble *)(row + j) = a;
-        *(vdouble *)(product + j) += u0 * a;
-        sums += a * *(const vdouble *)(u + j);
+        const vdouble_loose a = *(vdouble_loose *)(row + j) - v0 * *(const vdouble_loose *)(w + j) -
+                                w0 * *(const vdouble_loose *)(v + j);
+        *(vdouble_loose *)(row + j) = a;
+        *(vdouble_loose *)(product + j) += u0 * a;
+        sums += a * *(const vdouble_loose *)(u + j);
     }
     for (; j < count; j++) {
         row[j] -= v0 * w[j] + w0 * v[j];
@@ -168,13 +168,13 @@ static efv_status diagonalise(efv_context *context, decomposition *d) {
 }
 
 /* One entry of each of BLOCK eigenvectors. */
-typedef vdouble entries[BLOCK / DOUBLES];
+typedef vdouble_loose entries[BLOCK / DOUBLES];
 
 static void undo_sweep(sweep s, const double *angles, entries *x) {
     for (size_t i = s.last; i-- > s.first;) {
         const double t = angles[i - s.first], sine = 2 * t / (1 + t * t), cosine = 1 - t * sine;
         for (size_t part = 0; part < EFV_COUNT(*x); part++) {
-            const vdouble upper = x[i][part], lower = x[i + 1][part];
+            const vdouble_loose upper = x[i][part], lower = x[i + 1][part];
             x[i][part] = cosine * upper - sine * lower;
             x[i + 1][part] = sine * upper + cosine * lower;
         }

@@ -64,11 +64,12 @@ static efv_choice best_partner(const efv_coordinates *c, size_t first, const flo
 enum { BAND = 4, ACROSS = LANES == 16 ? 4 : 2 };
 
 static double dot_doubles(const double *a, const double *b, size_t count) {
-    vdouble even = {0}, odd = {0};
+    vdouble_loose even = {0}, odd = {0};
     size_t i = 0;
     for (; i + 2 * DOUBLES <= count; i += 2 * DOUBLES) {
-        even += *(const vdouble *)(a + i) * *(const vdouble *)(b + i);
-        odd += *(const vdouble *)(a + i + DOUBLES) * *(const vdouble *)(b + i + DOUBLES);
+        even += *(const vdouble_loose *)(a + i) * *(const vdouble_loose *)(b + i);
+        odd +=
+            *(const vdouble_loose *)(a + i + DOUBLES) * *(const vdouble_loose *)(b + i + DOUBLES);
     }
     double sum = 0;
     for (int lane = 0; lane < DOUBLES; lane++)
@@ -82,16 +83,17 @@ static void add_outer_products(double *matrix, size_t size, const double *rows, 
                                size_t count) {
     for (size_t left = 0; left < size; left += ACROSS * DOUBLES)
         for (size_t top = left; top < size; top += BAND) {
-            vdouble sums[BAND][ACROSS] = {0};
+            vdouble_loose sums[BAND][ACROSS] = {0};
             for (size_t i = 0; i < count; i++) {
                 const double *row = rows + i * size;
                 for (size_t r = 0; r < BAND; r++)
                     for (size_t v = 0; v < ACROSS; v++)
-                        sums[r][v] += signs[i] * row[top + r] * ((const vdouble *)(row + left))[v];
+                        sums[r][v] +=
+                            signs[i] * row[top + r] * ((const vdouble_loose *)(row + left))[v];
             }
             for (size_t r = 0; r < BAND; r++)
                 for (size_t v = 0; v < ACROSS; v++)
-                    ((vdouble *)(matrix + (top + r) * size + left))[v] += sums[r][v];
+                    ((vdouble_loose *)(matrix + (top + r) * size + left))[v] += sums[r][v];
         }
 }
 

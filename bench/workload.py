@@ -143,7 +143,9 @@ class Workload:
     def imported(
         self, parameters: Parameters, family: str = "gaussian", **settings: object
     ) -> efv.Model:
-        return efv.FisherVector.from_arrays(parameters, family, isa=self.isa, **settings).model_
+        """With the unbounded cardinality term of equation 6, as the baseline has."""
+        settings = {"cardinality": "theta" in parameters, "isa": self.isa, **settings}
+        return efv.FisherVector.from_arrays(parameters, family, **settings).model_
 
     def gaussians(self, kind: str, dimension: int = 64, components: int = 256) -> Parameters:
         count = min(100_000, 20_000_000 // dimension)

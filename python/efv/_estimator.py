@@ -125,13 +125,15 @@ class Estimator:
 
     def _same_columns(self, X: T, learn: bool = False) -> T:
         """Refuse a data frame, or a list with one, whose columns differ from those of the fit."""
+        if not learn and "feature_names_in_" not in vars(self):
+            return X
         for item in X if isinstance(X, list | tuple) else [X]:
             names = list(getattr(item, "columns", ()))
             if not names or not all(isinstance(name, str) for name in names):
                 continue
-            if learn and not hasattr(self, "feature_names_in_"):
+            if not hasattr(self, "feature_names_in_"):
                 self.feature_names_in_ = np.array(names, object)
-            known = list(getattr(self, "feature_names_in_", names))
+            known = list(self.feature_names_in_)
             if names != known:
                 raise InputError(
                     f"the columns are {names}, but the feature names at the fit were {known}; "

@@ -140,11 +140,12 @@ class Inputs:
         return ctypes.string_at(lib.efv_dataset_inputs(self._listed) + first * _INPUT.size, size)
 
     def _pack_sets(self, index: int, item: Any, kind: int) -> bytes:
-        if type(item) is not np.ndarray:
-            if isinstance(item, PATH_TYPES) and os.fsdecode(item).lower().endswith(_ARRAY_ENDINGS):
-                return self._list(item, brief=True)
-            if holds_sets(item):
-                return self._split(_descriptors_of(item), *map(item.get, _BOUNDS))
+        if type(item) is np.ndarray:  # the usual case, in which a microsecond counts
+            return _INPUT.pack(kind, *self._path_or_array(item, kind), 0, 0, 0, NO_ARRAY, 0)
+        if isinstance(item, PATH_TYPES) and os.fsdecode(item).lower().endswith(_ARRAY_ENDINGS):
+            return self._list(item, brief=True)
+        if holds_sets(item):
+            return self._split(_descriptors_of(item), *map(item.get, _BOUNDS))
         return self._pack(index, item, kind)
 
     def _split(self, value: Any, *bounds: Any) -> bytes:

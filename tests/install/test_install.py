@@ -12,6 +12,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from tiny_network import tiny_network
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
@@ -28,7 +29,7 @@ SYSTEM_LIBRARY = re.compile(r"(ld-linux|lib(c|m|z|dl|rt|pthread|resolv|expat|gcc
 
 def run(*command, **variables):
     """Run a command that can find nothing of the checkout's through its environment."""
-    dropped = {"PYTHONPATH", "EFV_LIBRARY", "LD_LIBRARY_PATH", "VIRTUAL_ENV"}
+    dropped = {"PYTHONPATH", "EFV_LIBRARY", "EFV_ONNXRUNTIME", "LD_LIBRARY_PATH", "VIRTUAL_ENV"}
     environment = {k: v for k, v in os.environ.items() if k not in dropped} | variables
     words = list(map(str, command))
     result = subprocess.run(words, env=environment, capture_output=True, text=True)
@@ -58,7 +59,10 @@ def install_and_run(requirement):
 
 
 def test_wheel(tmp_path):
-    install_and_run(distribution("*manylinux*.whl"))
+    install_and_run(f"{distribution('*manylinux*.whl')}[network]")
+    Path("net.onnx").write_bytes(tiny_network())
+    run("venv/bin/efv", "train", "train", "--network", "net.onnx", "-o", "net.efv")
+    run("venv/bin/python", "-c", "import efv; efv.load('net.efv').predict('test')")
     (packages,) = tmp_path.glob("venv/lib/*/site-packages")
     for binary in packages / "efv" / "libefv.so", packages / "efv.scripts" / "efv":
         for name, path in re.findall(r"(\S+) => (\S+)", run("ldd", binary)):

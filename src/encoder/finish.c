@@ -98,12 +98,14 @@ static void bound_cardinality(const efv_encoder *encoder, double length, float *
     const double term = vector[0];
     if (efv_bound_cardinality(term, length / 2) == term) /* as nearly always, and without a scan */
         return;
-    double squares = length * length - term * term;
-    if (squares < length * length / 100) { /* Too few digits are left of the difference. */
-        squares = 0;
-        for (size_t i = 1; i < count; i++)
-            squares += (double)vector[i] * vector[i];
-    }
+    double sums[4] = {0}; /* They take turns, so that none waits for the last addition. */
+    size_t i = 1;
+    for (; i + 4 <= count; i += 4)
+        for (size_t j = 0; j < 4; j++)
+            sums[j] += (double)vector[i + j] * vector[i + j];
+    double squares = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    for (; i < count; i++)
+        squares += (double)vector[i] * vector[i];
     vector[0] = (float)efv_bound_cardinality(term, sqrt(squares));
     if (encoder->encoding.l2 && vector[0] != term)
         encoder->loops->multiply(

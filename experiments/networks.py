@@ -133,15 +133,13 @@ def plot(points: dict[str, tuple[float, float]], path: Path) -> None:
         ours = system in OURS
         axes.plot(milliseconds, percent, "C0o" if ours else "C7s")
         axes.annotate(system, (milliseconds, percent), (7, -3), textcoords="offset points")
-    axes.plot([], [], "C0o", label="efv")
-    axes.plot([], [], "C7s", label="linear probe, with Pillow and ONNX Runtime")
     axes.set_xscale("log")
     axes.set_xticks([10, 20, 50, 100, 200], ["10", "20", "50", "100", "200"])
     axes.minorticks_off()
-    axes.margins(0.2, 0.1)
+    axes.margins(0.3, 0.1)
     axes.set(xlabel="ms from a 500×375 JPEG to its label, one core", ylabel="mean of five sets (%)")
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right", frameon=False)
+    axes.set_title("efv (blue), and linear probes with Pillow and ONNX Runtime (grey)", size=10)
     figure.savefig(path, dpi=110)
 
 

@@ -38,7 +38,8 @@ typedef struct reading {
 static double largest_scale(const void *user, size_t width, size_t height) {
     const reading *r = user;
     double largest = 0;
-    for (const efv_feed *feed = r->feeds; feed < r->feeds + r->feed_count; feed++) {
+    for (size_t i = 0; i < r->feed_count; i++) {
+        const efv_feed *feed = &r->feeds[i];
         if (feed->crop && r->input->boxes) /* a box is cut from the image's own pixels */
             return 1;
         largest = fmax(largest, feed->extractor->scale(feed, width, height));

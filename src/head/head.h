@@ -41,8 +41,7 @@ typedef struct efv_head {
     /* Set if the scores are weights (classes x dimension) times the vector, plus biases. Look-up
      * tables and explanations need that. */
     float *weights, *biases;
-    efv_held_out
-        held_out; /* empty unless learning cross-validated; the same on all ranks; not stored */
+    efv_held_out held_out;                       /* the same on all ranks; not stored */
     efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */
 } efv_head;
 

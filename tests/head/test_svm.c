@@ -303,7 +303,9 @@ static void held_out_scores_are_those_of_the_chosen_c(void **state) {
             model.c *= 16;
             assert_true(held_out_error(context, &data, &model) > 0.06);
         }
-        assert_int_equal(fit(context, &data, 1, AMPLE).held_out.count, 0);
+        const trained given = fit(context, &data, 1, AMPLE);
+        assert_int_equal(given.held_out.count, data.labels.count);
+        assert_close(held_out_error(context, &data, &given), 0, 0.03);
     }
 }
 

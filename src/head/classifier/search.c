@@ -28,8 +28,11 @@ static double grid_c(size_t step, double variance) {
     return exp2(2 * ((double)step - UNIT_STEP)) / variance;
 }
 
-/* A single group cannot be kept whole, so its vectors are split like any others. */
+/* Turns the problems into those of a cross-validation, which need less precision. A single group
+ * cannot be kept whole, so its vectors are split like any others. */
 static efv_status split(efv_context *context, efv_problems *problems) {
+    problems->tolerance = TOLERANCE;
+    problems->max_passes = MAX_PASSES;
     efv_labels labels = *problems->labels;
     uint32_t *fold_of_vector;
     size_t units;
@@ -43,6 +46,26 @@ static efv_status split(efv_context *context, efv_problems *problems) {
     problems->folds = fold_of_vector;
     problems->count = folds * problems->classes;
     return efv_make_folds(context, &labels, folds, problems->seed, fold_of_vector);
+}
+
+static efv_status score_folds(efv_context *context, const efv_solver *solver, void *state,
+                              const efv_problems *trial) {
+    const efv_labels *labels = trial->labels;
+    const size_t size = labels->count * labels->class_count * sizeof *trial->scores;
+    memset(trial->scores, 0, size);
+    EFV_TRY(solver->solve(context, state, trial));
+    EFV_TRY(efv_team_gather(context, trial->scores, size));
+    for (size_t i = 0; trial->classes < labels->class_count && i < labels->count; i++)
+        trial->scores[2 * i + 1] = -trial->scores[2 * i];
+    return EFV_OK;
+}
+
+efv_status efv_hold_out(efv_context *context, const efv_solver *solver, void *state,
+                        const efv_problems *problems) {
+    EFV_SCOPE(context);
+    efv_problems trial = *problems;
+    EFV_TRY(split(context, &trial));
+    return score_folds(context, solver, state, &trial);
 }
 
 /* Differences below this are chance: half a standard error, and more than one vector's worth. */
@@ -84,8 +107,6 @@ efv_status efv_search_c(efv_context *context, const efv_solver *solver, void *st
     float *scores = problems->scores;
     const size_t count = labels->count, size = count * labels->class_count * sizeof *scores;
     efv_problems trial = *problems;
-    trial.tolerance = TOLERANCE;
-    trial.max_passes = MAX_PASSES;
     double variance, metrics[EFV_C_STEPS] = {0};
     EFV_CLEANUP(efv_spill_close) efv_spill history = {0};
     EFV_TRY(efv_spill_open(context, "the temporary file of scores", EFV_C_STEPS * size,
@@ -99,11 +120,7 @@ efv_status efv_search_c(efv_context *context, const efv_solver *solver, void *st
          step++) {
         efv_progress(context, STAGE, step, EFV_C_STEPS);
         trial.c = grid_c(step, variance);
-        memset(scores, 0, size);
-        EFV_TRY(solver->solve(context, state, &trial));
-        EFV_TRY(efv_team_gather(context, scores, size));
-        for (size_t i = 0; trial.classes < labels->class_count && i < count; i++)
-            scores[2 * i + 1] = -scores[2 * i];
+        EFV_TRY(score_folds(context, solver, state, &trial));
         EFV_TRY(efv_spill_write(context, &history, step * size, size, scores));
         EFV_TRY(efv_headline_metric(context, labels, scores, &metrics[step]));
         metrics[step] = fmax(metrics[step], 0); /* it is NaN if no class has a positive */

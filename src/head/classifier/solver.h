@@ -50,7 +50,7 @@ static inline size_t efv_most_folds(const efv_problems *problems) {
 
 /* The most problems that a solver opened for these will be given at once. */
 static inline size_t efv_most_problems(const efv_problems *problems) {
-    return problems->classes * (isnan(problems->c) ? efv_most_folds(problems) : 1);
+    return problems->classes * (problems->scores ? efv_most_folds(problems) : 1);
 }
 
 /* Where the problem's score for a vector goes, or NULL unless it holds that vector out. */

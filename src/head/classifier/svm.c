@@ -43,7 +43,8 @@ static size_t score_bytes(const efv_problems *problems, size_t vectors) {
     return vectors * problems->labels->class_count * sizeof(float);
 }
 
-/* Chooses C if it is still open, and then learns the weights if the problems have room for them. */
+/* Cross-validates if the problems have room for scores, choosing C if it is still open. Then learns
+ * the weights if they have room for those. */
 static efv_status run(efv_context *context, const efv_solver *solver, size_t memory,
                       efv_problems *problems) {
     EFV_SCOPE(context);
@@ -53,8 +54,10 @@ static efv_status run(efv_context *context, const efv_solver *solver, size_t mem
                                       efv_spare(memory, solver->least_memory(problems)) / 8);
     void *state;
     EFV_TRY(solver->open(context, problems, memory - for_search, &state));
-    if (steps)
-        EFV_TRY(efv_search_c(context, solver, state, for_search, problems));
+    if (problems->scores)
+        EFV_TRY(steps ? efv_search_c(context, solver, state, for_search, problems)
+                      : efv_hold_out(context, solver, state, problems));
+    problems->scores = NULL;
     /* The optimality gap is about C times the sum of the squared violations. */
     problems->tolerance = fmin(fmax(0.02 / sqrt(problems->c), 2e-4), 4e-3);
     return problems->weights ? solver->solve(context, state, problems) : EFV_OK;
@@ -88,6 +91,7 @@ static efv_status begin_search(efv_context *context, efv_problems *all, size_t *
     EFV_TRY(efv_labels_select(context, all->labels, held_out->inputs, count, &labels));
     EFV_TRY(run(context, choose_solver(&drawn, *memory, false), *memory, &drawn));
     all->c = drawn.c;
+    all->scores = NULL;
     return EFV_OK;
 }
 
@@ -109,8 +113,7 @@ static efv_status train(efv_context *context, efv_problems *problems, size_t mem
                         (double)needed / 1e6, all->count, all->layout->dimension,
                         (double)memory / 1e6);
     memory -= efv_subset_memory(all);
-    if (isnan(problems->c))
-        EFV_TRY(begin_search(context, problems, &memory, held_out));
+    EFV_TRY(begin_search(context, problems, &memory, held_out));
     const efv_solver *first = choose_solver(problems, memory, problems->c > EFV_LARGEST_GRAM_C);
     const efv_solver *second = choose_solver(problems, memory, true);
     EFV_TRY(run(context, first, memory, problems));

@@ -8,7 +8,7 @@
 
 #include "head/head.h"
 
-/* Collective. Fills the weights and biases for which `head` has room, and gives the C used. If it
- * has to choose C, it also allocates the head's held-out scores. */
+/* Collective. Fills the weights and biases for which `head` has room, and gives the C used. It
+ * also allocates the head's held-out scores, which are those of that C. */
 efv_status efv_svm_train(efv_context *context, const efv_head_settings *settings,
                          const efv_head_data *data, efv_head *head, double *c);

@@ -324,6 +324,23 @@ EFV_API efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset,
 /* @param dataset  whose inputs may then have no label or several, even if none has two */
 EFV_API void efv_dataset_set_multilabel(efv_dataset *dataset);
 
+/* Says how much each input counts in learning a classifier: one of weight 2 as if it were there
+ * twice, and one of weight 0 as if it were not. The vocabulary, and the figures of efv_measure and
+ * efv_measure_folds, count every input once.
+ * @param dataset  whose inputs weigh 1 until then, as do those that are added later
+ * @param weights  finite and not negative; they are copied
+ * @param count    as efv_dataset_count gives it */
+EFV_API efv_status efv_dataset_set_weights(efv_context *context, efv_dataset *dataset,
+                                           const double *weights, size_t count);
+
+/* Multiplies the weights of a class's inputs, after the setting "balance" has done so. In
+ * multi-label data it does that only in the learning of this class.
+ * @param dataset  whose classes weigh 1 until then
+ * @param label    a class that some input has
+ * @param weight   finite and not negative */
+EFV_API efv_status efv_dataset_set_class_weight(efv_context *context, efv_dataset *dataset,
+                                                const char *label, double weight);
+
 /* Adds inputs without labels. A file of many sets gives an input for each.
  * @param dataset  to add to
  * @param path     a file, a manifest that lists files, or a folder, which gives every image and
@@ -364,6 +381,7 @@ typedef struct efv_labels {
     const efv_label *items;
     const uint32_t *groups; /* each input's index into `group_names`; NULL without groups */
     const char *const *class_names, *const *group_names;
+    const double *weights, *class_weights; /* of each input and class; NULL if all are 1 */
 } efv_labels;
 
 /* @param dataset      in which every input has a label, unless it is multi-label

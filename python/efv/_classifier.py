@@ -14,6 +14,7 @@ from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
 from ._model import Model, parse_json, result_array
 from ._options import check_keywords
+from ._weights import ClassWeight, set_weights, with_balance
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -61,30 +62,42 @@ class Classifier(Estimator):
     _estimator_type = "classifier"  # for scikit-learn before 1.6
     _kind: ClassVar[int]
     vocabulary: Model | Estimator | StrPath | None
+    class_weight: ClassWeight
 
     def __init__(
         self,
         recipe: StrPath | dict[str, Any] | None = None,
         *,
         vocabulary: Model | Estimator | StrPath | None = None,
+        class_weight: ClassWeight = None,
         **settings: Any,
     ) -> None:
-        super().__init__(recipe=recipe, vocabulary=vocabulary, **settings)
+        super().__init__(
+            recipe=recipe, vocabulary=vocabulary, class_weight=class_weight, **settings
+        )
 
     def fit(
-        self: C, X: Any, y: Any = None, groups: Any = None, **options: "Unpack[DataOptions]"
+        self: C,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        sample_weight: Any = None,
+        **options: "Unpack[DataOptions]",
     ) -> C:
         """Learn the classifier, and the vocabulary unless one was given.
 
         y holds a label for each input, a collection of labels for each, or an indicator matrix.
         The last two make a multi-label model, which may answer with no label at all.
-        The cross-validation that chooses C never splits a group.
+        The cross-validation that chooses C never splits a group. To the classifier, an input
+        with a `sample_weight` of 2 is there twice, and one with 0 not at all.
         """
         context = self._context()
-        settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
+        settings, vocabulary = settings_of(with_balance(vars(self))), model_of(self.vocabulary)
         self._forget_columns()
         X = self._same_columns(X, learn=True)
         dataset, labels = self._dataset(context, X, y, groups, options)
+        set_weights(context, dataset, labels, self.class_weight, sample_weight)
         model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
 
@@ -95,14 +108,16 @@ class Classifier(Estimator):
         groups: Any = None,
         *,
         folds: int | None = None,
+        sample_weight: Any = None,
         **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
         """Return what `efv crossval --json` prints. The estimator itself is not fitted."""
         if folds is not None and folds < 2:
             raise ValueError(f"folds must be at least 2, not {folds}")
         context, text = self._context(), Owned()
-        settings, vocabulary = settings_of(vars(self)), model_of(self.vocabulary)
-        dataset, _ = self._dataset(context, X, y, groups, options)
+        settings, vocabulary = settings_of(with_balance(vars(self))), model_of(self.vocabulary)
+        dataset, labels = self._dataset(context, X, y, groups, options)
+        set_weights(context, dataset, labels, self.class_weight, sample_weight)
         context.call_long(lib.efv_crossval, settings, vocabulary, dataset, folds or 0, byref(text))
         return parse_json(text)
 

@@ -78,6 +78,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "dataset_free": (None, _P),
     "dataset_add": (_STATUS, _P, _P, _P, _P, _SIZE, _TEXT),
     "dataset_set_multilabel": (None, _P),
+    "dataset_set_weights": (_STATUS, _P, _P, _P, _SIZE),
+    "dataset_set_class_weight": (_STATUS, _P, _P, _TEXT, ctypes.c_double),
     "dataset_add_path": (_STATUS, _P, _P, _TEXT),
     "dataset_count": (_SIZE, _P),
     "dataset_inputs": (_P, _P),

@@ -13,13 +13,14 @@ enum { EFV_LOSS_HINGE, EFV_LOSS_SQUARED };
 typedef struct efv_head_settings {
     double c; /* NaN to choose it */
     size_t loss;
+    bool balance;
 } efv_head_settings;
 
 /* What a head learns from. Each rank holds its own share of the vectors, and all the labels. */
 typedef struct efv_head_data {
     const efv_store *store;
-    const efv_labels *labels;
-    size_t memory; /* that it may take beside the store */
+    const efv_labels *labels; /* with the weights that efv_weigh_inputs gives */
+    size_t memory;            /* that it may take beside the store */
     uint64_t seed;
 } efv_head_data;
 

@@ -1,10 +1,17 @@
 #include "head/heads.h"
 
+#include "head/weights.h"
+
 static const efv_head_kind *const kinds[] = {&efv_classifier};
 
 efv_status efv_head_learn(efv_context *context, const efv_head_settings *settings,
                           const efv_head_data *data, efv_head **head) {
-    return kinds[0]->learn(context, settings, data, head);
+    EFV_SCOPE(context);
+    efv_labels labels = *data->labels;
+    efv_head_data weighed = *data;
+    weighed.labels = &labels;
+    EFV_TRY(efv_weigh_inputs(context, settings->balance, &labels));
+    return kinds[0]->learn(context, settings, &weighed, head);
 }
 
 efv_status efv_head_restore(efv_context *context, const json_t *header, const efv_archive *archive,

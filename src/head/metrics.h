@@ -15,3 +15,7 @@ efv_status efv_average_precision(efv_context *context, const efv_labels *labels,
 /* Accuracy or, for multi-label data, the mean AP over the classes that have one. */
 efv_status efv_headline_metric(efv_context *context, const efv_labels *labels, const float *scores,
                                double *metric);
+
+/* The same, with each input counted by its weight: what a head maximises when it chooses. */
+efv_status efv_validation_metric(efv_context *context, const efv_labels *labels,
+                                 const float *scores, double *metric);

@@ -31,6 +31,10 @@ efv_status efv_labels_new(efv_context *context, const efv_dataset *dataset, efv_
     KEEP(made->group_names, made->group_count);
     if (made->groups)
         KEEP(made->groups, made->count);
+    if (made->weights)
+        KEEP(made->weights, made->count);
+    if (made->class_weights)
+        KEEP(made->class_weights, made->class_count);
     *labels = EFV_TAKE(made);
     return EFV_OK;
 }

@@ -114,6 +114,8 @@ static const efv_field table[] = {
      offsetof(efv_recipe, head.c), EFV_WHOLE_RECIPE, 1e-12, 1e12, NULL},
     {TEXT("loss", "hinge|squared", "hinge", "the SVM's loss: the squared hinge, or least squares"),
      offsetof(efv_recipe, head.loss), EFV_WHOLE_RECIPE, 0, 0, NULL},
+    {FLAG("balance", "false", "weigh every class equally, however few inputs it has"),
+     offsetof(efv_recipe, head.balance), EFV_WHOLE_RECIPE, 0, 0, NULL},
     {INTEGER("seed", "0", "seed of every random choice"),
      offsetof(efv_recipe, seed), EFV_WHOLE_RECIPE, 0, 0x1p53, NULL},
 };

@@ -13,13 +13,46 @@
 #define OUTLYING_NORM 4.0
 #define LEAST_VARIANCE 0x1p-12
 
-/* The median of the norms that are not zero. Sorts them. */
-static double choose_unit(double *norms, size_t count) {
-    qsort(norms, count, sizeof *norms, efv_compare_doubles);
-    size_t zeros = 0;
-    while (zeros < count && norms[zeros] == 0)
-        zeros++;
-    return zeros == count ? 1 : fmax(norms[(zeros + count) / 2], norms[count - 1] / LARGEST_NORM);
+/* The norm comes first, so that these sort as doubles do. */
+typedef struct weighed_norm {
+    double norm, weight;
+} weighed_norm;
+
+/* The median of the norms that are not zero. */
+static efv_status choose_unit(efv_context *context, const double *norms, const double *weights,
+                              size_t count, double *unit) {
+    EFV_FREED weighed_norm *sorted = NULL;
+    EFV_NEW_RAW(context, sorted, count);
+    double half = 0;
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = (weighed_norm){norms[i], norms[i] == 0 ? 0 : weights ? weights[i] : 1};
+        half += sorted[i].weight / 2;
+    }
+    qsort(sorted, count, sizeof *sorted, efv_compare_doubles);
+    size_t middle = 0;
+    for (; middle + 1 < count && half >= sorted[middle].weight; middle++)
+        half -= sorted[middle].weight;
+    const double largest = count ? sorted[count - 1].norm : 0;
+    *unit = largest == 0 ? 1 : fmax(sorted[middle].norm, largest / LARGEST_NORM);
+    return EFV_OK;
+}
+
+efv_status efv_subset_weigh(efv_context *context, efv_subset *subset, const double *weights) {
+    EFV_FREED double *norms = NULL;
+    EFV_NEW(context, norms, subset->count);
+    for (size_t i = 0; i < subset->local_count; i++) {
+        efv_record buffer;
+        const void *record;
+        EFV_TRY(efv_check_cancelled(context));
+        EFV_TRY(efv_store_read(context, subset->store, subset->rows[i], 0, sizeof buffer, &buffer,
+                               &record));
+        norms[subset->local[i]] = ((const efv_record *)record)->norm;
+    }
+    EFV_TRY(efv_team_gather(context, norms, subset->count * sizeof *norms));
+    EFV_TRY(choose_unit(context, norms, weights, subset->count, &subset->unit));
+    for (size_t i = 0; i < subset->count; i++)
+        subset->squared_norms[i] = (float)(norms[i] / subset->unit * norms[i] / subset->unit);
+    return EFV_OK;
 }
 
 /* Finds which of the listed vectors, or of all if `listed` is NULL, are on this rank. */
@@ -40,20 +73,7 @@ efv_status efv_subset_all(efv_context *context, const efv_store *store, size_t c
     *all = (efv_subset){store, &store->layout, count,
                         .max_local_count = efv_team_largest_share(context, count)};
     EFV_TRY(locate(context, NULL, all));
-    EFV_FREED double *norms = NULL;
-    EFV_NEW(context, norms, 2 * count);
-    for (size_t row = 0; row < all->local_count; row++) {
-        efv_record buffer;
-        const void *record;
-        EFV_TRY(efv_check_cancelled(context));
-        EFV_TRY(efv_store_read(context, store, row, 0, sizeof buffer, &buffer, &record));
-        norms[all->local[row]] = ((const efv_record *)record)->norm;
-    }
-    EFV_TRY(efv_team_gather(context, norms, count * sizeof *norms));
-    all->unit = choose_unit(memcpy(norms + count, norms, count * sizeof *norms), count);
-    for (size_t i = 0; i < count; i++)
-        all->squared_norms[i] = (float)(norms[i] / all->unit * norms[i] / all->unit);
-    return EFV_OK;
+    return efv_subset_weigh(context, all, NULL);
 }
 
 efv_status efv_subset_select(efv_context *context, const efv_subset *all, const size_t *listed,

@@ -22,6 +22,9 @@ efv_status efv_subset_all(efv_context *context, const efv_store *store, size_t c
 efv_status efv_subset_select(efv_context *context, const efv_subset *all, const size_t *listed,
                              size_t count, efv_subset *subset);
 
+/* Collective. Makes `unit` the median in which each vector counts by its weight; NULL is all 1. */
+efv_status efv_subset_weigh(efv_context *context, efv_subset *subset, const double *weights);
+
 /* The memory of the subset itself, and of efv_subset_moments. */
 static inline size_t efv_subset_memory(const efv_subset *subset) {
     return subset->count * 2 * sizeof(float) + subset->max_local_count * 2 * sizeof(size_t);

@@ -49,7 +49,7 @@ efv_status try_training(efv_context *context, const dataset *data, double c, siz
                               data->vectors + efv_team_item(context, row) * data->dimension));
     efv_head head = {.weights = model->weights, .biases = model->biases};
     const efv_status status =
-        efv_svm_train(context, &(efv_head_settings){c, data->loss},
+        efv_svm_train(context, &(efv_head_settings){.c = c, .loss = data->loss},
                       &(efv_head_data){store, &data->labels, memory, SEED}, &head, &model->c);
     EFV_FREED size_t *inputs = head.held_out.inputs;
     EFV_FREED float *scores = head.held_out.scores;

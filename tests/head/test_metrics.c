@@ -68,10 +68,32 @@ static void the_headline_is_mean_ap_or_accuracy(void **state) {
     assert_int_equal(efv_best_class((float[]){-2, 3, 3, 1}, 4), 1);
 }
 
+static void validation_counts_a_weight_as_repeats(void **state) {
+    efv_context *context = *state;
+    efv_labels labels = parse_labels(context, "+-+-+");
+    efv_labels repeated = parse_labels(context, "+---++");
+    const float *scores = ramp(context, &labels, 1);
+    labels.weights = (double[]){1, 3, 0, 0, 2};
+    for (int multilabel = 0; multilabel < 2; multilabel++) {
+        double metric, expected;
+        labels.multilabel = repeated.multilabel = multilabel;
+        const size_t rows[] = {0, 1, 1, 1, 4, 4};
+        float copies[3 * EFV_COUNT(rows)];
+        for (size_t i = 0; i < EFV_COUNT(copies); i++)
+            copies[i] = scores[3 * rows[i / 3] + i % 3];
+        assert_ok(context, efv_validation_metric(context, &labels, scores, &metric));
+        assert_ok(context, efv_headline_metric(context, &repeated, copies, &expected));
+        assert_close(metric, expected, 1e-12);
+        assert_ok(context, efv_headline_metric(context, &labels, scores, &metric));
+        assert_true(fabs(metric - expected) > 0.01);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {CONTEXT_TEST(average_precision_agrees_with_worked_cases),
                                        CONTEXT_TEST(equal_scores_count_together),
                                        CONTEXT_TEST(the_curve_is_interpolated),
+                                       CONTEXT_TEST(validation_counts_a_weight_as_repeats),
                                        CONTEXT_TEST(the_headline_is_mean_ap_or_accuracy)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

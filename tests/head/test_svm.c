@@ -99,6 +99,38 @@ static void ignored_labels_are_left_out(void **state) {
     check_against_liblinear(*state, &data, 4);
 }
 
+/* By each solver: the Gram matrix, Newton's method and streaming. */
+static void weights_agree_with_liblinear_on_repeats(void **state) {
+    efv_context *context = *state;
+    enum { COUNT = 300, DIMENSION = 25, CLASSES = 3, MOST_REPEATS = 6 };
+    dataset data = make_dataset(context, COUNT, DIMENSION, CLASSES, 0.4, 0.5);
+    dataset repeated = make_dataset(context, COUNT * MOST_REPEATS, DIMENSION, CLASSES, 0, 0);
+    double weights[COUNT];
+    repeated.labels.count = 0;
+    for (size_t i = 0; i < COUNT; i++) {
+        const size_t repeats = efv_hash(SEED, i) % (i % CLASSES ? 3 : MOST_REPEATS + 1);
+        weights[i] = (double)repeats;
+        for (size_t r = 0; r < repeats; r++) {
+            memcpy(repeated.vectors + repeated.labels.count * DIMENSION,
+                   data.vectors + i * DIMENSION, DIMENSION * sizeof(float));
+            repeated.items[repeated.labels.count++] = data.items[i];
+        }
+    }
+    data.labels.weights = weights;
+    trained expected = fit(context, &repeated, 20, AMPLE);
+    for (size_t k = 0; k < CLASSES; k++)
+        train_liblinear(context, &repeated, k, &expected);
+    const size_t memories[] = {AMPLE, 160000, 30000};
+    for (size_t m = 0; m < EFV_COUNT(memories); m++) {
+        const trained model = fit(context, &data, expected.c, memories[m]);
+        assert_true(largest_score_gap(&data, &model, &expected) < 0.02);
+    }
+    const efv_held_out held_out = fit(context, &data, NAN, AMPLE).held_out;
+    for (size_t i = 0, listed = 0; i < COUNT; i++)
+        if (weights[i] > 0)
+            assert_int_equal(held_out.inputs[listed++], i);
+}
+
 /* The objective is smooth and convex, so it is least where its gradient is zero. */
 static double least_squares_gradient(const dataset *data, const trained *model, size_t k) {
     double largest = 0;
@@ -399,6 +431,7 @@ int main(void) {
         CONTEXT_TEST(nearly_parallel_vectors_agree_with_liblinear),
         CONTEXT_TEST(short_overlapping_vectors_agree_with_liblinear),
         CONTEXT_TEST(ignored_labels_are_left_out),
+        CONTEXT_TEST(weights_agree_with_liblinear_on_repeats),
         CONTEXT_TEST(least_squares_zeroes_its_gradient),
         CONTEXT_TEST(many_vectors_agree_with_liblinear),
         CONTEXT_TEST(rare_and_absent_classes_train),

@@ -1,6 +1,6 @@
 /* Dual coordinate descent over the Gram matrix G. With a_i = y_i alpha_i, the dual problem is to
  *
- *     minimise a'Qa / 2 - y'a,  where Q = G + 11' + I / 2C,
+ *     minimise a'Qa / 2 - y'a,  where Q = G + 11' + diag(1 / 2C_i),
  *
  * while each a_i keeps the sign of y_i, or for least squares is free. Then w = sum_i a_i x_i and
  * b = sum_i a_i.
@@ -42,7 +42,7 @@ static void set_freedom(const descent *d, size_t i) {
 }
 
 static double curvature(const descent *d, size_t i) {
-    return (double)d->c.squares[i] + 1 + d->c.ridge;
+    return (double)d->c.squares[i] + 1 + d->c.ridges[i];
 }
 
 static double feasible_step(const descent *d, size_t i, double step) {
@@ -81,7 +81,7 @@ static float move(const descent *d, size_t i, double step) {
     const float before = d->coefficients[i];
     d->coefficients[i] = (float)(before + step);
     const float taken = d->coefficients[i] - before;
-    d->c.residuals[i] -= d->c.ridge * taken;
+    d->c.residuals[i] -= d->c.ridges[i] * taken;
     set_freedom(d, i);
     return taken;
 }
@@ -109,13 +109,13 @@ static void start(const descent *d, const float *scores, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const double a = d->coefficients[i];
         linear += a * d->targets[i];
-        quadratic += a * (scores[i] + d->c.ridge * a);
+        quadratic += a * (scores[i] + d->c.ridges[i] * a);
     }
     const float multiple = quadratic > 0 ? (float)(linear / quadratic) : 1;
     for (size_t i = 0; i < count; i++) {
         d->coefficients[i] *= multiple;
         d->c.residuals[i] =
-            (float)d->targets[i] - multiple * scores[i] - d->c.ridge * d->coefficients[i];
+            (float)d->targets[i] - multiple * scores[i] - d->c.ridges[i] * d->coefficients[i];
         set_freedom(d, i);
     }
 }
@@ -126,15 +126,20 @@ static efv_status solve_problem(efv_context *context, size_t place, void *argume
     const efv_svm_kernels *kernels = EFV_ISA_SELECT(context->isa, efv_svm_kernel_table);
     const size_t problem = efv_team_item(context, place), count = problems->subset->count;
     float *scores = s->scores + problem * count;
-    descent d = {.c = {s->gram.stride, .squares = s->diagonal, .ridge = (float)(0.5 / problems->c)},
+    descent d = {.c = {s->gram.stride, .squares = s->diagonal},
                  .coefficients = s->coefficients + problem * count,
                  .least_squares = problems->least_squares};
     EFV_SCRATCH_ZEROED(context, d.c.residuals, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.down, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.up, d.c.count);
     EFV_SCRATCH(context, d.targets, count);
-    for (size_t i = 0; i < count; i++)
+    EFV_SCRATCH(context, d.c.ridges, d.c.count);
+    for (size_t i = 0; i < count; i++) {
         d.targets[i] = efv_problem_target(problems, problem, i);
+        d.c.ridges[i] = (float)efv_problem_ridge(problems, problem, i, d.targets[i]);
+    }
+    for (size_t i = count; i < d.c.count; i++)
+        d.c.ridges[i] = 1;
     start(&d, scores, count);
 
     /* A step of zero only finds the worst coordinate. */
@@ -147,7 +152,7 @@ static efv_status solve_problem(efv_context *context, size_t place, void *argume
     if (!problems->folds)
         problems->unconverged[problem] = worst.merit > problems->tolerance;
     for (size_t i = 0; i < count; i++) {
-        scores[i] = (float)d.targets[i] - d.c.residuals[i] - d.c.ridge * d.coefficients[i];
+        scores[i] = (float)d.targets[i] - d.c.residuals[i] - d.c.ridges[i] * d.coefficients[i];
         float *held_out = efv_held_out_score(problems, problem, i);
         if (held_out)
             *held_out = scores[i];

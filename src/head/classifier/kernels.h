@@ -12,7 +12,7 @@ typedef struct efv_coordinates {
     float *residuals;     /* minus the gradient */
     float *down, *up;     /* -infinity and infinity, or zero where it may not move that way */
     const float *squares; /* the Gram matrix's diagonal */
-    float ridge;
+    float *ridges;        /* 1 / 2C, with each vector's own C; 1 in the padding */
 } efv_coordinates;
 
 typedef struct efv_choice {
@@ -29,10 +29,10 @@ typedef struct efv_svm_kernels {
     efv_choice (*best_partner)(const efv_coordinates *c, size_t first, const float *row);
 
     double (*dot_doubles)(const double *a, const double *b, size_t count);
-    /* Adds each row's outer product, times its sign, to the lower triangle of `matrix` and to some
-     * entries above it. Both have `size` columns, a multiple of EFV_BLOCK_STEP. */
-    void (*add_outer_products)(double *matrix, size_t size, const double *rows, const double *signs,
-                               size_t count);
+    /* Adds each row's outer product, times its weight, to the lower triangle of `matrix` and to
+     * some entries above it. Both have `size` columns, a multiple of EFV_BLOCK_STEP. */
+    void (*add_outer_products)(double *matrix, size_t size, const double *rows,
+                               const double *weights, size_t count);
 } efv_svm_kernels;
 
 EFV_ISA_DECLARE(efv_svm_kernels, efv_svm_kernel_table);

@@ -46,14 +46,16 @@ static efv_choice step_pair(const efv_coordinates *coordinates, const float *row
 }
 
 static efv_choice best_partner(const efv_coordinates *c, size_t first, const float *row) {
-    const float inverse = 1 / (c->squares[first] + 1 + c->ridge), residual = c->residuals[first];
+    const float inverse = 1 / (c->squares[first] + 1 + c->ridges[first]),
+                residual = c->residuals[first];
     vfloat best = {0};
     vint indices = lane_indices();
     for (size_t i = 0; i < c->count; i += LANES, indices += LANES) {
         /* The residual and curvature that remain once `first` follows every move. */
         const vfloat product = vload(row + i) + 1.0f, share = product * inverse;
         const vfloat left = allowed(c, i, vload(c->residuals + i) - share * residual);
-        const vfloat curvature = vabs(vload(c->squares + i) + 1.0f - share * product) + c->ridge;
+        const vfloat curvature =
+            vabs(vload(c->squares + i) + 1.0f - share * product) + vload(c->ridges + i);
         best = vmax(best, tagged(left * left / curvature, indices));
     }
     return best_tagged(best);
@@ -79,8 +81,8 @@ static double dot_doubles(const double *a, const double *b, size_t count) {
     return sum;
 }
 
-static void add_outer_products(double *matrix, size_t size, const double *rows, const double *signs,
-                               size_t count) {
+static void add_outer_products(double *matrix, size_t size, const double *rows,
+                               const double *weights, size_t count) {
     for (size_t left = 0; left < size; left += ACROSS * DOUBLES)
         for (size_t top = left; top < size; top += BAND) {
             vdouble_loose sums[BAND][ACROSS] = {0};
@@ -89,7 +91,7 @@ static void add_outer_products(double *matrix, size_t size, const double *rows, 
                 for (size_t r = 0; r < BAND; r++)
                     for (size_t v = 0; v < ACROSS; v++)
                         sums[r][v] +=
-                            signs[i] * row[top + r] * ((const vdouble_loose *)(row + left))[v];
+                            weights[i] * row[top + r] * ((const vdouble_loose *)(row + left))[v];
             }
             for (size_t r = 0; r < BAND; r++)
                 for (size_t v = 0; v < ACROSS; v++)

@@ -1,7 +1,7 @@
 /* The objective is quadratic as long as the same set A of vectors is active, that is, inside the
- * margin. With the bias feature appended to each x, every iteration solves
+ * margin. With the bias feature appended to each x, and its weight s, every iteration solves
  *
- *     (sum_A x x' + I / 2C) w = sum_A y x
+ *     (sum_A s x x' + I / 2C) w = sum_A s y x
  *
  * and searches the line towards that solution. */
 #include "head/classifier/newton.h"
@@ -15,12 +15,14 @@
 
 enum { LONGEST_VECTOR = 2048, ITERATIONS = 200, LINE_ITERATIONS = 30, CHUNK = 1024, TILE = 32 };
 
-/* Subtracting a vector of a larger squared norm from the sums would leave mostly rounding error. */
+/* Subtracting a vector of a larger weighted square from the sums leaves mostly rounding error. */
 #define LARGEST_REMOVED 1e4
 
 /* A row is a vector, the bias feature and the target. So the sum of the active rows' outer products
  * holds the normal equations, with their right-hand side below them. */
 typedef struct newton {
+    const efv_problems *problems;
+    size_t problem;
     const efv_subset *subset;
     const efv_svm_kernels *kernels;
     size_t unknowns, size; /* `size` is the padded length of a row */
@@ -49,6 +51,10 @@ size_t efv_newton_memory(const efv_subset *subset) {
         return SIZE_MAX;
     return 3 * matrix_bytes(layout) + TILE * row_size(layout) * sizeof(double) +
            subset->max_local_count * (2 + 2 * sizeof(double) + sizeof(size_t));
+}
+
+static double weight_of(const newton *n, size_t i) {
+    return efv_problem_weight(n->problems, n->problem, n->subset->local[i], n->targets[i]);
 }
 
 static efv_status read_row(efv_context *context, const newton *n, size_t i, void *buffer,
@@ -90,7 +96,7 @@ static double *partial_products(const newton *n, size_t index) {
 static efv_status multiply_chunk(efv_context *context, size_t index, void *argument) {
     const newton *n = argument;
     char *buffer;
-    double *rows, signs[TILE];
+    double *rows, weights[TILE];
     EFV_SCRATCH(context, buffer, n->subset->layout->size);
     EFV_SCRATCH(context, rows, TILE * n->size);
     double *sum = memset(partial_products(n, index), 0, n->size * n->size * sizeof *sum);
@@ -98,11 +104,12 @@ static efv_status multiply_chunk(efv_context *context, size_t index, void *argum
     for (size_t first = index * CHUNK; first < end; first += TILE) {
         const size_t count = EFV_MIN((size_t)TILE, end - first);
         for (size_t i = 0; i < count; i++) {
-            EFV_TRY(read_row(context, n, n->changed[first + i], buffer, rows + i * n->size));
-            signs[i] = n->active[n->changed[first + i]] ? 1 : -1;
+            const size_t vector = n->changed[first + i];
+            EFV_TRY(read_row(context, n, vector, buffer, rows + i * n->size));
+            weights[i] = (n->active[vector] ? 1 : -1) * weight_of(n, vector);
         }
         EFV_TRY(efv_check_cancelled(context));
-        n->kernels->add_outer_products(sum, n->size, rows, signs, count);
+        n->kernels->add_outer_products(sum, n->size, rows, weights, count);
     }
     return EFV_OK;
 }
@@ -130,7 +137,8 @@ static efv_status update_products(efv_context *context, newton *n) {
         const bool leaves = n->active[i] && !inside_margin(n, i, n->scores[i]);
         kept += n->active[i] && !leaves;
         removed += leaves;
-        afresh |= leaves && subset->squared_norms[subset->local[i]] > LARGEST_REMOVED;
+        afresh |=
+            leaves && weight_of(n, i) * subset->squared_norms[subset->local[i]] > LARGEST_REMOVED;
     }
     if (afresh || removed > kept) {
         memset(n->products, 0, n->size * n->size * sizeof *n->products);
@@ -194,7 +202,7 @@ static efv_status search_line(efv_context *context, const newton *n, double *ste
         for (size_t i = 0; i < n->subset->local_count; i++) {
             const double change = n->proposed_scores[i] - n->scores[i];
             const double score = n->scores[i] + *step * change;
-            const double counted = inside_margin(n, i, score) ? change : 0;
+            const double counted = inside_margin(n, i, score) ? weight_of(n, i) * change : 0;
             sums[0] += counted * (score - n->targets[i]);
             sums[1] += counted * change;
         }
@@ -238,7 +246,9 @@ efv_status efv_newton_solve(efv_context *context, const efv_problems *problems, 
                             size_t memory, float *model, bool *unconverged) {
     EFV_SCOPE(context);
     const efv_subset *subset = problems->subset;
-    newton n = {.subset = subset,
+    newton n = {.problems = problems,
+                .problem = problem,
+                .subset = subset,
                 .kernels = EFV_ISA_SELECT(context->isa, efv_svm_kernel_table),
                 .unknowns = subset->layout->padded + 1,
                 .size = row_size(subset->layout),

@@ -69,8 +69,8 @@ efv_status efv_hold_out(efv_context *context, const efv_solver *solver, void *st
 }
 
 /* Differences below this are chance: half a standard error, and more than one vector's worth. */
-static double noise(double metric, size_t count) {
-    return fmax(0.5 * sqrt(metric * (1 - metric) / (double)count), 1.5 / (double)count);
+static double noise(double metric, double count) {
+    return fmax(0.5 * sqrt(metric * (1 - metric) / count), 1.5 / count);
 }
 
 static size_t best_step(const double *metrics, size_t tried) {
@@ -82,7 +82,7 @@ static size_t best_step(const double *metrics, size_t tried) {
 
 /* Large values of C cost most, so the climb ends once it has clearly fallen or twice failed to
  * rise. */
-static bool worth_climbing(const double *metrics, size_t tried, size_t count) {
+static bool worth_climbing(const double *metrics, size_t tried, double count) {
     if (tried <= UNIT_STEP + 1)
         return true;
     const size_t best = best_step(metrics, tried);
@@ -91,7 +91,7 @@ static bool worth_climbing(const double *metrics, size_t tried, size_t count) {
 }
 
 /* The nearest to the usual step of those that do as well as the best, but for noise. */
-static size_t choose_step(const double *metrics, size_t tried, size_t count) {
+static size_t choose_step(const double *metrics, size_t tried, double count) {
     size_t chosen = best_step(metrics, tried);
     const double enough = metrics[chosen] - noise(metrics[chosen], count);
     for (size_t step = 0; step < tried; step++)
@@ -107,6 +107,7 @@ efv_status efv_search_c(efv_context *context, const efv_solver *solver, void *st
     float *scores = problems->scores;
     const size_t count = labels->count, size = count * labels->class_count * sizeof *scores;
     efv_problems trial = *problems;
+    const double evidence = efv_effective_count(labels);
     double variance, metrics[EFV_C_STEPS] = {0};
     EFV_CLEANUP(efv_spill_close) efv_spill history = {0};
     EFV_TRY(efv_spill_open(context, "the temporary file of scores", EFV_C_STEPS * size,
@@ -116,19 +117,19 @@ efv_status efv_search_c(efv_context *context, const efv_solver *solver, void *st
 
     size_t step = 0;
     for (; step < EFV_C_STEPS && grid_c(step, variance) <= EFV_LARGEST_GRAM_C &&
-           worth_climbing(metrics, step, count);
+           worth_climbing(metrics, step, evidence);
          step++) {
         efv_progress(context, STAGE, step, EFV_C_STEPS);
         trial.c = grid_c(step, variance);
         EFV_TRY(score_folds(context, solver, state, &trial));
         EFV_TRY(efv_spill_write(context, &history, step * size, size, scores));
-        EFV_TRY(efv_headline_metric(context, labels, scores, &metrics[step]));
+        EFV_TRY(efv_validation_metric(context, labels, scores, &metrics[step]));
         metrics[step] = fmax(metrics[step], 0); /* it is NaN if no class has a positive */
     }
     efv_progress(context, STAGE, EFV_C_STEPS, EFV_C_STEPS);
 
     const void *chosen;
-    step = choose_step(metrics, step, count);
+    step = choose_step(metrics, step, evidence);
     problems->c = grid_c(step, variance);
     EFV_TRY(efv_spill_read(context, &history, step * size, size, scores, &chosen));
     memmove(scores, chosen, size);

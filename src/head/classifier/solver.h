@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "io/dataset/labels.h"
+#include "head/weights.h"
 #include "vectors/subset.h"
 
 /* Binary problems over a subset. Problem p learns class p % classes without fold p / classes. */
@@ -12,8 +12,9 @@ typedef struct efv_problems {
     const efv_subset *subset;
     const efv_labels *labels; /* of the subset's vectors */
     size_t count, classes;
-    const uint32_t *folds; /* of each vector; NULL leaves none out */
-    double c;              /* in the subset's units; NaN while it is still to be chosen */
+    const efv_side_weights *sides; /* of each class; NULL if all are 1 */
+    const uint32_t *folds;         /* of each vector; NULL leaves none out */
+    double c;                      /* in the subset's units; NaN while it is still to be chosen */
     bool least_squares; /* vectors outside the margin count too, so coefficients take either sign */
     double tolerance;   /* on the margin of any vector */
     size_t max_passes;  /* the work allowed, in passes over the vectors */
@@ -61,10 +62,26 @@ static inline float *efv_held_out_score(const efv_problems *problems, size_t pro
     return &problems->scores[vector * problems->labels->class_count + problem % problems->classes];
 }
 
+/* What multiplies C for a vector that has this target. */
+static inline double efv_problem_weight(const efv_problems *problems, size_t problem, size_t vector,
+                                        int target) {
+    const efv_side_weights sides =
+        problems->sides ? problems->sides[problem % problems->classes] : (efv_side_weights){1, 1};
+    return efv_input_weight(problems->labels, vector) *
+           (target > 0 ? sides.positive : sides.negative);
+}
+
+/* 1 / 2C for that vector. The floor, far below any weight that matters, keeps it within a float. */
+static inline double efv_problem_ridge(const efv_problems *problems, size_t problem, size_t vector,
+                                       int target) {
+    return 0.5 / fmax(problems->c * efv_problem_weight(problems, problem, vector, target), 1e-24);
+}
+
 /* +1 or -1, or 0 for a vector that takes no part. */
 static inline int8_t efv_problem_target(const efv_problems *problems, size_t problem,
                                         size_t vector) {
     if (efv_held_out_score(problems, problem, vector))
         return 0;
-    return (int8_t)efv_target(problems->labels, vector, problem % problems->classes);
+    const int target = efv_target(problems->labels, vector, problem % problems->classes);
+    return (int8_t)(efv_problem_weight(problems, problem, vector, target) > 0 ? target : 0);
 }

@@ -1,6 +1,6 @@
 /* Dual coordinate descent on explicit weights, as in LIBLINEAR. With w = sum_i a_i x_i, a step is
  *
- *     a_i += (y_i - w . x_i - a_i / 2C) / (|x_i|^2 + 1 / 2C),
+ *     a_i += (y_i - w . x_i - a_i / 2C_i) / (|x_i|^2 + 1 / 2C_i),
  *
  * clipped so that a_i keeps the sign of y_i. Vectors are read in chunks, for a batch of problems at
  * once, and those far outside the margin are shrunk (passed over for a while). Beyond LIBLINEAR:
@@ -229,7 +229,7 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
     const solver *s = c->solver;
     const efv_subset *subset = s->subset;
     const size_t p = c->first + index;
-    const double ridge = 0.5 / s->problems->c, held_back = 1 - common_fraction(s);
+    const double held_back = 1 - common_fraction(s);
     float *model = model_of(s, p), *coefficients = s->coefficients + p * subset->local_count;
     int8_t *targets = s->targets + p * subset->local_count;
     progress state = s->states[p];
@@ -239,6 +239,7 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
             continue;
         const efv_record *record = s->records[turn - c->start];
         const int target = targets[i] > 0 ? 1 : -1;
+        const double ridge = efv_problem_ridge(s->problems, s->first + p, subset->local[i], target);
         const double before = coefficients[i], projection = s->projections[i];
         const double residual = target - score(context, subset, record, model) -
                                 state.shift * projection - ridge * before;

@@ -121,24 +121,69 @@ static efv_status train(efv_context *context, efv_problems *problems, size_t mem
                                                           : EFV_OK;
 }
 
+/* Leaves out the inputs of weight zero. `kept` lists the others, or is NULL if that is all. */
+static efv_status keep_weighty(efv_context *context, efv_subset *subset, efv_labels *labels,
+                               size_t **kept) {
+    const efv_subset all_vectors = *subset;
+    const efv_labels all_labels = *labels;
+    size_t count = 0;
+    *kept = NULL;
+    if (!labels->weights)
+        return EFV_OK;
+    EFV_SCRATCH(context, *kept, labels->count);
+    for (size_t i = 0; i < labels->count; i++)
+        if (labels->weights[i] > 0)
+            (*kept)[count++] = i;
+    if (count == 0)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "every training input has a weight of zero");
+    EFV_TRY(efv_subset_select(context, &all_vectors, *kept, count, subset));
+    EFV_TRY(efv_labels_select(context, &all_labels, *kept, count, labels));
+    return efv_subset_weigh(context, subset, labels->weights);
+}
+
+/* The solvers take weights in units of their mean, so that C keeps its meaning for the search and
+ * the tolerances. The unit is a power of four, which maps the grid of the search onto itself. */
+static double weight_unit(const efv_labels *labels) {
+    double sum = 0;
+    for (size_t i = 0; i < labels->count; i++)
+        sum += efv_input_weight(labels, i);
+    return exp2(2 * ceil(log2(sum / (double)labels->count) / 2 - 0.5));
+}
+
+static efv_status weigh_sides(efv_context *context, bool balance, double unit,
+                              efv_problems *problems) {
+    efv_side_weights *sides;
+    EFV_SCRATCH(context, sides, problems->classes);
+    for (size_t k = 0; k < problems->classes; k++) {
+        EFV_TRY(efv_check_cancelled(context));
+        sides[k] = efv_weigh_sides(problems->labels, balance && problems->labels->multilabel, k);
+        sides[k].positive /= unit;
+        sides[k].negative /= unit;
+    }
+    problems->sides = sides;
+    return EFV_OK;
+}
+
 efv_status efv_svm_train(efv_context *context, const efv_head_settings *settings,
                          const efv_head_data *data, efv_head *head, double *c) {
     EFV_SCOPE(context);
-    const efv_labels *labels = data->labels;
+    efv_labels own_labels = *data->labels, *labels = &own_labels;
     if (labels->count == 0 || labels->class_count == 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "there is nothing to train the classifier on");
     if (settings->c <= 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "C must be above zero, not %g", settings->c);
-    size_t memory = data->memory;
+    size_t memory = data->memory, *kept;
     efv_subset all;
     EFV_TRY(efv_team_least(context, &memory));
     EFV_TRY(efv_subset_all(context, data->store, labels->count, &all));
+    EFV_TRY(keep_weighty(context, &all, labels, &kept));
 
     /* Of two exclusive classes, the second's SVM is minus the first's. */
     const size_t classes =
         labels->class_count == 2 && !labels->multilabel ? 1 : labels->class_count;
     /* Beyond the limits below, C changes no prediction and the coefficients overflow a float. */
-    const double square = all.unit * all.unit, scaled_c = settings->c * square;
+    const double weight = weight_unit(labels), scale = all.unit * all.unit * weight;
+    const double scaled_c = settings->c * scale;
     efv_problems problems = {.subset = &all,
                              .labels = labels,
                              .count = classes,
@@ -150,8 +195,11 @@ efv_status efv_svm_train(efv_context *context, const efv_head_settings *settings
                              .weights = head->weights,
                              .biases = head->biases};
     EFV_SCRATCH_ZEROED(context, problems.unconverged, classes);
+    EFV_TRY(weigh_sides(context, settings->balance, weight, &problems));
     EFV_TRY(train(context, &problems, memory, &head->held_out));
-    *c = problems.c == scaled_c ? settings->c : problems.c / square;
+    for (size_t i = 0; kept && i < head->held_out.count; i++)
+        head->held_out.inputs[i] = kept[head->held_out.inputs[i]];
+    *c = problems.c == scaled_c ? settings->c : problems.c / scale;
 
     if (count_unconverged(&problems))
         efv_notice(context,

@@ -1,9 +1,9 @@
 /* One-vs-all linear SVMs. Each class minimises LIBLINEAR's default objective,
  *
- *     (|w|^2 + (b / B)^2) / 2 + C sum_i max(0, 1 - y_i (w . x_i + b))^2,
+ *     (|w|^2 + (b / B)^2) / 2 + C sum_i s_i max(0, 1 - y_i (w . x_i + b))^2,
  *
- * where the bias feature B is the median norm of the vectors: 1 if they are normalised. The
- * least-squares SVM is the same without the max. */
+ * where s_i is the input's weight, and the bias feature B is the median norm of the vectors: 1 if
+ * they are normalised. The least-squares SVM is the same without the max. */
 #pragma once
 
 #include "head/head.h"

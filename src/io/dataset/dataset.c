@@ -16,6 +16,8 @@ void efv_dataset_free(efv_dataset *dataset) {
     free(dataset->inputs);
     free(dataset->input_groups);
     free(dataset->tags);
+    free(dataset->input_weights.values);
+    free(dataset->class_weights.values);
     efv_names_clear(&dataset->classes);
     efv_names_clear(&dataset->groups);
     efv_pool_clear(&dataset->pool);
@@ -183,5 +185,6 @@ efv_status efv_dataset_labels(efv_context *context, const efv_dataset *dataset,
     for (size_t i = 0; i < dataset->count && !labels->multilabel; i++)
         if (labels->starts[i] == labels->starts[i + 1])
             return lacks(context, dataset, i, "label");
-    return number_groups(context, dataset, labels);
+    EFV_TRY(number_groups(context, dataset, labels));
+    return efv_dataset_list_weights(context, dataset, labels);
 }

@@ -17,6 +17,12 @@ typedef struct efv_tag {
     efv_label label; /* numbered as in `classes` */
 } efv_tag;
 
+/* Whatever lies past its end weighs 1. */
+typedef struct efv_weight_list {
+    double *values;
+    size_t count, capacity;
+} efv_weight_list;
+
 struct efv_dataset {
     efv_input *inputs;
     uint32_t *input_groups; /* numbered as in `groups` */
@@ -25,7 +31,8 @@ struct efv_dataset {
     size_t tag_count, tag_capacity;
     bool multilabel; /* even if no input has two labels */
     efv_names classes, groups;
-    efv_pool pool; /* the inputs' paths and boxes */
+    efv_weight_list input_weights, class_weights; /* the second is numbered as in `classes` */
+    efv_pool pool;                                /* the inputs' paths and boxes */
 };
 
 EFV_DEFINE_OWNED(efv_dataset)
@@ -38,3 +45,7 @@ efv_status efv_dataset_add_label(efv_context *context, efv_dataset *dataset, siz
 /* In scratch memory of the caller's scope. Class and group names are valid UTF-8 in byte order. An
  * unlabelled input is an error unless the set is multi-label. */
 efv_status efv_dataset_labels(efv_context *context, const efv_dataset *dataset, efv_labels *labels);
+
+/* The last step of efv_dataset_labels, which adds the weights if any were given. */
+efv_status efv_dataset_list_weights(efv_context *context, const efv_dataset *dataset,
+                                    efv_labels *labels);

@@ -1,4 +1,4 @@
-/* Working with efv_labels, the classes and groups of a list of inputs. */
+/* Working with efv_labels, the classes, groups and weights of a list of inputs. */
 #pragma once
 
 #include "base/context.h"
@@ -9,6 +9,10 @@ static inline int efv_target(const efv_labels *labels, size_t input, size_t clas
         if (labels->items[i].class_index == class_index)
             return labels->items[i].ignored ? 0 : 1;
     return -1;
+}
+
+static inline double efv_input_weight(const efv_labels *labels, size_t input) {
+    return labels->weights ? labels->weights[input] : 1;
 }
 
 /* The labels of the listed inputs, in scratch memory of the caller's scope. */

@@ -569,6 +569,17 @@ EFV_API efv_status efv_score_each(efv_context *context, const efv_model *model,
  * zero, which may be none. */
 EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking);
 
+/* @return whether `model` gives probabilities. Training sees to that, given two inputs of a class
+ * that are not in one group; models of version 0.1 give none. */
+EFV_API bool efv_model_is_calibrated(const efv_model *model);
+
+/* Turns scores into probabilities, which rank the classes in the same order. A row sums to 1,
+ * unless the model is multi-label. It fails if the model is not calibrated, even for no rows.
+ * @param scores              `count` rows of efv_score
+ * @param[out] probabilities  count x efv_model_class_count; it may be `scores` itself */
+EFV_API efv_status efv_probabilities(efv_context *context, const efv_model *model,
+                                     const float *scores, size_t count, float *probabilities);
+
 /* @param index    of an input that cannot be read
  * @param message  why not
  * @return true to go on without it, or false to end the job with that failure. */

@@ -164,6 +164,20 @@ class Classifier(Estimator):
             return self._unless_failed((scores[:, 1] - scores[:, 0]) / 2, failures)
         return self._unless_failed(scores, failures)
 
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """Return each class's probability, in the order of `classes_`.
+
+        They are calibrated on the held-out scores of training. A row sums to 1, unless the model is
+        multi-label.
+        """
+        self._model._probabilities(np.empty(0, np.float32))  # to fail before the long work
+        scores, failures = self.model_._score(self._run, self._inputs(X))
+        probabilities = np.zeros((len(scores), len(self.classes_)))
+        probabilities[:, self._positions] = self.model_._probabilities(scores)
+        if not self.model_.multilabel:  # scikit-learn checks the sum in double precision
+            probabilities /= probabilities.sum(1, keepdims=True)
+        return self._unless_failed(probabilities, failures)
+
     def encode(self, X: Any) -> NDArray[np.float32]:
         """Return the vectors that the SVMs see, as `efv encode` does."""
         return self._unless_failed(*self._model._encode(self._run, self._inputs(X)))

@@ -104,6 +104,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "score": (_STATUS, _P, _P, _P, _SIZE, _P),
     "encode_each": (_STATUS, _P, _P, _P, _SIZE, RowWriter, _P),
     "score_each": (_STATUS, _P, _P, _P, _SIZE, RowWriter, _P),
+    "probabilities": (_STATUS, _P, _P, _P, _SIZE, _P),
     "rank": (_SIZE, _P, _P, _P),
     "evaluate": (_STATUS, _P, _P, _P, _P),
     "crossval": (_STATUS, _P, _P, _P, _P, _SIZE, _P),

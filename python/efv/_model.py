@@ -180,6 +180,12 @@ class Model:
         apply(run, False, stream, self, inputs, count, RowWriter(write), None)
         return rows, failures
 
+    def _probabilities(self, scores: NDArray[np.float32]) -> NDArray[np.float32]:
+        result = np.empty_like(scores)
+        arguments = self, scores.ctypes.data, len(scores), result.ctypes.data
+        apply(DEFAULT_RUN, True, lib.efv_probabilities, *arguments)
+        return result
+
     def _predicted(self, scores: NDArray[np.float32]) -> list[list[int]]:
         """List each row's predicted classes, best first."""
         ranking = (ctypes.c_size_t * len(self.classes))()

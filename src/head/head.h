@@ -2,6 +2,7 @@
  * model holds one head, and knows nothing of it but what stands here. */
 #pragma once
 
+#include "head/calibration.h"
 #include "io/array/archive.h"
 #include "io/dataset/labels.h"
 #include "io/file/json.h"
@@ -42,6 +43,7 @@ typedef struct efv_head {
     /* Set if the scores are weights (classes x dimension) times the vector, plus biases. Look-up
      * tables and explanations need that. */
     float *weights, *biases;
+    efv_calibration calibration;
     efv_held_out held_out;                       /* the same on all ranks; not stored */
     efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */
 } efv_head;

@@ -44,10 +44,15 @@ static efv_status make_room(efv_context *context, const char *const *names, size
 
 static efv_status learn(efv_context *context, const efv_head_settings *settings,
                         const efv_head_data *data, efv_head **head) {
+    EFV_SCOPE(context);
     const efv_labels *labels = data->labels;
     EFV_TRY(make_room(context, labels->class_names, labels->class_count, labels->multilabel,
                       data->store->layout.dimension, head));
-    return efv_svm_train(context, settings, data, *head, &((classifier *)*head)->c);
+    EFV_TRY(efv_svm_train(context, settings, data, *head, &((classifier *)*head)->c));
+    const efv_held_out *held_out = &(*head)->held_out;
+    efv_labels held_labels;
+    EFV_TRY(efv_labels_select(context, labels, held_out->inputs, held_out->count, &held_labels));
+    return efv_calibrate(context, &held_labels, held_out->scores, &(*head)->calibration);
 }
 
 static void apply(const efv_head *head, efv_isa isa, const float *vector, float *scores) {
@@ -68,7 +73,8 @@ static bool describe(const efv_head *head, json_t *header) {
     const classifier *own = (const classifier *)head;
     return json_object_set_new(header, "c", efv_json_number(own->c)) == 0 &&
            json_object_set_new(header, "least_labels",
-                               json_integer((json_int_t)own->least_labels)) == 0;
+                               json_integer((json_int_t)own->least_labels)) == 0 &&
+           efv_calibration_describe(head->calibration, header);
 }
 
 /* Whether it has `rows` x `columns` finite floats in C order. */
@@ -110,7 +116,7 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
     ((classifier *)*head)->c = json_number_value(json_object_get(header, "c"));
     ((classifier *)*head)->least_labels |=
         json_integer_value(json_object_get(header, "least_labels")) == 1;
-    return EFV_OK;
+    return efv_calibration_restore(context, header, &(*head)->calibration);
 }
 
 const efv_head_kind efv_classifier = {learn, apply, decide, describe, restore, release};

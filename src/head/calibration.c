@@ -1,0 +1,185 @@
+/* With scores s, a slope a and an offset b, the probability of class k is
+ *
+ *     exp(a s_k) / sum_j exp(a s_j)     among exclusive classes (temperature scaling),
+ *     1 / (1 + exp(-a s_k - b))         for a multi-label model (Platt scaling).
+ *
+ * The two minimise the cross-entropy of the held-out scores. As in Platt's method, n examples of
+ * an outcome count as a certainty of only (n + 1) / (n + 2). So the slope is finite even if no
+ * held-out input is wrong, and a small training set cannot promise much. */
+#include "head/calibration.h"
+
+#include "head/folds.h"
+#include "head/metrics.h"
+
+enum { MAX_STEPS = 100 };
+
+/* Scores that tell nothing would get a slope of zero or less, which would lose their order. */
+#define LEAST_SLOPE 0.05
+#define LEAST_GAIN 1e-9
+
+typedef struct evidence {
+    const efv_labels *labels;
+    const float *scores;
+    bool *usable;                /* for each class */
+    double positives, negatives; /* how many of each the usable classes have */
+} evidence;
+
+/* The cross-entropy, with its derivatives by the slope (a) and the offset (b). */
+typedef struct loss {
+    double value, a, b, aa, ab, bb;
+} loss;
+
+static double doubt(double examples) { return 1 / (examples + 2); }
+
+static double sigmoid(double logit) { return 1 / (1 + exp(-logit)); }
+
+static void add_exclusive(const evidence *e, size_t input, efv_calibration at, loss *sum) {
+    const size_t classes = e->labels->class_count;
+    const size_t truth = e->labels->items[e->labels->starts[input]].class_index;
+    if (!e->usable[truth])
+        return;
+    const float *scores = e->scores + input * classes;
+    const double best = scores[efv_best_class(scores, classes)];
+    const double wrong_share = doubt(e->positives) / (double)(classes - 1);
+    double total = 0, mean = 0, square = 0, target = 0;
+    for (size_t k = 0; k < classes; k++) {
+        const double score = scores[k] - best, odds = exp(at.slope * score);
+        total += odds;
+        mean += odds * score;
+        square += odds * score * score;
+        target += score * (k == truth ? 1 - doubt(e->positives) : wrong_share);
+    }
+    mean /= total;
+    sum->value += log(total) - at.slope * target;
+    sum->a += mean - target;
+    sum->aa += square / total - mean * mean;
+}
+
+static void add_independent(const evidence *e, size_t input, efv_calibration at, loss *sum) {
+    const size_t classes = e->labels->class_count;
+    for (size_t k = 0; k < classes; k++) {
+        const int sign = efv_target(e->labels, input, k);
+        if (!sign || !e->usable[k])
+            continue;
+        const double target = sign > 0 ? 1 - doubt(e->positives) : doubt(e->negatives);
+        const double score = e->scores[input * classes + k], logit = at.slope * score + at.offset;
+        const double p = sigmoid(logit), curvature = p * (1 - p);
+        sum->value += fmax(logit, 0) - log(fmax(p, 1 - p)) - target * logit;
+        sum->a += (p - target) * score;
+        sum->b += p - target;
+        sum->aa += curvature * score * score;
+        sum->ab += curvature * score;
+        sum->bb += curvature;
+    }
+}
+
+static efv_status measure(efv_context *context, const evidence *e, efv_calibration at, loss *sum) {
+    /* A little curvature keeps a step finite where a parameter has no effect. */
+    *sum = (loss){.aa = 1e-9, .bb = 1e-9};
+    for (size_t input = 0; input < e->labels->count; input++) {
+        EFV_TRY(efv_check_cancelled(context));
+        (e->labels->multilabel ? add_independent : add_exclusive)(e, input, at, sum);
+    }
+    return EFV_OK;
+}
+
+/* To the minimum of the loss's quadratic model, among the slopes allowed. */
+static efv_calibration newton_step(efv_calibration at, const loss *l) {
+    const double unbounded = (l->ab * l->b - l->bb * l->a) / (l->aa * l->bb - l->ab * l->ab);
+    const double slope = fmax(unbounded, LEAST_SLOPE - at.slope);
+    return (efv_calibration){slope, -(l->b + l->ab * slope) / l->bb};
+}
+
+/* Newton's method, halving each step until the loss falls. */
+static efv_status minimise(efv_context *context, const evidence *e, efv_calibration *at) {
+    *at = (efv_calibration){1, 0};
+    loss here, there;
+    EFV_TRY(measure(context, e, *at, &here));
+    double length = 1;
+    for (size_t i = 0; i < MAX_STEPS; i++) {
+        const efv_calibration step = newton_step(*at, &here);
+        if (-length * (step.slope * here.a + step.offset * here.b) < LEAST_GAIN * here.value)
+            break;
+        const efv_calibration next = {at->slope + length * step.slope,
+                                      at->offset + length * step.offset};
+        EFV_TRY(measure(context, e, next, &there));
+        if (there.value < here.value) {
+            *at = next;
+            here = there;
+            length = 1;
+        } else {
+            length /= 2;
+        }
+    }
+    return EFV_OK;
+}
+
+/* A class that lies in one group, or has one input, is never held out from a head that knows it.
+ * Its misses would say nothing of the final head, which does. */
+static efv_status find_usable_classes(efv_context *context, const efv_labels *labels,
+                                      bool *usable) {
+    EFV_SCOPE(context);
+    size_t groups, *last_seen; /* for each class, 1 + a group or input of it */
+    EFV_TRY(efv_count_groups(context, labels, &groups));
+    EFV_SCRATCH_ZEROED(context, last_seen, labels->class_count);
+    for (size_t input = 0; input < labels->count; input++)
+        for (size_t item = labels->starts[input]; item < labels->starts[input + 1]; item++) {
+            const size_t k = labels->items[item].class_index;
+            const size_t unit = 1 + (groups > 1 ? labels->groups[input] : input);
+            if (labels->items[item].ignored)
+                continue;
+            usable[k] |= last_seen[k] && last_seen[k] != unit;
+            last_seen[k] = unit;
+        }
+    return EFV_OK;
+}
+
+efv_status efv_calibrate(efv_context *context, const efv_labels *labels, const float *scores,
+                         efv_calibration *calibration) {
+    EFV_SCOPE(context);
+    evidence e = {labels, .scores = scores};
+    EFV_SCRATCH_ZEROED(context, e.usable, labels->class_count);
+    EFV_TRY(find_usable_classes(context, labels, e.usable));
+    for (size_t input = 0; input < labels->count; input++)
+        for (size_t k = 0; k < labels->class_count; k++) {
+            const int sign = e.usable[k] ? efv_target(labels, input, k) : 0;
+            e.positives += sign > 0;
+            e.negatives += sign < 0;
+        }
+    *calibration = (efv_calibration){0};
+    return e.positives > 0 ? minimise(context, &e, calibration) : EFV_OK;
+}
+
+void efv_calibration_apply(efv_calibration calibration, bool multilabel, size_t classes,
+                           const float *scores, float *probabilities) {
+    if (multilabel) {
+        for (size_t k = 0; k < classes; k++)
+            probabilities[k] = (float)sigmoid(calibration.slope * scores[k] + calibration.offset);
+        return;
+    }
+    const double best = scores[efv_best_class(scores, classes)];
+    double total = 0;
+    for (size_t k = 0; k < classes; k++) {
+        probabilities[k] = (float)exp(calibration.slope * (scores[k] - best));
+        total += probabilities[k];
+    }
+    for (size_t k = 0; k < classes; k++)
+        probabilities[k] = (float)(probabilities[k] / total);
+}
+
+bool efv_calibration_describe(efv_calibration calibration, json_t *header) {
+    return calibration.slope == 0 ||
+           json_object_set_new(
+               header, "calibration",
+               json_pack("{sf sf}", "slope", calibration.slope, "offset", calibration.offset)) == 0;
+}
+
+efv_status efv_calibration_restore(efv_context *context, const json_t *header,
+                                   efv_calibration *calibration) {
+    const json_t *json = json_object_get(header, "calibration");
+    *calibration = (efv_calibration){json_number_value(json_object_get(json, "slope")),
+                                     json_number_value(json_object_get(json, "offset"))};
+    if (json && calibration->slope <= 0)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "the model's calibration is impossible");
+    return EFV_OK;
+}

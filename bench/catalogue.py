@@ -21,6 +21,7 @@ GROUPS = {
     "gaussian": Group("encoding.gaussian", "Mixtures"),
     "families": Group("encoding.families", "Mixtures"),
     "kmeans": Group("fitting.kmeans", "Mixtures"),
+    "pca": Group("reducing.pca", "Mixtures"),
     "whole-fit": Group("fitting.whole_fit", "Mixtures", slow=True),
     "descriptors": Group("describing.descriptors", "Descriptors"),
     "svm": Group("classifying.svm", "Classifiers and whole jobs"),

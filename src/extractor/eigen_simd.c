@@ -12,6 +12,7 @@
 #include <math.h>
 
 #include "base/parallel.h"
+#include "base/random.h"
 #include "base/simd.h"
 
 enum { BLOCK = 4 * DOUBLES, MOST_SWEEPS_PER_VALUE = 30 };
@@ -40,7 +41,8 @@ typedef struct decomposition {
     double *vectors;
 } decomposition;
 
-static void scale_to_one(const decomposition *d) {
+/* Returns the factor. */
+static double scale_to_one(const decomposition *d) {
     double largest = DBL_MIN;
     for (size_t i = 0; i < d->size; i++)
         for (size_t j = i * d->size + i; j < (i + 1) * d->size; j++)
@@ -49,6 +51,7 @@ static void scale_to_one(const decomposition *d) {
     for (size_t i = 0; i < d->size; i++)
         for (size_t j = i * d->size + i; j < (i + 1) * d->size; j++)
             d->matrix[j] *= factor;
+    return factor;
 }
 
 /* Replaces x by the v that reflects it onto its first axis, and returns where on that it lands. */
@@ -221,19 +224,63 @@ static int by_falling_value(const void *left, const void *right) {
 static void free_angles(decomposition *d) { free(d->angles); }
 
 static efv_status solve(efv_context *context, size_t size, double *matrix, size_t wanted,
-                        double *vectors) {
+                        double *vectors, double *values) {
     EFV_SCOPE(context);
     EFV_CLEANUP(free_angles) decomposition d = {size, wanted, matrix, .vectors = vectors};
     EFV_SCRATCH(context, d.diagonal, size);
     EFV_SCRATCH(context, d.beside, size);
     EFV_SCRATCH(context, d.values, size);
-    scale_to_one(&d);
+    const double factor = scale_to_one(&d);
     EFV_TRY(tridiagonalise(context, &d));
     EFV_TRY(diagonalise(context, &d));
     for (size_t i = 0; i < size; i++)
         d.values[i] = (eigenvalue){d.diagonal[i], i};
     qsort(d.values, size, sizeof *d.values, by_falling_value);
+    for (size_t k = 0; k < wanted; k++)
+        values[k] = d.values[k].value / factor;
     return efv_parallel_for(context, efv_divide_up(wanted, BLOCK), make_vectors, &d);
 }
 
-const efv_eigen_solver EFV_ISA_SYMBOL(efv_eigen_solvers) = {solve};
+static double dot(const double *a, const double *b, size_t count) {
+    vdouble_loose sums = {0};
+    double sum = 0;
+    size_t i = 0;
+    for (; i + DOUBLES <= count; i += DOUBLES)
+        sums += *(const vdouble_loose *)(a + i) * *(const vdouble_loose *)(b + i);
+    for (; i < count; i++)
+        sum += a[i] * b[i];
+    for (int lane = 0; lane < DOUBLES; lane++)
+        sum += sums[lane];
+    return sum;
+}
+
+/* Gram and Schmidt's step. Returns the share of the squared length that it leaves. */
+static double orthonormalise_one(const double *others, double *vector, size_t size) {
+    const double before = dot(vector, vector, size);
+    for (; others < vector; others += size) {
+        const double overlap = dot(vector, others, size);
+        for (size_t i = 0; i < size; i++)
+            vector[i] -= overlap * others[i];
+    }
+    const double after = dot(vector, vector, size);
+    if (!isnormal(after))
+        return 0;
+    const double factor = 1 / sqrt(after);
+    for (size_t i = 0; i < size; i++)
+        vector[i] *= factor;
+    return after / before;
+}
+
+/* Where a step removes most of a vector, rounding tilts the rest, and a second step rights it. */
+static efv_status orthonormalise(efv_context *context, size_t count, size_t size, double *vectors) {
+    efv_random random = {0};
+    for (double *vector = vectors; vector < vectors + count * size; vector += size) {
+        EFV_TRY(efv_check_cancelled(context));
+        for (size_t step = 0; orthonormalise_one(vectors, vector, size) < 0.25; step++)
+            for (size_t i = 0; step % 2 && i < size; i++)
+                vector[i] = efv_random_uniform(&random) - 0.5;
+    }
+    return EFV_OK;
+}
+
+const efv_eigen_solver EFV_ISA_SYMBOL(efv_eigen_solvers) = {solve, orthonormalise};

@@ -1,5 +1,6 @@
 #include "kernel/linear.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/sum.h"
@@ -108,6 +109,7 @@ efv_status efv_project(efv_context *context, const efv_projection *projection, c
 typedef struct summing {
     efv_lifter lifter;
     const efv_rows *rows;
+    const float *directions;
 } summing;
 
 static efv_status sum_moments(efv_context *worker, size_t first, size_t count, double *sums,
@@ -149,13 +151,66 @@ static efv_status sum_moments(efv_context *worker, size_t first, size_t count, d
     return EFV_OK;
 }
 
-efv_status efv_accumulate_moments(efv_context *context, const efv_rows *rows, const double *centre,
-                                  const double *scale, double *sums) {
+/* With the rows of a block as U, this adds [1, U V]' U, whose first row is the sum of u. */
+static efv_status sum_along_directions(efv_context *worker, size_t first, size_t count,
+                                       double *sums, const void *argument) {
+    enum { ROWS = 4 * PROJECTED_ROWS, WEIGHTS = 1 + EFV_DIRECTIONS };
+    const summing *job = argument;
+    const efv_lift_kernels *lifts = EFV_ISA_SELECT(worker->isa, efv_lifts);
+    const efv_product_kernels *products = EFV_ISA_SELECT(worker->isa, efv_products);
+    const size_t dimension = job->rows->dimension, stride = efv_padded_stride(dimension);
+    float *u, *panel, weights[ROWS][WEIGHTS];
+    EFV_SCRATCH(worker, u, ROWS * stride);
+    EFV_SCRATCH(worker, panel, WEIGHTS * stride);
+    for (size_t i = 0; i < ROWS; i++)
+        weights[i][0] = 1;
+
+    for (size_t row = first, end = first + count; row < end; row += ROWS) {
+        EFV_TRY(efv_check_cancelled(worker));
+        const efv_rows block = efv_rows_slice(job->rows, row, EFV_MIN((size_t)ROWS, end - row));
+        lifts->rows(&job->lifter, &block, u, stride);
+        products->floats(&(efv_operands){.rows = block.count,
+                                         .depth = dimension,
+                                         .columns = EFV_DIRECTIONS,
+                                         .a = u,
+                                         .a_stride = stride,
+                                         .a_step = 1,
+                                         .b = job->directions,
+                                         .b_stride = EFV_DIRECTIONS,
+                                         .c = &weights[0][1],
+                                         .c_stride = WEIGHTS});
+        products->floats(&(efv_operands){.rows = WEIGHTS,
+                                         .depth = block.count,
+                                         .columns = efv_round_up(dimension, lifts->lanes),
+                                         .a = weights,
+                                         .a_stride = 1,
+                                         .a_step = WEIGHTS,
+                                         .b = u,
+                                         .b_stride = stride,
+                                         .c = panel,
+                                         .c_stride = stride});
+        for (size_t i = 0; i < WEIGHTS; i++)
+            products->add(sums + i * dimension, panel + i * stride, dimension);
+    }
+    return EFV_OK;
+}
+
+efv_status efv_accumulate_moments(efv_context *context, const efv_rows *rows,
+                                  const efv_moment_request *request, double *sums) {
     EFV_SCOPE(context);
-    const size_t dimension = rows->dimension, length = dimension * (1 + dimension);
-    const efv_lift lift = {.dimension = dimension, .centre = centre, .scale = scale};
+    const size_t dimension = rows->dimension, length = efv_moments_length(request, dimension);
+    const efv_lift lift = {
+        .dimension = dimension, .centre = request->centre, .scale = request->scale};
     char *memory;
     EFV_SCRATCH(context, memory, efv_lifter_size(dimension));
-    const summing job = {efv_lifter_make(&lift, memory), rows};
-    return efv_sum_chunks(context, rows->count, length / 2, sum_moments, &job, sums, length);
+    const summing job = {efv_lifter_make(&lift, memory), rows, request->directions};
+    return efv_sum_chunks(context, rows->count, length / 2,
+                          job.directions ? sum_along_directions : sum_moments, &job, sums, length);
+}
+
+efv_status efv_check_moments(efv_context *context, const double *sums, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!isfinite(sums[i]))
+            return EFV_FAIL(context, EFV_ERROR_INPUT, "PCA overflowed; remove extreme values");
+    return EFV_OK;
 }

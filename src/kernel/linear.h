@@ -20,7 +20,21 @@ size_t efv_projection_outputs(const efv_projection *projection);
 efv_status efv_project(efv_context *context, const efv_projection *projection, const efv_rows *rows,
                        float *to, size_t stride);
 
-/* With u = (x - centre) * scale, adds the sum of u to the first D of `sums`, and the sum of u u^T
- * to the D x D that follow. Only the upper triangle is meaningful. */
-efv_status efv_accumulate_moments(efv_context *context, const efv_rows *rows, const double *centre,
-                                  const double *scale, double *sums);
+enum { EFV_DIRECTIONS = 16 };
+
+/* With u = (x - centre) * scale, the moments are the sum of u, and then the rows of a matrix. That
+ * is the sum of u u', of which only the upper triangle is meaningful, or else V' times that sum. */
+typedef struct efv_moment_request {
+    const double *centre, *scale;
+    const float *directions; /* V, which is D x EFV_DIRECTIONS, or NULL */
+} efv_moment_request;
+
+static inline size_t efv_moments_length(const efv_moment_request *request, size_t dimension) {
+    return dimension * (1 + (request->directions ? EFV_DIRECTIONS : dimension));
+}
+
+/* Adds the moments of the rows to `sums`. */
+efv_status efv_accumulate_moments(efv_context *context, const efv_rows *rows,
+                                  const efv_moment_request *request, double *sums);
+/* Fails if any has overflowed. */
+efv_status efv_check_moments(efv_context *context, const double *sums, size_t count);

@@ -167,3 +167,16 @@ def test_a_killed_rank_damages_nothing_and_the_run_resumes(many_sets):
     assert "resuming" in together(2, *arguments, "m.efv").stderr
     assert Path("m.efv").read_bytes() == Path("whole.efv").read_bytes()
     assert names(Path()) == ["m.efv", "rank0", "rank1", "whole.efv"]
+
+
+@pytest.mark.parametrize(("length", "dimension"), [(300, 20), (10, 300), (300, 600)])
+def test_pca_has_the_bytes_of_one_process(length, dimension):
+    generator = np.random.default_rng(0)
+    paths = [f"{index}.npy" for index in range(5)]
+    for index, path in enumerate(paths):
+        np.save(path, generator.standard_normal((length + index, dimension), np.float32))
+    run("fit", *paths, "--pca", 5, "-k", 1, "-o", "alone.efv")
+    together(3, "fit", *paths, "--pca", 5, "-k", 1, "-o", "together.efv")
+    with np.load("alone.efv") as alone, np.load("together.efv") as shared:
+        for name in ("channel0/pca_mean", "channel0/pca_axes"):
+            np.testing.assert_array_equal(shared[name], alone[name])

@@ -37,9 +37,10 @@ static double *make_matrix(efv_context *context, size_t kind, size_t size, size_
 static efv_status solve(efv_context *context, const double *a, size_t size, size_t wanted,
                         double **vectors) {
     double *copy = memcpy(test_memory(context, size * size, sizeof *a), a, size * size * sizeof *a);
-    *vectors = test_memory(context, wanted * size, sizeof *a);
+    /* The values follow the vectors. */
+    *vectors = test_memory(context, wanted * (size + 1), sizeof *a);
     return EFV_ISA_SELECT(context->isa, efv_eigen_solvers)
-        ->solve(context, size, copy, wanted, *vectors);
+        ->solve(context, size, copy, wanted, *vectors, *vectors + wanted * size);
 }
 
 static void check_spectrum(efv_context *context, size_t kind, size_t size, size_t rotations) {
@@ -49,6 +50,8 @@ static void check_spectrum(efv_context *context, size_t kind, size_t size, size_
     const size_t wanted = size - size / 4;
     double *vectors;
     assert_ok(context, solve(context, a, size, wanted, &vectors));
+    for (size_t k = 0; k < wanted; k++)
+        assert_close((vectors[wanted * size + k] - eigenvalue(kind, k, size)) / norm, 0, 1e-13);
     for (size_t k = 0; k < wanted; k++)
         for (size_t i = 0; i < size; i++) {
             double image = 0, overlap = 0;

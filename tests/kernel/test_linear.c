@@ -46,11 +46,13 @@ static void projections_match_plain_sums(void **state) {
         }
 }
 
-static const double *moments(efv_context *context, const problem *p, size_t threads) {
+static const double *moments(efv_context *context, const problem *p, const float *directions,
+                             size_t threads) {
     const size_t dimension = p->rows.dimension;
-    double *sums = test_memory(context, dimension * (1 + dimension), sizeof *sums);
+    const efv_moment_request request = {p->centre, p->scale, directions};
+    double *sums = test_memory(context, efv_moments_length(&request, dimension), sizeof *sums);
     context->threads = threads;
-    assert_ok(context, efv_accumulate_moments(context, &p->rows, p->centre, p->scale, sums));
+    assert_ok(context, efv_accumulate_moments(context, &p->rows, &request, sums));
     return sums;
 }
 
@@ -67,6 +69,25 @@ static const double *plain_moments(efv_context *context, const problem *p) {
     return sums;
 }
 
+static void check_directions(efv_context *context, const problem *p, const double *plain) {
+    const size_t dimension = p->rows.dimension, length = (1 + EFV_DIRECTIONS) * dimension;
+    const double rows = (double)p->rows.count, *products = plain + dimension;
+    float *directions = test_memory(context, dimension * EFV_DIRECTIONS, sizeof *directions);
+    efv_random random = {0};
+    for (size_t i = 0; i < dimension * EFV_DIRECTIONS; i++)
+        directions[i] = (float)(random_normal(&random) / sqrt((double)dimension));
+    const double *found = moments(context, p, directions, 1);
+    for (size_t i = 0; i < length; i++) {
+        const size_t column = i % dimension;
+        double expected = i < dimension ? plain[i] : 0;
+        for (size_t d = 0; i >= dimension && d < dimension; d++)
+            expected += directions[d * EFV_DIRECTIONS + i / dimension - 1] *
+                        products[EFV_MIN(d, column) * dimension + EFV_MAX(d, column)];
+        assert_close(found[i] / rows, expected / rows, 1e-5);
+    }
+    assert_memory_equal(moments(context, p, directions, 3), found, length * sizeof *found);
+}
+
 static void moments_match_plain_sums_at_any_thread_count(void **state) {
     efv_context *context = *state;
     for (size_t size = 0; size < EFV_COUNT(SIZES); size++)
@@ -76,11 +97,12 @@ static void moments_match_plain_sums_at_any_thread_count(void **state) {
             const size_t dimension = p.rows.dimension, length = dimension * (1 + dimension);
             const double *expected = plain_moments(context, &p), rows = (double)p.rows.count;
             FOR_EACH_ISA(context) {
-                const double *found = moments(context, &p, 1);
+                const double *found = moments(context, &p, NULL, 1);
                 for (size_t i = 0; i < length; i++)
                     if (i % dimension + 1 >= i / dimension)
                         assert_close(found[i] / rows, expected[i] / rows, 3e-6);
-                assert_memory_equal(moments(context, &p, 3), found, length * sizeof *found);
+                assert_memory_equal(moments(context, &p, NULL, 3), found, length * sizeof *found);
+                check_directions(context, &p, expected);
             }
         }
 }

@@ -5,6 +5,7 @@
 #include "base/sum.h"
 #include "base/team.h"
 #include "extractor/file/convert.h"
+#include "job/run.h"
 
 /* The last index whose start is not above `value`. */
 static size_t locate(const size_t *starts, size_t count, size_t value) {
@@ -90,22 +91,15 @@ static efv_status fetch_subset(efv_context *context, const efv_channel_sample *s
     return context->module->get(context, &bytes, indices, to);
 }
 
-efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample,
-                             const efv_rows *resident, size_t count, efv_rows *subset) {
+/* Copies rows `first` up to `end` of a subset of `count` to zeroed `room`, on every rank. */
+static efv_status gather_subset(efv_context *context, const efv_channel_sample *sample,
+                                size_t first, size_t end, size_t count, char *room) {
     const size_t stride = sample->shape.stride;
-    count = EFV_MIN(count, sample->total);
-    char *room;
-    EFV_SCRATCH_ZEROED(context, room, count * stride);
-    *subset = sample->shape;
-    subset->data = room;
-    subset->count = count;
-    if (resident && resident->device && context->team.size == 1)
-        return fetch_subset(context, sample, resident, count, room);
-    for (size_t i = 0; i < count;) {
+    for (size_t i = first; i < end;) {
         EFV_SCOPE(context);
         EFV_TRY(efv_check_cancelled(context));
         efv_rows batch = {0};
-        for (size_t batch_first = 0; i < count; i++) {
+        for (size_t batch_first = 0; i < end; i++) {
             const size_t row = subset_row(sample, i, count);
             const size_t member = locate(sample->starts, sample->corpus->count, row);
             if (!efv_team_holds(context, member))
@@ -121,8 +115,43 @@ efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sam
             if (local - batch_first >= batch.count)
                 break;
             const efv_rows one = efv_rows_slice(&batch, local - batch_first, 1);
-            efv_rows_copy(&one, one.type, room + i * stride);
+            efv_rows_copy(&one, one.type, room + (i - first) * stride);
         }
     }
-    return efv_team_gather(context, room, count * stride);
+    return efv_team_gather(context, room, (end - first) * stride);
+}
+
+efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample,
+                             const efv_rows *resident, size_t count, efv_rows *subset) {
+    count = EFV_MIN(count, sample->total);
+    char *room;
+    EFV_SCRATCH_ZEROED(context, room, count * sample->shape.stride);
+    *subset = sample->shape;
+    subset->data = room;
+    subset->count = count;
+    if (resident && resident->device && context->team.size == 1)
+        return fetch_subset(context, sample, resident, count, room);
+    return gather_subset(context, sample, 0, count, count, room);
+}
+
+efv_status efv_sample_pool(efv_context *context, efv_channel_sample *sample) {
+    const size_t total = sample->total, stride = sample->shape.stride, bytes = total * stride;
+    const size_t batch = efv_batch_rows(sample->shape.dimension);
+    EFV_CLEANUP(efv_spill_close) efv_spill all = {0};
+    EFV_TRY(efv_spill_open(context, "the temporary file of sampled descriptors", bytes,
+                           bytes <= efv_memory_share(context, sample->model) ? bytes : 0, &all));
+    for (size_t first = 0; first < total; first += batch) {
+        EFV_SCOPE(context);
+        const size_t count = EFV_MIN(batch, total - first);
+        char *room;
+        EFV_SCRATCH_ZEROED(context, room, count * stride);
+        EFV_TRY(gather_subset(context, sample, first, first + count, total, room));
+        EFV_TRY(efv_spill_write(context, &all, first * stride, count * stride, room));
+    }
+    const efv_spill own = sample->kept;
+    sample->kept = all;
+    all = own;
+    sample->shape.count = total;
+    sample->pooled = true;
+    return EFV_OK;
 }

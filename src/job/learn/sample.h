@@ -17,6 +17,7 @@ typedef struct efv_channel_sample {
     size_t *starts;       /* of each member's rows among the team's, and then the total */
     size_t *local_starts; /* the same for this rank's members and rows */
     efv_spill kept;       /* empty if the rows are read again */
+    bool pooled;          /* as by efv_sample_pool */
 } efv_channel_sample;
 
 typedef struct efv_samples {
@@ -40,3 +41,7 @@ efv_status efv_sample_read(efv_context *context, const efv_channel_sample *sampl
  * scope. `resident` is NULL, or what efv_sample_to_device gave. */
 efv_status efv_sample_subset(efv_context *context, const efv_channel_sample *sample,
                              const efv_rows *resident, size_t count, efv_rows *subset);
+
+/* Gives every rank all the team's rows, in the order that one process would have them. Afterwards
+ * the sample can only be read. */
+efv_status efv_sample_pool(efv_context *context, efv_channel_sample *sample);

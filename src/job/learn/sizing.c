@@ -54,19 +54,20 @@ static efv_status choose_components(efv_context *context, efv_channel_recipe *re
 }
 
 /* What a fit cannot spill: the rows that it starts from, their working copy, and several arrays the
- * size of the mixture or of the PCA's moments. */
+ * size of the mixture, or what its PCA needs. */
 static efv_status check_memory(efv_context *context, const efv_channel_recipe *recipe,
-                               const efv_rows *shape, size_t rows) {
-    enum { PROGRAM_BYTES = 16 << 20, MIXTURE_COPIES = 12, MOMENT_COPIES = 5 };
+                               const efv_rows *shape, size_t available) {
+    enum { PROGRAM_BYTES = 16 << 20, MIXTURE_COPIES = 12 };
     const size_t components = recipe->mixture.components;
     const size_t dimension = recipe->pca ? recipe->pca : shape->dimension;
+    const size_t rows = EFV_MIN(available, efv_rows_wanted(recipe));
     const size_t start = EFV_MIN(rows, efv_mixture_start_size(components, dimension));
     const size_t row = efv_row_size(recipe->pca ? EFV_ROWS_FLOAT : shape->type, dimension);
     const size_t mixture = start * (row + dimension * sizeof(float)) +
                            MIXTURE_COPIES * components * dimension * sizeof(double);
-    const size_t moments =
-        recipe->pca ? MOMENT_COPIES * shape->dimension * shape->dimension * sizeof(double) : 0;
-    const size_t needed = PROGRAM_BYTES + EFV_MAX(mixture, moments);
+    const size_t pca_rows = EFV_MIN(available, efv_pca_rows_wanted(recipe));
+    const size_t pca = recipe->pca ? efv_pca_memory(pca_rows, shape->dimension, recipe->pca) : 0;
+    const size_t needed = PROGRAM_BYTES + EFV_MAX(mixture, pca);
     if (needed <= efv_memory_budget(context))
         return EFV_OK;
     return EFV_FAIL(context, EFV_ERROR_MEMORY,
@@ -135,8 +136,8 @@ efv_status efv_size_vocabulary(efv_context *context, const efv_corpus *corpus, e
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         const efv_channel_recipe *recipe = &model->recipe.channels[i];
         if (efv_has_mixture(recipe))
-            EFV_TRY(check_memory(context, recipe, &corpus->shapes[i],
-                                 EFV_MIN(model->channels[i].rows_seen, efv_rows_wanted(recipe))));
+            EFV_TRY(
+                check_memory(context, recipe, &corpus->shapes[i], model->channels[i].rows_seen));
     }
     return EFV_OK;
 }

@@ -14,3 +14,9 @@ void efv_learn_sizes(const efv_corpus *corpus, efv_model *model, size_t channel)
 static inline size_t efv_rows_wanted(const efv_channel_recipe *recipe) {
     return recipe->samples ? recipe->samples : SIZE_MAX;
 }
+
+enum { EFV_PCA_ROWS = 100000 };
+
+static inline size_t efv_pca_rows_wanted(const efv_channel_recipe *recipe) {
+    return recipe->samples ? EFV_MIN(recipe->samples, (size_t)EFV_PCA_ROWS) : SIZE_MAX;
+}

@@ -14,9 +14,7 @@
 enum {
     /* A sample is drawn from only so many images, since each has to be decoded again for it. */
     PCA_IMAGES = 250,
-    MIXTURE_IMAGES = 1000,
-    PCA_ROWS = 100000,
-    PCA_SCALING_ROWS = 1024
+    MIXTURE_IMAGES = 1000
 };
 
 enum { PCA_STREAM, SAMPLE_STREAM, START_STREAM, REVIVAL_STREAM };
@@ -28,7 +26,7 @@ static uint64_t key_for(const efv_model *model, size_t stream, size_t channel) {
 typedef struct sum_job {
     const efv_channel_sample *sample;
     const efv_mixture *mixture; /* or else: */
-    const double *centre, *scale;
+    const efv_moment_request *moments;
 } sum_job;
 
 static efv_status add_rows(efv_context *worker, size_t first, size_t count, double *sums,
@@ -37,33 +35,34 @@ static efv_status add_rows(efv_context *worker, size_t first, size_t count, doub
     efv_rows rows;
     EFV_TRY(efv_sample_read(worker, job->sample, first, count, &rows));
     return job->mixture ? efv_mixture_accumulate(worker, job->mixture, EFV_ASSIGN_FIT, &rows, sums)
-                        : efv_accumulate_moments(worker, &rows, job->centre, job->scale, sums);
+                        : efv_accumulate_moments(worker, &rows, job->moments, sums);
 }
 
 static efv_status sum_over_team(efv_context *context, sum_job job, size_t length, double *sums) {
     const efv_rows *shape = &job.sample->shape;
     EFV_TRY(efv_sum_batches(context, shape->count, shape->dimension, add_rows, &job, sums, length));
-    return efv_team_sum(context, sums, length);
+    return job.sample->pooled ? EFV_OK : efv_team_sum(context, sums, length);
 }
 
-static efv_status learn_pca(efv_context *context, const efv_channel_sample *sample,
-                            efv_channel *channel) {
+static efv_status sum_moments(efv_context *context, const efv_moment_request *request, double *sums,
+                              const void *source) {
+    const efv_channel_sample *sample = source;
+    return sum_over_team(context, (sum_job){sample, NULL, request},
+                         efv_moments_length(request, sample->shape.dimension), sums);
+}
+
+static efv_status learn_pca(efv_context *context, efv_channel_sample *sample, efv_pca *pca) {
     EFV_SCOPE(context);
-    const size_t inputs = channel->feed->dimension, outputs = channel->recipe->pca;
-    double *centre, *scale, *sums, *mean, *axes;
-    efv_rows subset;
-    EFV_SCRATCH(context, centre, inputs);
-    EFV_SCRATCH(context, scale, inputs);
-    EFV_SCRATCH_ZEROED(context, sums, inputs + inputs * inputs);
-    EFV_SCRATCH(context, mean, inputs);
-    EFV_SCRATCH(context, axes, outputs * inputs);
-    EFV_TRY(efv_sample_subset(context, sample, NULL, PCA_SCALING_ROWS, &subset));
-    EFV_TRY(efv_pca_scaling(context, &subset, centre, scale));
-    EFV_TRY(sum_over_team(context, (sum_job){sample, NULL, centre, scale}, inputs + inputs * inputs,
-                          sums));
-    EFV_TRY(
-        efv_pca_solve(context, inputs, sample->total, centre, scale, sums, outputs, mean, axes));
-    return efv_pca_set(context, &channel->feed->pca, inputs, mean, axes);
+    efv_pca_rows rows = {.count = sample->total, .sum = sum_moments, .source = sample};
+    const size_t size = efv_pca_subset_size(sample->total, sample->shape.dimension, pca->outputs);
+    EFV_TRY(efv_sample_subset(context, sample, NULL, size, &rows.subset));
+    /* Sums by rank would round differently, and rounding decides between axes of equal variance. */
+    if (context->team.size > 1 && sample->total <= EFV_PCA_ROWS)
+        EFV_TRY(efv_sample_pool(context, sample));
+    EFV_TRY(efv_pca_fit(context, &rows, pca));
+    efv_spill_close(&sample->kept); /* to leave room for the next channel */
+    sample->kept = (efv_spill){0};
+    return EFV_OK;
 }
 
 efv_status efv_learn_projections(efv_context *context, const efv_corpus *corpus, efv_model *model) {
@@ -71,14 +70,14 @@ efv_status efv_learn_projections(efv_context *context, const efv_corpus *corpus,
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         const efv_channel_recipe *recipe = &model->recipe.channels[i];
         if (recipe->pca && !model->channels[i].feed->pca.projection)
-            wanted[i] = recipe->samples ? EFV_MIN(recipe->samples, PCA_ROWS) : SIZE_MAX;
+            wanted[i] = efv_pca_rows_wanted(recipe);
     }
     EFV_OWNED(efv_samples) samples = NULL;
     EFV_TRY(efv_samples_draw(context, corpus, model, wanted, PCA_IMAGES,
                              key_for(model, PCA_STREAM, 0), &samples));
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         if (wanted[i])
-            EFV_TRY(learn_pca(context, &samples->channels[i], &model->channels[i]));
+            EFV_TRY(learn_pca(context, &samples->channels[i], &model->channels[i].feed->pca));
     return EFV_OK;
 }
 
@@ -92,8 +91,7 @@ static efv_status expect(efv_context *context, const efv_mixture *mixture, doubl
     const em_data *data = argument;
     const size_t length = efv_mixture_statistics_length(mixture);
     if (!data->resident.device)
-        return sum_over_team(context, (sum_job){data->sample, mixture, NULL, NULL}, length,
-                             statistics);
+        return sum_over_team(context, (sum_job){data->sample, mixture, NULL}, length, statistics);
     EFV_TRY(efv_mixture_accumulate(context, mixture, EFV_ASSIGN_FIT, &data->resident, statistics));
     return efv_team_sum(context, statistics, length);
 }

@@ -5,13 +5,14 @@
 
 #include "base/sum.h"
 #include "kernel/block.h"
+#include "kernel/fast.h"
 #include "kernel/product.h"
 
 /* The smallest posterior that is kept, as a share of its row's largest. A vector of one row,
  * repeated, is the worst case for pruning: this cut moves it by about 1e-3 at most. */
 static const float FIT_CUT = 1e-4f, ENCODE_CUT = 1e-7f, FINE_CUT = 1e-12f;
 /* The most that the error of a logit, times the root of its posterior, may be without refining. */
-static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f;
+static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f, FAST_TOLERANCE = 0.3f;
 /* A component's grain is this times the root of its mean posterior. See efv_block.thinning. */
 static const float THINNING = 3e-4f;
 /* With no more components or rows than these, pruning would save next to nothing. */
@@ -35,6 +36,10 @@ static void choose_precision(efv_block *block, const efv_pass_job *job) {
     block->hard = job->assignment == EFV_ASSIGN_HARD;
     block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
     block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
+    if (efv_may_be_rough(block->plan->logits, job)) {
+        block->cut = -logf(EFV_FAST_CUT);
+        block->tolerance = 2 * logf(FAST_TOLERANCE);
+    }
 }
 
 static efv_status prepare_block(efv_context *context, const running *run, size_t rows,

@@ -12,8 +12,7 @@ static vfloat transpose_rows(const efv_block *block, size_t first, float *to, si
     vfloat squares[4] = {vsplat(1)};
     for (size_t i = 0; i < padded; i += LANES) {
         vfloat square[LANES];
-        UNROLLED for (int r = 0; r < LANES; r++) square[r] = vload(t + r * t_stride + i);
-        transpose(square);
+        load_columns(t + i, t_stride, square);
         UNROLLED for (int r = 0; r < LANES; r++) {
             vstore(to + (i + r) * stride, square[r]);
             squares[r % 4] += square[r] * square[r];

@@ -125,6 +125,29 @@ SIMD_INLINE void transpose(vfloat square[LANES]) {
     }
 }
 
+/* Loads a square of floats, whose rows are `stride` floats apart, as its columns. */
+SIMD_INLINE void load_columns(const void *from, size_t stride, vfloat columns[LANES]) {
+    const float *rows = from;
+#if LANES == 8
+    /* Loads cross the halves of a vector more cheaply than shuffles do. */
+    UNROLLED for (size_t half = 0; half < LANES; half += HALF) {
+        vfloat r[HALF];
+        UNROLLED for (size_t i = 0; i < HALF; i++) {
+            r[i] = _mm256_loadu2_m128(rows + (i + HALF) * stride + half, rows + i * stride + half);
+        }
+        const vfloat low[2] = {_mm256_unpacklo_ps(r[0], r[1]), _mm256_unpacklo_ps(r[2], r[3])};
+        const vfloat high[2] = {_mm256_unpackhi_ps(r[0], r[1]), _mm256_unpackhi_ps(r[2], r[3])};
+        columns[half] = _mm256_shuffle_ps(low[0], low[1], 0x44);
+        columns[half + 1] = _mm256_shuffle_ps(low[0], low[1], 0xee);
+        columns[half + 2] = _mm256_shuffle_ps(high[0], high[1], 0x44);
+        columns[half + 3] = _mm256_shuffle_ps(high[0], high[1], 0xee);
+    }
+#else
+    UNROLLED for (size_t r = 0; r < LANES; r++) columns[r] = vload(rows + r * stride);
+    transpose(columns);
+#endif
+}
+
 /* table[index % LANES], lane by lane. */
 SIMD_INLINE vint look_up(vint table, vint index) {
 #if LANES == 16
@@ -134,5 +157,31 @@ SIMD_INLINE vint look_up(vint table, vint index) {
 #else
     return (vint){table[index[0] & 3], table[index[1] & 3], table[index[2] & 3],
                   table[index[3] & 3]};
+#endif
+}
+
+/* Appends the lanes whose bits are set in the mask, as append_lanes does their numbers. */
+SIMD_INLINE uint32_t *append_values(uint32_t *end, unsigned mask, vunsigned values) {
+#if LANES == 16
+    vstore_int(end, (vint)_mm512_mask_compress_epi32((vraw)values, (__mmask16)mask, (vraw)values));
+    return end + __builtin_popcount(mask);
+#elif LANES == 8
+    /* For each mask, the numbers of its set bits, one in each hexadecimal digit. */
+#define DIGIT(m, b) ((((m) >> (b)) & 1u) * (b) << 4 * __builtin_popcount((m) & ((1 << (b)) - 1)))
+#define DIGITS(m)                                                                                  \
+    (DIGIT(m, 1) | DIGIT(m, 2) | DIGIT(m, 3) | DIGIT(m, 4) | DIGIT(m, 5) | DIGIT(m, 6) |           \
+     DIGIT(m, 7))
+#define MASKS_4(m) DIGITS(m), DIGITS((m) + 1), DIGITS((m) + 2), DIGITS((m) + 3)
+#define MASKS_16(m) MASKS_4(m), MASKS_4((m) + 4), MASKS_4((m) + 8), MASKS_4((m) + 12)
+#define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
+    static const int32_t digits[256] = {MASKS_64(0), MASKS_64(64), MASKS_64(128), MASKS_64(192)};
+    vstore_int(end, look_up((vint)values, vsplat_int(digits[mask]) >> 4 * lane_numbers()));
+    return end + __builtin_popcount(mask);
+#else
+    UNROLLED for (int lane = 0; lane < LANES; lane++) {
+        *end = values[lane];
+        end += mask >> lane & 1;
+    }
+    return end;
 #endif
 }

@@ -25,12 +25,17 @@ static inline size_t efv_lift_length(const efv_lift *lift) {
     return lift->kind == EFV_LIFT_QUADRATIC ? 2 * lift->dimension : lift->dimension;
 }
 
+/* Fast fidelity lets the CPU round coarsely and drop small posteriors, as far as a classifier does
+ * not notice. The evidence and the best component of single rows stay exact. */
+typedef enum efv_fidelity { EFV_FIDELITY_EXACT, EFV_FIDELITY_FAST } efv_fidelity;
+
 /* The logit of component k is <eta_k, T(x)> + b_k. */
 typedef struct efv_logits {
     efv_lift lift;
     size_t components;
     const double *eta;  /* K x q */
     const double *bias; /* K */
+    efv_fidelity fidelity;
 } efv_logits;
 
 typedef enum efv_assignment {

@@ -2,11 +2,13 @@
 #include "kernel/pass.h"
 
 #include "kernel/cpu.h"
+#include "kernel/fast.h"
 #include "kernel/gpu.h"
 
 struct efv_pass {
     efv_logits logits;
     efv_plan *cpu;
+    efv_fast_plan *fast; /* NULL unless it is asked for and suits the model */
 };
 
 efv_status efv_pass_new(efv_context *context, const efv_logits *logits, efv_pass **pass) {
@@ -14,6 +16,8 @@ efv_status efv_pass_new(efv_context *context, const efv_logits *logits, efv_pass
     EFV_NEW(context, made, 1);
     made->logits = *logits;
     EFV_TRY(efv_plan_new(context, &made->logits, &made->cpu));
+    if (logits->fidelity == EFV_FIDELITY_FAST)
+        EFV_TRY(efv_fast_plan_new(context, made->cpu, &made->fast));
     *pass = EFV_TAKE(made);
     return EFV_OK;
 }
@@ -21,6 +25,7 @@ efv_status efv_pass_new(efv_context *context, const efv_logits *logits, efv_pass
 void efv_pass_free(efv_pass *pass) {
     if (!pass)
         return;
+    efv_fast_plan_free(pass->fast);
     efv_plan_free(pass->cpu);
     free(pass);
 }
@@ -42,6 +47,12 @@ static efv_status accumulate_on_device(efv_context *context, const efv_pass *pas
     return EFV_OK;
 }
 
+static efv_status run_on_cpu(efv_context *context, const efv_pass *pass, const efv_pass_job *job) {
+    return pass->fast && efv_may_be_rough(&pass->logits, job)
+               ? efv_fast_pass(context, pass->fast, job)
+               : efv_cpu_pass(context, pass->cpu, job);
+}
+
 /* Rows of one byte have at most 256 values: each that occurs is one row, weighted by its count. */
 static efv_status accumulate_codes(efv_context *context, const efv_pass *pass, efv_pass_job job) {
     enum { CODES = 256 };
@@ -58,7 +69,7 @@ static efv_status accumulate_codes(efv_context *context, const efv_pass *pass, e
     }
     job.rows = efv_rows_packed(codes, EFV_ROWS_BITS, distinct, job.rows.dimension);
     job.weights = weights;
-    return efv_cpu_pass(context, pass->cpu, &job);
+    return run_on_cpu(context, pass, &job);
 }
 
 efv_status efv_pass_accumulate(efv_context *context, const efv_pass *pass,
@@ -69,7 +80,7 @@ efv_status efv_pass_accumulate(efv_context *context, const efv_pass *pass,
     if (efv_rows_are_codes(rows) && !rows->device)
         return accumulate_codes(context, pass, job);
     return context->device ? accumulate_on_device(context, pass, &job)
-                           : efv_cpu_pass(context, pass->cpu, &job);
+                           : run_on_cpu(context, pass, &job);
 }
 
 efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assignment assignment,
@@ -80,5 +91,5 @@ efv_status efv_pass_assign(efv_context *context, const efv_pass *pass, efv_assig
         .rows = *rows,
         .results = {.posteriors = posteriors, .best = best, .evidence = evidence}};
     return context->device ? efv_gpu(context)->assign(context, pass->cpu, &job)
-                           : efv_cpu_pass(context, pass->cpu, &job);
+                           : run_on_cpu(context, pass, &job);
 }

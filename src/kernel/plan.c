@@ -68,8 +68,6 @@ static efv_estimate make_estimate(double step, double bias, double error) {
     return (efv_estimate){(float)step, (float)bias, (float)error, (float)(-2 * log(error))};
 }
 
-static int32_t nearest(double value) { return (int32_t)(value + copysign(0.5, value)); }
-
 /* Returns the step, and sets what quantising may add to the error for each unit of a row's size. */
 static double quantise_component(efv_plan *plan, size_t k, norms size, double *error) {
     const double *eta = plan->logits->eta + k * plan->q;
@@ -77,7 +75,7 @@ static double quantise_component(efv_plan *plan, size_t k, norms size, double *e
         fmax(fmax(size.length / QUANTISED_ETA_LENGTH, size.largest / INT16_MAX), SMALLEST_STEP);
     double lost = 0, kept = 0;
     for (size_t i = 0; i < plan->q; i++) {
-        const int32_t rounded = nearest(eta[i] * (1 / step));
+        const int32_t rounded = efv_nearest(eta[i] * (1 / step));
         plan->pairs[k * plan->padded + i] = (int16_t)rounded;
         lost += (eta[i] - rounded * step) * (eta[i] - rounded * step);
         kept += abs(rounded) * step;
@@ -137,7 +135,7 @@ static void tabulate_component(efv_plan *plan, size_t k, size_t lanes) {
         }
         uint32_t *table = plan->tables + (k / 2 * plan->groups + group) * lanes;
         for (size_t i = 0; i < lanes; i++)
-            table[i] |= (uint32_t)nearest(entries[i] - lowest) << k % 2 * 16;
+            table[i] |= (uint32_t)efv_nearest(entries[i] - lowest) << k % 2 * 16;
     }
     plan->estimates[EFV_ROUTE_TABLES][k] =
         make_estimate(step, least, step * ((double)plan->groups / 2 + 1));

@@ -1,6 +1,8 @@
 /* A model as the CPU kernels read it. docs/kernels.md explains the routes and the bounds. */
 #pragma once
 
+#include <math.h>
+
 #include "kernel/lift.h"
 
 /* How every logit is first estimated. */
@@ -48,6 +50,8 @@ typedef struct efv_plan {
 efv_status efv_plan_new(efv_context *context, const efv_logits *logits, efv_plan **plan);
 void efv_plan_free(efv_plan *plan);
 EFV_DEFINE_OWNED(efv_plan)
+
+static inline int32_t efv_nearest(double value) { return (int32_t)(value + copysign(0.5, value)); }
 
 /* A group is log2(lanes) bits of a little-endian 32-bit word, and never spans two words. */
 static inline size_t efv_groups_in_word(size_t lanes) {

@@ -1,37 +1,12 @@
 #include "kernel/product.h"
 
 #include "base/context.h"
-#include "kernel/lanes.h"
-
-/* The sums of a tile fill three quarters of the registers. */
-#if LANES == 16 || defined(__aarch64__)
-enum { TILE_VECTORS = 4 };
-#else
-enum { TILE_VECTORS = 2 };
-#endif
-
-typedef enum arithmetic { FLOATS, PAIRS, TABLES } arithmetic;
-
-/* Keeps a sum in its register, where GCC would otherwise shuffle or spill it. */
-#ifdef __x86_64__
-#define PIN(v) __asm__("" : "+v"(v))
-#else
-#define PIN(v) (void)(v)
-#endif
+#include "kernel/tile.h"
 
 SIMD_INLINE vint load_entry(arithmetic kind, const int32_t *a) {
     int32_t element;
     memcpy(&element, a, sizeof element);
     return kind == TABLES ? vload_int(a) : vsplat_int(element);
-}
-
-SIMD_INLINE vfloat multiply_add(arithmetic kind, vfloat sum, vint a, vint b) {
-    if (kind == FLOATS)
-        return sum + (vfloat)a * (vfloat)b;
-    sum = kind == PAIRS ? (vfloat)vdot_pairs((vint)sum, a, b)
-                        : (vfloat)((vunsigned)sum + (vunsigned)look_up(a, b));
-    PIN(sum);
-    return sum;
 }
 
 /* A tile that overhangs the last row repeats it. */
@@ -66,15 +41,6 @@ SIMD_INLINE void multiply_tile(const efv_operands *o, arithmetic kind, size_t ro
                 vstore(c + o->c_stride + v * LANES, (vfloat)(sum >> 16));
         }
     }
-}
-
-/* Prefetches rows, which are read in bursts too short for the processor's own prefetcher. Each is
- * read once, so it need not push anything out of the second-level cache. */
-SIMD_INLINE void fetch_rows(const efv_rows *rows, size_t first, size_t count) {
-    enum { CACHE_LINE = 64 };
-    for (size_t row = first; row < EFV_MIN(first + count, rows->count); row++)
-        for (size_t at = 0; at < efv_row_size(rows->type, rows->dimension); at += CACHE_LINE)
-            __builtin_prefetch((const char *)efv_row(rows, row) + at, 0, 0);
 }
 
 SIMD_INLINE void multiply(const efv_operands o, arithmetic kind) {

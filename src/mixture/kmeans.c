@@ -30,8 +30,11 @@ static efv_status nearest_centre_pass(efv_context *context, size_t components, s
             eta[k * dimension + d] = offset;
             bias[k] -= offset * offset / 2;
         }
-    const efv_logits logits = {
-        {.kind = EFV_LIFT_LINEAR, .dimension = dimension, .centre = origin}, components, eta, bias};
+    const efv_logits logits = {{.kind = EFV_LIFT_LINEAR, .dimension = dimension, .centre = origin},
+                               components,
+                               eta,
+                               bias,
+                               EFV_FIDELITY_EXACT};
     return efv_pass_new(context, &logits, pass);
 }
 

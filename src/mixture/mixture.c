@@ -105,12 +105,15 @@ efv_status efv_mixture_blank(efv_context *context, const efv_mixture_settings *s
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "%zu components of %zu statistics pass the limit of %d; use fewer",
                         components, hyper.q, EFV_MAX_VECTOR);
-    return allocate(context, family, &hyper, components, settings->hard, mixture);
+    EFV_TRY(allocate(context, family, &hyper, components, settings->hard, mixture));
+    (*mixture)->fidelity = (efv_fidelity)settings->fidelity;
+    return EFV_OK;
 }
 
 efv_status efv_mixture_like(efv_context *context, const efv_mixture *model, efv_mixture **mixture) {
     EFV_TRY(
         allocate(context, model->family, &model->hyper, model->components, model->hard, mixture));
+    (*mixture)->fidelity = model->fidelity;
     memcpy((*mixture)->values, model->values,
            (size_t)(model->weights - model->values) * sizeof(double));
     return EFV_OK;
@@ -218,6 +221,7 @@ efv_status efv_mixture_complete(efv_context *context, efv_mixture *mixture) {
                  .scale = all_equal(hyper->scale, dimension, 1) ? NULL : hyper->scale},
         .components = components,
         .eta = mixture->eta,
-        .bias = mixture->bias};
+        .bias = mixture->bias,
+        .fidelity = mixture->fidelity};
     return efv_pass_new(context, &logits, &mixture->pass);
 }

@@ -14,6 +14,7 @@ typedef struct efv_mixture_settings {
     double concentration; /* Dirichlet: the cap on the sum of alpha */
     double degrees;       /* Wishart: n; by default, estimated at the start */
     bool density;         /* fit for likelihood and clusters rather than for vectors; see start.h */
+    size_t fidelity;      /* an efv_fidelity */
 } efv_mixture_settings;
 
 static inline const efv_family *efv_family_for(const efv_mixture_settings *settings) {
@@ -34,6 +35,7 @@ typedef struct efv_mixture {
     efv_hyper hyper;
     size_t components;
     bool hard;
+    efv_fidelity fidelity;
     double *weights, *parameters[2];
     efv_named_array arrays[EFV_MIXTURE_ARRAYS];
     size_t array_count;

@@ -57,6 +57,9 @@ static const efv_field table[] = {
     {FLAG("l2", "true", "give the vector unit length"), FIELD(encoding.l2), 0, 0, 0, NULL},
     {FLAG("cardinality", "auto", "add a term for the set's size; auto bounds it"),
      FIELD(encoding.cardinality), 0, 0, 0, NULL},
+    {TEXT("fidelity", "exact|fast", "exact", "fast rounds and prunes the posteriors in fitting and "
+          "encoding, as far as a classifier does not notice"),
+     FIELD(mixture.fidelity), 0, 0, 0, NULL},
     {TEXT("pooling", "GRIDS", "1x1", "rows x columns of regions encoded apart, as in 1x1,3x1"),
      FIELD(pooling), EFV_FOR_IMAGES | EFV_FREE_TEXT, 0, 0, NULL},
     {REAL("weight", "1", "a channel's share of the dot product, against the others'"),

@@ -15,10 +15,10 @@ static void check_sums(efv_context *context, const problem *p, double tolerance)
     const double rows = sqrt((double)p->rows.count);
     for (efv_assignment how = EFV_ASSIGN_HARD; how <= EFV_ASSIGN_FIT; how++) {
         const double *expected = reference_statistics(context, p, how);
-        const double *found = fast_statistics(context, p, how);
+        const double *found = pass_statistics(context, p, how);
         for (size_t i = 0; i < length_of(p); i++)
             assert_close(found[i] / rows, expected[i] / rows, tolerance);
-        assert_memory_equal(fast_statistics(context, p, how), found, length_of(p) * sizeof *found);
+        assert_memory_equal(pass_statistics(context, p, how), found, length_of(p) * sizeof *found);
     }
 }
 
@@ -71,7 +71,7 @@ static void rounds_keep_rows_and_sums_in_place(void **state) {
         memcpy(repeated + i * size, p.rows.data, size);
     p.rows.data = repeated;
     p.rows.count = period * repeats * 4;
-    const double *found = fast_statistics(context, &p, EFV_ASSIGN_FIT);
+    const double *found = pass_statistics(context, &p, EFV_ASSIGN_FIT);
     for (size_t i = 0; i < length_of(&p); i++)
         assert_close(found[i] / (double)(repeats * 4), once[i], 2e-5);
 
@@ -118,7 +118,7 @@ static void neither_company_nor_place_changes_a_bit(void **state) {
         for (size_t i = 0; i < EFV_COUNT(sets); i++) {
             p.rows = efv_rows_slice(&host, cuts[i], sets[i].count);
             assert_true(together[i * length + EFV_STATISTIC_COUNT] == (double)sets[i].count);
-            const double *alone = fast_statistics(context, &p, EFV_ASSIGN_ENCODE);
+            const double *alone = pass_statistics(context, &p, EFV_ASSIGN_ENCODE);
             for (size_t j = 0; j < length; j++)
                 assert_true(alone[j] == together[i * length + j]);
         }

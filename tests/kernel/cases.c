@@ -21,8 +21,11 @@ problem make_problem(efv_context *context, recipe r) {
                  .bias = test_memory(context, r.components, sizeof(double)),
                  .centre = test_memory(context, dimension, sizeof(double)),
                  .scale = test_memory(context, dimension, sizeof(double))};
-    p.logits =
-        (efv_logits){{r.kind, dimension, p.centre, p.scale, bits}, r.components, p.eta, p.bias};
+    p.logits = (efv_logits){{r.kind, dimension, p.centre, p.scale, bits},
+                            r.components,
+                            p.eta,
+                            p.bias,
+                            EFV_FIDELITY_EXACT};
     for (size_t d = 0; d < dimension; d++) {
         p.centre[d] = r.offset - 0.1 - 0.5 * efv_random_uniform(&random);
         p.scale[d] = 0.5 + efv_random_uniform(&random);
@@ -64,7 +67,7 @@ static double *new_statistics(efv_context *context, const problem *p) {
     return test_memory(context, efv_statistics_length(p->logits.components, q), sizeof(double));
 }
 
-double *fast_statistics(efv_context *context, const problem *p, efv_assignment assignment) {
+double *pass_statistics(efv_context *context, const problem *p, efv_assignment assignment) {
     double *statistics = new_statistics(context, p);
     EFV_OWNED(efv_pass) pass = NULL;
     assert_ok(context, efv_pass_new(context, &p->logits, &pass));
@@ -139,10 +142,10 @@ void check_problem(efv_context *context, const problem *p, double tolerance) {
             EFV_SCOPE(context);
             const bool exact = hard || p->logits.components <= 8 || p->rows.count <= 32;
             check_rows(context, p, &job, tolerance);
-            check_statistics(p, fast_statistics(context, p, job.assignment), expected,
+            check_statistics(p, pass_statistics(context, p, job.assignment), expected,
                              tolerance + (exact ? 0 : 1e-3));
             if (!hard)
-                check_statistics(p, fast_statistics(context, p, EFV_ASSIGN_FIT), expected,
+                check_statistics(p, pass_statistics(context, p, EFV_ASSIGN_FIT), expected,
                                  tolerance + (exact ? 0 : 5e-3));
         }
     }

@@ -24,7 +24,7 @@ typedef struct problem {
 problem make_problem(efv_context *context, recipe r);
 void set_value(problem *p, size_t row, size_t column, double value);
 
-double *fast_statistics(efv_context *context, const problem *p, efv_assignment assignment);
+double *pass_statistics(efv_context *context, const problem *p, efv_assignment assignment);
 double *reference_statistics(efv_context *context, const problem *p, efv_assignment assignment);
 
 /* Compares statistics, posteriors, best components and evidence, for each assignment, on every

@@ -50,7 +50,7 @@ static void distant_tight_clusters_keep_their_variances(void **state) {
         for (efv_assignment how = EFV_ASSIGN_HARD; how <= EFV_ASSIGN_ENCODE; how++) {
             const double *expected = reference_statistics(context, &p, how) + EFV_STATISTIC_S0;
             FOR_EACH_ISA(context) {
-                const double *found = fast_statistics(context, &p, how) + EFV_STATISTIC_S0;
+                const double *found = pass_statistics(context, &p, how) + EFV_STATISTIC_S0;
                 for (size_t i = 0; i < components * dimension; i++) {
                     const size_t k = i / dimension, at = components + k * dimension + i;
                     const size_t square = at + dimension;
@@ -113,7 +113,7 @@ static void terms_that_cancel_within_a_logit_are_noticed(void **state) {
         const size_t s1 = EFV_STATISTIC_S0 + components;
         const double *expected = reference_statistics(context, &p, EFV_ASSIGN_ENCODE) + s1;
         FOR_EACH_ISA(context) {
-            const double *found = fast_statistics(context, &p, EFV_ASSIGN_ENCODE) + s1;
+            const double *found = pass_statistics(context, &p, EFV_ASSIGN_ENCODE) + s1;
             for (size_t i = 0; i < components * q; i += q)
                 assert_close(1e8 * (found[i + 1] - found[i]), 1e8 * (expected[i + 1] - expected[i]),
                              1e-3);
@@ -233,7 +233,7 @@ static void check_evidence_is_nan(efv_context *context, const problem *p, size_t
     FOR_EACH_ISA(context) {
         for (efv_assignment how = EFV_ASSIGN_HARD; how <= EFV_ASSIGN_ENCODE; how++) {
             EFV_SCOPE(context);
-            assert_true(isnan(fast_statistics(context, p, how)[EFV_STATISTIC_EVIDENCE]));
+            assert_true(isnan(pass_statistics(context, p, how)[EFV_STATISTIC_EVIDENCE]));
             EFV_OWNED(efv_pass) pass = NULL;
             assert_ok(context, efv_pass_new(context, &p->logits, &pass));
             assert_ok(context, efv_pass_assign(context, pass, how, &p->rows, NULL, NULL, evidence));

@@ -7,7 +7,11 @@ static void the_reference_matches_a_worked_example(void **state) {
     efv_context *context = *state;
     /* u = 2 and T = (2, 4), so the logits are 2 - 2 = 0 and log 3. */
     const double x = 5, centre = 1, scale = 0.5, eta[] = {1, -0.5, 0, 0}, bias[] = {0, log(3)};
-    const problem p = {.logits = {{EFV_LIFT_QUADRATIC, 1, &centre, &scale, false}, 2, eta, bias},
+    const problem p = {.logits = {{EFV_LIFT_QUADRATIC, 1, &centre, &scale, false},
+                                  2,
+                                  eta,
+                                  bias,
+                                  EFV_FIDELITY_EXACT},
                        .rows = efv_rows_packed(&x, EFV_ROWS_DOUBLE, 1, 1)};
     const double soft[] = {1, log(4), 0.25, 0.75, 0.5, 1, 1.5, 3};
     const double hard[] = {1, log(3), 0, 1, 0, 0, 2, 4};
@@ -57,12 +61,12 @@ static void threads_change_no_bit(void **state) {
     const size_t length = efv_statistics_length(10, 6);
     for (efv_assignment assignment = EFV_ASSIGN_HARD; assignment <= EFV_ASSIGN_FIT; assignment++) {
         context->threads = 1;
-        const double *serial = fast_statistics(context, &p, assignment);
+        const double *serial = pass_statistics(context, &p, assignment);
         const double *expected = reference_statistics(context, &p, assignment);
         for (size_t i = 0; i < length; i++)
             assert_close(serial[i] / 7e3, expected[i] / 7e3, 2e-3);
         for (context->threads = 2; context->threads <= 5; context->threads += 3)
-            assert_memory_equal(fast_statistics(context, &p, assignment), serial,
+            assert_memory_equal(pass_statistics(context, &p, assignment), serial,
                                 length * sizeof *serial);
     }
 }
@@ -91,7 +95,7 @@ static void thinning_has_no_bias(void **state) {
         set_value(&faint, row, 0, p.centre[0] + (row % 256 ? 13.5 : 0) / p.scale[0]);
     const double *expected = reference_statistics(context, &faint, EFV_ASSIGN_ENCODE);
     FOR_EACH_ISA(context) {
-        const double *found = fast_statistics(context, &faint, EFV_ASSIGN_ENCODE);
+        const double *found = pass_statistics(context, &faint, EFV_ASSIGN_ENCODE);
         /* Dropping the faint posteriors would lose 0.04. */
         for (size_t k = 1; k < present; k++)
             assert_close(found[EFV_STATISTIC_S0 + k] - expected[EFV_STATISTIC_S0 + k], 0, 1e-3);
@@ -102,8 +106,8 @@ static void statistics_are_added_to(void **state) {
     efv_context *context = *state;
     const problem p =
         make_problem(context, (recipe){EFV_LIFT_LOG, EFV_ROWS_FLOAT, 40, 5, 3, 2, 0, 3});
-    const double *once = fast_statistics(context, &p, EFV_ASSIGN_FIT);
-    double *twice = fast_statistics(context, &p, EFV_ASSIGN_FIT);
+    const double *once = pass_statistics(context, &p, EFV_ASSIGN_FIT);
+    double *twice = pass_statistics(context, &p, EFV_ASSIGN_FIT);
     const efv_rows none = efv_rows_slice(&p.rows, 0, 0);
     EFV_OWNED(efv_pass) pass = NULL;
     assert_ok(context, efv_pass_new(context, &p.logits, &pass));

@@ -8,13 +8,6 @@
 /* For loops longer than a vector whose values must stay in registers. */
 #define LONG_UNROLLED _Pragma("GCC unroll 64")
 
-/* Loads a square of floats, whose rows are `stride` floats apart, as its columns. */
-SIMD_INLINE void load_columns(const void *from, size_t stride, vfloat columns[LANES]) {
-    UNROLLED for (size_t i = 0; i < LANES; i++) columns[i] =
-        vload((const float *)from + i * stride);
-    transpose(columns);
-}
-
 /* Lane i of the entries becomes row i, for `count` rows `stride` floats apart. Nothing else is
  * written, since other threads may own what lies beside the rows. */
 SIMD_INLINE void store_lanes_as_rows(const vfloat *entries, size_t dimension, size_t count,

@@ -18,10 +18,13 @@ enum {
     MIRRORED_ROWS = 16
 };
 
+#define STAGE "comparing vectors"
+
 typedef struct gram_job {
     const efv_subset *subset;
     efv_gram gram;
-    size_t height; /* of the matrix and the slice, with padding */
+    size_t first_row;
+    size_t height; /* of the slice, with padding */
     size_t first_block, blocks;
     char *slice; /* for each block, the scales and then the entries of every vector */
 } gram_job;
@@ -30,9 +33,15 @@ static size_t stride_for(size_t count) { return efv_round_up(count, EFV_BLOCK_ST
 
 static size_t height_for(size_t count) { return stride_for(count + EFV_GRAM_TILE_ROWS - 1); }
 
-size_t efv_gram_memory(size_t count) {
-    return efv_product(height_for(count), stride_for(count) * sizeof(float) + BLOCK_BYTES);
+static size_t cells_for(size_t count, size_t first_row) {
+    return efv_product(height_for(count) - first_row, stride_for(first_row ? first_row : count));
 }
+
+size_t efv_gram_part_memory(size_t count, size_t first_row, size_t blocks) {
+    return cells_for(count, first_row) * sizeof(float) + height_for(count) * blocks * BLOCK_BYTES;
+}
+
+size_t efv_gram_memory(size_t count) { return efv_gram_part_memory(count, 0, 1); }
 
 static float *slice_scales(const gram_job *job, size_t block) {
     return (float *)(job->slice + block * job->height * BLOCK_BYTES);
@@ -59,9 +68,11 @@ static efv_status load_rows(efv_context *context, size_t index, void *argument) 
     return EFV_OK;
 }
 
-/* Tiles lie in diagonal bands: those of a band start `depth` rows below the diagonal. */
+/* Tiles lie in bands: those of a band start `depth` rows below the diagonal, or below the top of
+ * a part. */
 static size_t tiles_in_band(const gram_job *job, size_t depth) {
-    return efv_divide_up(job->subset->count - depth, EFV_GRAM_TILE_COLUMNS);
+    return efv_divide_up(job->first_row ? job->first_row : job->subset->count - depth,
+                         EFV_GRAM_TILE_COLUMNS);
 }
 
 static efv_status multiply_tile(efv_context *context, size_t place, void *argument) {
@@ -69,7 +80,8 @@ static efv_status multiply_tile(efv_context *context, size_t place, void *argume
     size_t tile = efv_team_item(context, place), depth = 0;
     for (; tile >= tiles_in_band(job, depth); depth += TILE_HEIGHT)
         tile -= tiles_in_band(job, depth);
-    const size_t column = tile * EFV_GRAM_TILE_COLUMNS, row = column + depth;
+    const size_t column = tile * EFV_GRAM_TILE_COLUMNS;
+    const size_t row = (job->first_row ? job->first_row : column) + depth;
     const size_t rows = EFV_MIN((size_t)TILE_HEIGHT, job->subset->count - row);
     int16_t *packed;
     EFV_SCRATCH(context, packed, EFV_GRAM_TILE_COLUMNS * EFV_BLOCK);
@@ -79,7 +91,8 @@ static efv_status multiply_tile(efv_context *context, size_t place, void *argume
         efv_vector_kernels_for(context->isa)
             ->gram_tile(&block, row, row + efv_round_up(rows, EFV_GRAM_TILE_ROWS), column,
                         EFV_MIN(column + EFV_GRAM_TILE_COLUMNS, job->gram.stride), packed,
-                        job->gram.values, job->gram.stride);
+                        job->gram.values + (row - job->first_row) * job->gram.stride,
+                        job->gram.stride);
     }
     return EFV_OK;
 }
@@ -103,28 +116,30 @@ static efv_status mirror_rows(efv_context *context, size_t index, void *argument
     return EFV_OK;
 }
 
-efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size_t memory,
-                            efv_gram *gram) {
+efv_status efv_gram_compute_part(efv_context *context, const efv_subset *subset, efv_gram_part part,
+                                 size_t memory, efv_gram *gram) {
     const size_t count = subset->count, blocks = subset->layout->blocks;
-    gram_job job = {
-        .subset = subset, .gram.stride = stride_for(count), .height = height_for(count)};
-    const size_t cells = job.height * job.gram.stride;
+    const size_t rows = count - part.first_row, cells = cells_for(count, part.first_row);
+    gram_job job = {.subset = subset,
+                    .gram.stride = stride_for(part.first_row ? part.first_row : count),
+                    .first_row = part.first_row,
+                    .height = height_for(count)};
     EFV_SCRATCH_ZEROED(context, job.gram.values, cells);
 
     const size_t block_size = job.height * BLOCK_BYTES;
-    const size_t spare = efv_spare(memory, efv_gram_memory(count));
+    const size_t spare = efv_spare(memory, efv_gram_part_memory(count, part.first_row, 1));
     const size_t step = EFV_MIN(EFV_MIN((size_t)EFV_SLICE_BLOCKS, blocks), 1 + spare / block_size);
     EFV_FREED char *slice = NULL;
     EFV_NEW(context, slice, step * block_size);
     job.slice = slice;
     size_t tiles = 0;
-    for (size_t depth = 0; depth < count; depth += TILE_HEIGHT)
+    for (size_t depth = 0; depth < rows; depth += TILE_HEIGHT)
         tiles += tiles_in_band(&job, depth);
     EFV_DEVICE_MEMORY(context, on_device);
-    if (context->device && context->team.size == 1)
+    if (context->device && context->team.size == 1 && !part.first_row)
         EFV_TRY(context->module->reserve(context, cells * sizeof(float), &on_device.data));
     for (; job.first_block < blocks; job.first_block += step) {
-        efv_progress(context, "comparing vectors", job.first_block, blocks);
+        efv_progress(context, STAGE, part.index * blocks + job.first_block, part.count * blocks);
         job.blocks = EFV_MIN(step, blocks - job.first_block);
         if (context->team.size > 1)
             memset(slice, 0, job.blocks * block_size);
@@ -138,14 +153,20 @@ efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size
     const efv_array result = {on_device.data, EFV_FLOAT32, 1, {cells}, {0}, context->device};
     if (on_device.data)
         EFV_TRY(context->module->get(context, &result, NULL, job.gram.values));
-    efv_progress(context, "comparing vectors", blocks, blocks);
+    efv_progress(context, STAGE, (part.index + 1) * blocks, part.count * blocks);
 
     /* A few rows at a time, so that the reduction needs no second matrix. */
-    for (size_t row = 0; row < count; row += EFV_GRAM_TILE_COLUMNS)
+    for (size_t row = 0; row < rows; row += EFV_GRAM_TILE_COLUMNS)
         EFV_TRY(efv_team_gather(context, job.gram.values + row * job.gram.stride,
-                                EFV_MIN((size_t)EFV_GRAM_TILE_COLUMNS, count - row) *
+                                EFV_MIN((size_t)EFV_GRAM_TILE_COLUMNS, rows - row) *
                                     job.gram.stride * sizeof(float)));
-    EFV_TRY(efv_parallel_for(context, efv_divide_up(count, MIRRORED_ROWS), mirror_rows, &job));
+    if (!part.first_row)
+        EFV_TRY(efv_parallel_for(context, efv_divide_up(count, MIRRORED_ROWS), mirror_rows, &job));
     *gram = job.gram;
     return EFV_OK;
+}
+
+efv_status efv_gram_compute(efv_context *context, const efv_subset *subset, size_t memory,
+                            efv_gram *gram) {
+    return efv_gram_compute_part(context, subset, (efv_gram_part){.count = 1}, memory, gram);
 }

@@ -20,7 +20,8 @@ typedef struct efv_vector_kernels {
     float (*dot)(const float *a, const float *b, size_t count);
 
     /* Adds the block's products to a tile of `gram`, leaving out some of those above the diagonal.
-     * `packed` is room for EFV_GRAM_TILE_COLUMNS x EFV_BLOCK entries. */
+     * `gram` points at the start of `first_row`, and `packed` is room for EFV_GRAM_TILE_COLUMNS x
+     * EFV_BLOCK entries. */
     void (*gram_tile)(const efv_block_rows *block, size_t first_row, size_t end_row,
                       size_t first_column, size_t end_column, int16_t *packed, float *gram,
                       size_t stride);

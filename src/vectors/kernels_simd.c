@@ -170,7 +170,7 @@ static void gram_tile(const efv_block_rows *block, size_t first_row, size_t end_
             const int16_t *panel = packed + (column - first_column) * length;
             const int16_t *upcoming = next + column / PANEL % 3 * (ROWS / 3) * length;
             const float *row_scales = block->scales + row, *column_scales = block->scales + column;
-            float *to = gram + row * stride + column;
+            float *to = gram + (row - first_row) * stride + column;
             if (length == EFV_BLOCK) /* a constant length needs no register for each row */
                 multiply_panel(rows, panel, EFV_BLOCK, row_scales, column_scales, upcoming, to,
                                stride);

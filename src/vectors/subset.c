@@ -55,34 +55,44 @@ efv_status efv_subset_weigh(efv_context *context, efv_subset *subset, const doub
     return EFV_OK;
 }
 
-/* Finds which of the listed vectors, or of all if `listed` is NULL, are on this rank. */
-static efv_status locate(efv_context *context, const size_t *listed, efv_subset *subset) {
+static efv_status make_room(efv_context *context, efv_subset *subset) {
     EFV_SCRATCH(context, subset->squared_norms, subset->count);
     EFV_SCRATCH(context, subset->local, subset->max_local_count);
     EFV_SCRATCH(context, subset->rows, subset->max_local_count);
-    for (size_t i = 0; i < subset->count; i++)
-        if (efv_team_holds(context, listed ? listed[i] : i)) {
-            subset->local[subset->local_count] = i;
-            subset->rows[subset->local_count++] = efv_team_place(context, listed ? listed[i] : i);
-        }
     return EFV_OK;
 }
 
 efv_status efv_subset_all(efv_context *context, const efv_store *store, size_t count,
                           efv_subset *all) {
-    *all = (efv_subset){store, &store->layout, count,
+    *all = (efv_subset){store, &store->layout, count, .local_count = efv_team_share(context, count),
                         .max_local_count = efv_team_largest_share(context, count)};
-    EFV_TRY(locate(context, NULL, all));
+    EFV_TRY(make_room(context, all));
+    for (size_t row = 0; row < all->local_count; row++) {
+        all->local[row] = efv_team_item(context, row);
+        all->rows[row] = row;
+    }
     return efv_subset_weigh(context, all, NULL);
+}
+
+static int compare_indices(const void *left, const void *right) {
+    const size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return (a > b) - (a < b);
 }
 
 efv_status efv_subset_select(efv_context *context, const efv_subset *all, const size_t *listed,
                              size_t count, efv_subset *subset) {
     *subset = (efv_subset){all->store, all->layout, count, all->unit,
                            .max_local_count = EFV_MIN(count, all->max_local_count)};
-    EFV_TRY(locate(context, listed, subset));
-    for (size_t i = 0; i < count; i++)
+    EFV_TRY(make_room(context, subset));
+    for (size_t i = 0; i < count; i++) {
         subset->squared_norms[i] = all->squared_norms[listed[i]];
+        const size_t *here =
+            bsearch(&listed[i], all->local, all->local_count, sizeof *here, compare_indices);
+        if (here) {
+            subset->local[subset->local_count] = i;
+            subset->rows[subset->local_count++] = all->rows[here - all->local];
+        }
+    }
     return EFV_OK;
 }
 

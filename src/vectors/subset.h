@@ -11,12 +11,13 @@ typedef struct efv_subset {
     double unit;
     float *squared_norms;
     size_t local_count, max_local_count; /* of the vectors on this rank, and at most on any */
-    size_t *local,
-        *rows; /* for each vector on this rank, its index here and its row in the store */
+    size_t *local, *rows; /* for each vector on this rank, its index here (in rising order) and its
+                             row in the store */
 } efv_subset;
 
 /* Both use scratch memory of the caller's scope. The first is collective, and takes all `count`
- * vectors, dealt to the stores as in base/team.h. The second takes the listed ones of those. */
+ * vectors, dealt to the stores as in base/team.h. The second takes the listed ones of any subset.
+ */
 efv_status efv_subset_all(efv_context *context, const efv_store *store, size_t count,
                           efv_subset *all);
 efv_status efv_subset_select(efv_context *context, const efv_subset *all, const size_t *listed,

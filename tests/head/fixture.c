@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/team.h"
-#include "vectors/gram.h"
+#include "vectors/gram_file.h"
 
 efv_labels make_labels(efv_context *context, size_t count, size_t classes, efv_label **items) {
     size_t *starts = test_memory(context, count + 1, sizeof *starts);
@@ -70,7 +70,7 @@ trained fit(efv_context *context, const dataset *data, double c, size_t memory) 
     return model;
 }
 
-size_t below_gram(const dataset *data) { return efv_gram_memory(data->labels.count); }
+size_t below_gram(const dataset *data) { return efv_gram_least_memory(data->labels.count); }
 
 double score_of(const dataset *data, const trained *model, size_t class_index, size_t input) {
     double score = model->biases[class_index];

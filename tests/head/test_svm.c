@@ -344,7 +344,7 @@ static void held_out_scores_are_those_of_the_chosen_c(void **state) {
 static void held_out_scores_name_the_inputs_that_were_drawn(void **state) {
     efv_context *context = *state;
     const dataset data = make_dataset(context, 6500, 9, 3, 0.5, 0);
-    const trained model = fit(context, &data, NAN, 4 << 20);
+    const trained model = fit(context, &data, NAN, below_gram(&data));
     assert_int_equal(model.held_out.count, 6144);
     assert_close(held_out_error(context, &data, &model), 0, 0.03);
 }
@@ -365,6 +365,36 @@ static void threads_and_disk_change_no_bit(void **state) {
             }
         }
     }
+}
+
+/* The memories cut the matrix into 2, 3 and 5 groups of vectors, the last of them ragged. */
+static void a_gram_matrix_on_disk_changes_no_bit(void **state) {
+    efv_context *context = *state;
+    const dataset data = make_dataset(context, 1101, 530, 3, 0.1, 0);
+    const trained expected = fit(context, &data, NAN, AMPLE);
+    const size_t memories[] = {5500000, 3200000, 1100000};
+    for (size_t m = 0; m < EFV_COUNT(memories); m++) {
+        trained model;
+        context->threads = 1 + m;
+        assert_ok(context, try_training(context, &data, NAN, 30000, memories[m], &model));
+        assert_same_model(&data, &model, &expected);
+    }
+}
+
+static void inputs_of_no_weight_are_left_out_of_a_drawn_search(void **state) {
+    efv_context *context = *state;
+    enum { LEFT_OUT = 51, KEPT = 6200 };
+    dataset data = make_dataset(context, LEFT_OUT + KEPT, 5, 2, 3, 0), kept = data;
+    double *weights = test_memory(context, LEFT_OUT + KEPT, sizeof *weights);
+    for (size_t i = LEFT_OUT; i < LEFT_OUT + KEPT; i++)
+        weights[i] = 1;
+    data.labels.weights = weights;
+    kept.vectors += LEFT_OUT * kept.dimension;
+    kept.labels.starts += LEFT_OUT;
+    kept.labels.count = KEPT;
+    const trained model = fit(context, &data, NAN, below_gram(&data));
+    const trained expected = fit(context, &kept, NAN, below_gram(&data));
+    assert_same_model(&data, &model, &expected);
 }
 
 static void batches_of_classes_change_no_bit(void **state) {
@@ -444,6 +474,8 @@ int main(void) {
         CONTEXT_TEST(held_out_scores_are_those_of_the_chosen_c),
         CONTEXT_TEST(held_out_scores_name_the_inputs_that_were_drawn),
         CONTEXT_TEST(threads_and_disk_change_no_bit),
+        CONTEXT_TEST(a_gram_matrix_on_disk_changes_no_bit),
+        CONTEXT_TEST(inputs_of_no_weight_are_left_out_of_a_drawn_search),
         CONTEXT_TEST(batches_of_classes_change_no_bit),
         CONTEXT_TEST(running_out_of_iterations_is_reported),
         CONTEXT_TEST(failures_name_their_cause),

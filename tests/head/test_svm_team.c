@@ -50,6 +50,11 @@ static void teams_share_a_gram_matrix(void **state) {
     check_teams(*state, &data, NAN, AMPLE, 1e-6);
 }
 
+static void teams_share_a_gram_matrix_on_disk(void **state) {
+    const dataset data = make_dataset(*state, 700, 90, 3, 0.3, 0);
+    check_teams(*state, &data, NAN, 1200000, 1e-6);
+}
+
 static void teams_pass_models_around(void **state) {
     const dataset data = make_dataset(*state, 100, 90, 4, 0.5, 1);
     check_teams(*state, &data, NAN, below_gram(&data), 0.01);
@@ -77,7 +82,7 @@ static void teams_sum_newton_steps(void **state) {
 
 static void teams_search_on_a_subset(void **state) {
     const dataset data = make_dataset(*state, 6200, 5, 2, 3, 0);
-    check_teams(*state, &data, NAN, 4 << 20, 0.01);
+    check_teams(*state, &data, NAN, below_gram(&data), 0.01);
 }
 
 static void a_rank_may_have_no_vector(void **state) {
@@ -99,9 +104,9 @@ static void one_failure_ends_every_rank(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CONTEXT_TEST(teams_share_a_gram_matrix),    CONTEXT_TEST(teams_pass_models_around),
-        CONTEXT_TEST(a_team_needs_few_more_passes), CONTEXT_TEST(teams_sum_newton_steps),
-        CONTEXT_TEST(teams_search_on_a_subset),     CONTEXT_TEST(a_rank_may_have_no_vector),
-        CONTEXT_TEST(one_failure_ends_every_rank)};
+        CONTEXT_TEST(teams_share_a_gram_matrix), CONTEXT_TEST(teams_share_a_gram_matrix_on_disk),
+        CONTEXT_TEST(teams_pass_models_around),  CONTEXT_TEST(a_team_needs_few_more_passes),
+        CONTEXT_TEST(teams_sum_newton_steps),    CONTEXT_TEST(teams_search_on_a_subset),
+        CONTEXT_TEST(a_rank_may_have_no_vector), CONTEXT_TEST(one_failure_ends_every_rank)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -14,7 +14,7 @@
 #include "base/team.h"
 #include "head/classifier/kernels.h"
 #include "head/classifier/solver.h"
-#include "vectors/gram.h"
+#include "vectors/gram_file.h"
 
 /* Small problems are cheap, so each is allowed the steps of one with this many more vectors. */
 enum { EXTRA_VECTORS = 500 };
@@ -32,6 +32,7 @@ typedef struct descent {
     efv_coordinates c;
     float *coefficients;
     int8_t *targets;
+    float *buffers; /* for two rows of the matrix */
     bool least_squares;
 } descent;
 
@@ -86,21 +87,25 @@ static float move(const descent *d, size_t i, double step) {
     return taken;
 }
 
-/* Takes one step, and returns the coordinate that is then worst. */
-static efv_choice improve(const efv_svm_kernels *kernels, const efv_gram *gram, const descent *d,
-                          size_t worst) {
-    const float *row = gram->values + worst * gram->stride;
+/* Takes one step from the worst coordinate, and finds the one that is then worst. */
+static efv_status improve(efv_context *context, const efv_svm_kernels *kernels,
+                          const efv_gram *gram, const descent *d, efv_choice *choice) {
+    const size_t worst = choice->index;
+    const float *row, *partner_row;
+    EFV_TRY(efv_gram_row(context, gram, worst, d->buffers, &row));
     d->c.up[worst] = d->c.down[worst] = 0;
     const efv_choice partner = kernels->best_partner(&d->c, worst, row);
     if (partner.merit == 0) {
         const double step = feasible_step(d, worst, d->c.residuals[worst] / curvature(d, worst));
-        return kernels->step_pair(&d->c, row, move(d, worst, step), row, 0);
+        *choice = kernels->step_pair(&d->c, row, move(d, worst, step), row, 0);
+        return EFV_OK;
     }
+    EFV_TRY(efv_gram_row(context, gram, partner.index, d->buffers + gram->stride, &partner_row));
     double steps[2];
     solve_pair(d, (size_t[]){worst, partner.index}, (double)row[partner.index] + 1, steps);
-    return kernels->step_pair(&d->c, row, move(d, worst, steps[0]),
-                              gram->values + partner.index * gram->stride,
-                              move(d, partner.index, steps[1]));
+    *choice = kernels->step_pair(&d->c, row, move(d, worst, steps[0]), partner_row,
+                                 move(d, partner.index, steps[1]));
+    return EFV_OK;
 }
 
 /* Starts from the best multiple of the coefficients that another C left. */
@@ -133,6 +138,7 @@ static efv_status solve_problem(efv_context *context, size_t place, void *argume
     EFV_SCRATCH_ZEROED(context, d.c.down, d.c.count);
     EFV_SCRATCH_ZEROED(context, d.c.up, d.c.count);
     EFV_SCRATCH(context, d.targets, count);
+    EFV_SCRATCH(context, d.buffers, 2 * d.c.count);
     EFV_SCRATCH(context, d.c.ridges, d.c.count);
     for (size_t i = 0; i < count; i++) {
         d.targets[i] = efv_problem_target(problems, problem, i);
@@ -147,7 +153,7 @@ static efv_status solve_problem(efv_context *context, size_t place, void *argume
     for (size_t steps = problems->max_passes * (count + EXTRA_VECTORS);
          steps > 0 && worst.merit > problems->tolerance; steps--) {
         EFV_TRY(efv_check_cancelled(context));
-        worst = improve(kernels, &s->gram, &d, worst.index);
+        EFV_TRY(improve(context, kernels, &s->gram, &d, &worst));
     }
     if (!problems->folds)
         problems->unconverged[problem] = worst.merit > problems->tolerance;
@@ -203,29 +209,46 @@ static efv_status solve(efv_context *context, void *state, const efv_problems *p
     return expand(context, s);
 }
 
-/* The matrix, one class's weights, and the coefficients and scores of a search. */
-static size_t least_memory(const efv_problems *problems) {
+/* One class's weights, and the coefficients and scores of every problem. */
+static size_t memory_beside_matrix(const efv_problems *problems) {
     const efv_subset *subset = problems->subset;
-    return efv_gram_memory(subset->count) + subset->layout->padded * sizeof(double) +
-           2 * efv_most_folds(problems) * problems->labels->class_count * subset->count *
-               sizeof(float);
+    return subset->layout->padded * sizeof(double) +
+           2 * efv_most_problems(problems) * subset->count * sizeof(float);
+}
+
+static size_t least_memory(const efv_problems *problems) {
+    return efv_gram_least_memory(problems->subset->count) + memory_beside_matrix(problems);
+}
+
+bool efv_gram_solver_fits(const efv_problems *problems, size_t memory) {
+    return efv_gram_memory(problems->subset->count) + memory_beside_matrix(problems) <= memory;
 }
 
 static efv_status open_solver(efv_context *context, const efv_problems *problems, size_t memory,
                               void **state) {
     const size_t count = problems->subset->count;
     solver *s;
-    EFV_SCRATCH(context, s, 1);
+    EFV_SCRATCH_ZEROED(context, s, 1);
     *state = s;
-    s->spare_memory = memory - least_memory(problems);
-    EFV_TRY(efv_gram_compute(context, problems->subset, efv_gram_memory(count) + s->spare_memory,
-                             &s->gram));
+    memory -= memory_beside_matrix(problems);
+    /* A matrix on disk leaves room to expand many classes in one read of the vectors. */
+    const bool on_disk = memory < efv_gram_memory(count);
+    const size_t set_aside = on_disk ? (memory - efv_gram_least_memory(count)) / 8 : 0;
+    s->spare_memory = on_disk ? set_aside : memory - efv_gram_memory(count);
+    EFV_TRY(efv_gram_open(context, problems->subset, memory - set_aside, &s->gram));
     EFV_SCRATCH_ZEROED(context, s->coefficients, efv_most_problems(problems) * count);
     EFV_SCRATCH_ZEROED(context, s->scores, efv_most_problems(problems) * count);
     EFV_SCRATCH_ZEROED(context, s->diagonal, s->gram.stride);
-    for (size_t i = 0; i < count; i++)
-        s->diagonal[i] = s->gram.values[i * s->gram.stride + i];
+    float *buffer;
+    EFV_SCRATCH(context, buffer, s->gram.stride);
+    for (size_t i = 0; i < count; i++) {
+        const float *row;
+        EFV_TRY(efv_gram_row(context, &s->gram, i, buffer, &row));
+        s->diagonal[i] = row[i];
+    }
     return EFV_OK;
 }
 
-const efv_solver efv_gram_solver = {least_memory, open_solver, solve};
+static void close_solver(void *state) { efv_gram_close(&((solver *)state)->gram); }
+
+const efv_solver efv_gram_solver = {least_memory, open_solver, solve, close_solver};

@@ -35,9 +35,14 @@ typedef struct efv_solver {
                        void **state);
     /* The problems have the subset and labels of those that `state` was opened for. */
     efv_status (*solve)(efv_context *context, void *state, const efv_problems *problems);
+    /* May be NULL. It also takes the state of an `open` that failed, unless that is NULL. */
+    void (*close)(void *state);
 } efv_solver;
 
 extern const efv_solver efv_gram_solver, efv_stream_solver, efv_newton_solver;
+
+/* Whether that solver would keep its whole matrix in memory. */
+bool efv_gram_solver_fits(const efv_problems *problems, size_t memory);
 
 #define EFV_TRAINING_STAGE "training the classifier"
 

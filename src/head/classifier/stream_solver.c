@@ -457,5 +457,5 @@ static efv_status solve(efv_context *context, void *state, const efv_problems *p
     return EFV_OK;
 }
 
-const efv_solver efv_stream_solver = {stream_memory, open_stream, solve};
-const efv_solver efv_newton_solver = {newton_memory, open_newton, solve};
+const efv_solver efv_stream_solver = {stream_memory, open_stream, solve, NULL};
+const efv_solver efv_newton_solver = {newton_memory, open_newton, solve, NULL};

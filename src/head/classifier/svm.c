@@ -12,6 +12,7 @@ enum {
     GRAM_VECTORS = 16384,
     GRAM_VECTORS_PER_CLASS = 512,
     GRAM_VECTORS_PER_ENTRY = 4,
+    FEWEST_FOR_GRAM = 1024,
     FEWEST_SEARCHED = 64,
     MAX_PASSES = 1000
 };
@@ -19,19 +20,21 @@ enum {
 _Static_assert((int)GRAM_VECTORS <= (int)EFV_MAX_COORDINATES,
                "the kernels must reach every vector");
 
-/* The Gram matrix costs the square of the number of vectors, but serves every class and every C. */
-static bool gram_pays(const efv_problems *problems) {
+/* The Gram matrix costs the square of the number of vectors, but serves every class and every C.
+ * Its rows are read in no order, so only one that the system is likely to cache may go to disk. */
+static bool gram_pays(const efv_problems *problems, size_t memory) {
     const size_t count = problems->subset->count;
     const size_t limit = EFV_MIN(GRAM_VECTORS_PER_CLASS * problems->classes,
                                  GRAM_VECTORS_PER_ENTRY * problems->subset->layout->dimension);
-    return count <= SEARCHED_VECTORS || count <= EFV_MIN(limit, (size_t)GRAM_VECTORS);
+    return count <= SEARCHED_VECTORS || (count <= EFV_MIN(limit, (size_t)GRAM_VECTORS) &&
+                                         efv_gram_solver_fits(problems, memory));
 }
 
 /* The first solver that fits in memory. Newton's method leads if `ill_conditioned`. */
 static const efv_solver *choose_solver(const efv_problems *problems, size_t memory,
                                        bool ill_conditioned) {
     const efv_solver *const preferred[] = {ill_conditioned ? &efv_newton_solver : NULL,
-                                           gram_pays(problems) ? &efv_gram_solver : NULL,
+                                           gram_pays(problems, memory) ? &efv_gram_solver : NULL,
                                            &efv_newton_solver};
     for (size_t i = 0; i < EFV_COUNT(preferred); i++)
         if (preferred[i] && preferred[i]->least_memory(problems) <= memory)
@@ -43,6 +46,20 @@ static size_t score_bytes(const efv_problems *problems, size_t vectors) {
     return vectors * problems->labels->class_count * sizeof(float);
 }
 
+static size_t held_out_bytes(const efv_problems *problems, size_t vectors) {
+    return score_bytes(problems, vectors) + vectors * sizeof(size_t);
+}
+
+typedef struct opened {
+    const efv_solver *solver;
+    void *state;
+} opened;
+
+static void close_solver(opened *open) {
+    if (open->state && open->solver->close)
+        open->solver->close(open->state);
+}
+
 /* Cross-validates if the problems have room for scores, choosing C if it is still open. Then learns
  * the weights if they have room for those. */
 static efv_status run(efv_context *context, const efv_solver *solver, size_t memory,
@@ -52,8 +69,9 @@ static efv_status run(efv_context *context, const efv_solver *solver, size_t mem
     const size_t steps = isnan(problems->c) ? EFV_C_STEPS : 0;
     const size_t for_search = EFV_MIN(steps * score_bytes(problems, problems->subset->count),
                                       efv_spare(memory, solver->least_memory(problems)) / 8);
-    void *state;
-    EFV_TRY(solver->open(context, problems, memory - for_search, &state));
+    EFV_CLEANUP(close_solver) opened open = {solver, NULL};
+    EFV_TRY(solver->open(context, problems, memory - for_search, &open.state));
+    void *state = open.state;
     if (problems->scores)
         EFV_TRY(steps ? efv_search_c(context, solver, state, for_search, problems)
                       : efv_hold_out(context, solver, state, problems));
@@ -63,15 +81,31 @@ static efv_status run(efv_context *context, const efv_solver *solver, size_t mem
     return problems->weights ? solver->solve(context, state, problems) : EFV_OK;
 }
 
+/* A search is many times faster over a Gram matrix, which is worth searching fewer vectors for. */
+static size_t count_searched(const efv_problems *all, size_t memory) {
+    efv_subset subset = *all->subset;
+    efv_problems trial = *all;
+    trial.subset = &subset;
+    trial.scores = &(float){0}; /* it will cross-validate */
+    if (!gram_pays(&trial, efv_spare(memory, held_out_bytes(all, subset.count))))
+        subset.count = SEARCHED_VECTORS;
+    const size_t most = subset.count;
+    for (; subset.count == most || subset.count >= FEWEST_FOR_GRAM; subset.count /= 2)
+        if (efv_gram_solver.least_memory(&trial) + held_out_bytes(all, subset.count) <= memory)
+            return subset.count;
+    size_t count = most;
+    while (count > FEWEST_SEARCHED && score_bytes(all, count) > memory / 2)
+        count /= 2;
+    return count;
+}
+
 /* Makes room for the held-out scores, out of `memory`. If the search is to use only some of the
  * vectors, it runs here. If it uses all, it waits to share the solver that learns the weights. */
 static efv_status begin_search(efv_context *context, efv_problems *all, size_t *memory,
                                efv_held_out *held_out) {
     EFV_SCOPE(context);
-    size_t count = gram_pays(all) ? all->subset->count : SEARCHED_VECTORS;
-    while (count > FEWEST_SEARCHED && score_bytes(all, count) > *memory / 2)
-        count /= 2;
-    *memory = efv_spare(*memory, score_bytes(all, count) + count * sizeof *held_out->inputs);
+    const size_t count = count_searched(all, *memory);
+    *memory = efv_spare(*memory, held_out_bytes(all, count));
     EFV_NEW(context, held_out->scores, count * all->labels->class_count);
     EFV_NEW(context, held_out->inputs, count);
     for (held_out->count = 0; held_out->count < count; held_out->count++)

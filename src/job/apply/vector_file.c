@@ -1,10 +1,10 @@
 /* Many inputs' vectors, written to one .npy or LIBSVM file as they are made. */
-#include <locale.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/team.h"
+#include "io/array/libsvm.h"
 #include "io/array/npy.h"
 #include "job/run.h"
 #include "job/vectors.h"
@@ -14,40 +14,26 @@ typedef struct vector_file {
     size_t dimension, written;
     efv_output *output;
     const efv_labels *labels;
-    long *numbers;  /* what LIBSVM calls each class */
-    locale_t plain; /* whose decimal mark is a point, whatever the caller's is */
+    long *numbers; /* what LIBSVM calls each class */
     efv_failure_handler *fail;
     void *user;
 } vector_file;
 
-static void close_file(const vector_file *file) {
-    efv_output_free(file->output);
-    if (file->plain)
-        freelocale(file->plain);
-}
+static void close_file(const vector_file *file) { efv_output_free(file->output); }
 
 static efv_status write_libsvm_row(efv_context *context, const vector_file *file, size_t index,
                                    const float *values) {
-    enum { LONGEST_ENTRY = 48 };
     const efv_labels *labels = file->labels;
     const size_t first = labels ? labels->starts[index] : 0;
     const size_t end = labels ? labels->starts[index + 1] : 0;
-    char text[LONGEST_ENTRY];
+    char text[32];
     EFV_TRY(efv_output_write(context, file->output, "0", !labels));
     for (size_t i = first, listed = 0; i < end; i++)
         if (!labels->items[i].ignored)
             EFV_TRY(efv_output_write(context, file->output, text,
                                      (size_t)sprintf(text, "%s%ld", listed++ ? "," : "",
                                                      file->numbers[labels->items[i].class_index])));
-    efv_status status = EFV_OK;
-    locale_t callers = uselocale(file->plain);
-    for (size_t i = 0; i < file->dimension && status == EFV_OK; i++)
-        /* The last entry is always written, so that readers learn the dimension. */
-        if (values[i] != 0 || i + 1 == file->dimension)
-            status = efv_output_write(context, file->output, text,
-                                      (size_t)sprintf(text, " %zu:%.9g", i + 1, values[i]));
-    uselocale(callers);
-    return status == EFV_OK ? efv_output_write(context, file->output, "\n", 1) : status;
+    return efv_output_libsvm_entries(context, file->output, values, file->dimension);
 }
 
 static efv_status write_row(efv_context *context, size_t item, const void *row, void *job) {
@@ -122,8 +108,6 @@ static efv_status encode_file(efv_context *context, const efv_model *model, cons
     if (context->team.rank != 0)
         return efv_map_vectors(context, &job, (efv_map){.count = count, .recover = efv_pass_over});
 
-    if (!(file->plain = newlocale(LC_ALL_MASK, "C", (locale_t)0)))
-        return EFV_OUT_OF_MEMORY(context);
     EFV_TRY(efv_output_open(context, path, &file->output));
     const efv_array shape = {.type = EFV_FLOAT32, .rank = 2, .shape = {count, file->dimension}};
     if (file->format == EFV_FORMAT_NPY)

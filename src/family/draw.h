@@ -4,6 +4,7 @@
 #include "base/random.h"
 
 double efv_draw_normal(efv_random *random);
+void efv_draw_normals(efv_random *random, size_t count, double *values);
 /* The logarithm of a gamma variate of scale 1, which for a small shape would itself underflow. */
 double efv_draw_log_gamma(efv_random *random, double shape);
 double efv_draw_poisson(efv_random *random, double rate);

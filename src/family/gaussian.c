@@ -45,8 +45,9 @@ static double log_h(const efv_hyper *hyper, const double *x, double *work) {
 
 static void sample(const efv_hyper *hyper, efv_component component, efv_random *random, double *x,
                    double *work) {
+    efv_draw_normals(random, hyper->dimension, x);
     for (size_t d = 0; d < hyper->dimension; d++)
-        x[d] = component.first[d] + sqrt(component.second[d]) * efv_draw_normal(random);
+        x[d] = component.first[d] + sqrt(component.second[d]) * x[d];
 }
 
 /* The block form is the classical Fisher vector. The diagonal form depends on the origin, so its

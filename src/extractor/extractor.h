@@ -22,7 +22,8 @@ typedef struct efv_feed {
     const struct efv_tap *tap;           /* for a network */
     struct efv_output_cache *cache;      /* likewise, and only while a job learns; may be NULL */
     const efv_radiometry *radiometry;
-    bool crop; /* as for efv_masked_image_new */
+    bool crop;   /* as for efv_masked_image_new */
+    bool turned; /* the image's four quarter-turns are all described */
     efv_magnification magnification;
     bool packed_bits, binary; /* bytes are said to hold 8 bits each; the mixture takes bits */
     size_t dimension, side;   /* of the rows before PCA; 0 until they are known */
@@ -34,10 +35,10 @@ typedef struct efv_feed {
 typedef struct efv_source {
     const efv_input *input;
     size_t index;            /* names an input that has no path */
-    size_t box;              /* which of several boxes this shows, or 0 */
+    size_t view;             /* which of several views (views.h) this shows, or 0 */
     efv_masked_image *image; /* decoded once for all extractors; NULL for a stored set */
     size_t width, height;    /* of the whole image */
-    /* Each of several boxes is opened anew for each channel. So there is a slot for each, in which
+    /* Each of several views is opened anew for each channel. So there is a slot for each, in which
      * an extractor may keep a block from the heap until the input is closed. NULL otherwise. */
     void **kept;
     size_t open_count;

@@ -3,13 +3,19 @@
 
 #include "kernel/linear.h"
 
-enum { EFV_MAX_CUTS = 15, EFV_MAX_CELLS = (EFV_MAX_CUTS + 1) * (EFV_MAX_CUTS + 1) };
+enum { EFV_POSES = 8 }; /* of a square patch, as in grid/pose.h */
+enum { EFV_MAX_CUTS = 15, EFV_MAX_CELLS = (EFV_MAX_CUTS + 1) * (EFV_MAX_CUTS + 1) * EFV_POSES };
 
 /* Rising fractions of the height and width that cut an image into cells, numbered row by row. */
 typedef struct efv_cuts {
     size_t y_count, x_count;
     double y[EFV_MAX_CUTS], x[EFV_MAX_CUTS];
+    bool posed; /* each of those is cut again, into one cell for each pose */
 } efv_cuts;
+
+static inline size_t efv_cell_count(const efv_cuts *cuts) {
+    return cuts ? (cuts->y_count + 1) * (cuts->x_count + 1) * (cuts->posed ? EFV_POSES : 1) : 1;
+}
 
 typedef struct efv_describe_request {
     const efv_projection *projection; /* NULL gives the raw descriptor, with no signs or position */

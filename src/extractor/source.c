@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "base/device.h"
-#include "extractor/crops.h"
 #include "extractor/image/intensity.h"
+#include "extractor/views.h"
 #include "io/array/descriptor_file.h"
 
 bool efv_input_is_image(const efv_input *input) {
@@ -161,14 +161,12 @@ efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t f
     EFV_TRY(efv_source_blame(context, source, check_kind(context, images, input)));
     if (images)
         EFV_TRY(open_image(context, feeds, feed_count, source));
-    if (images && source->image->by_box) {
-        EFV_NEW(context, source->kept, EFV_MAX_CROPS);
-        return EFV_OK;
-    }
     for (const efv_feed *feed = feeds; feed < feeds + feed_count; feed++) {
         const efv_extractor *extractor = feed->extractor;
         const size_t i = find_open(source, extractor);
-        if (i < source->open_count)
+        if (efv_has_views(source, feed) && !source->kept)
+            EFV_NEW(context, source->kept, EFV_MAX_VIEWS);
+        if (efv_has_views(source, feed) || i < source->open_count)
             continue;
         source->open[source->open_count++].extractor = extractor;
         if (extractor->open)
@@ -178,8 +176,8 @@ efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t f
 }
 
 void efv_source_close(efv_source *source) {
-    for (size_t box = 0; source->kept && box < EFV_MAX_CROPS; box++)
-        free(source->kept[box]);
+    for (size_t view = 0; source->kept && view < EFV_MAX_VIEWS; view++)
+        free(source->kept[view]);
     free((void *)source->kept);
     for (size_t i = 0; i < source->open_count; i++)
         if (source->open[i].state && source->open[i].extractor->close)
@@ -188,16 +186,16 @@ void efv_source_close(efv_source *source) {
 
 efv_status efv_source_count(efv_context *context, const efv_source *source, const efv_feed *feed,
                             efv_contents *contents) {
-    if (source->image && source->image->by_box)
-        return efv_crops_count(context, source, feed, contents);
+    if (efv_has_views(source, feed))
+        return efv_views_count(context, source, feed, contents);
     void *state = source->open[find_open(source, feed->extractor)].state;
     return feed->extractor->count(context, source, state, feed, contents);
 }
 
 efv_status efv_source_describe(efv_context *context, const efv_source *source, const efv_feed *feed,
                                const efv_describe_request *request, efv_features *features) {
-    if (source->image && source->image->by_box)
-        return efv_crops_describe(context, source, feed, request, features);
+    if (efv_has_views(source, feed))
+        return efv_views_describe(context, source, feed, request, features);
     void *state = source->open[find_open(source, feed->extractor)].state;
     return feed->extractor->describe(context, source, state, feed, request, features);
 }

@@ -8,12 +8,13 @@
 #include "io/file/json.h"
 #include "vectors/store.h"
 
-enum { EFV_LOSS_HINGE, EFV_LOSS_SQUARED };
+enum { EFV_LOSS_HINGE, EFV_LOSS_SQUARED, EFV_LOSS_AUTO };
 
 /* The part of a recipe that concerns heads. */
 typedef struct efv_head_settings {
     double c; /* NaN to choose it */
     size_t loss;
+    bool reweigh;
     bool balance;
 } efv_head_settings;
 

@@ -143,7 +143,7 @@ efv_status efv_channel_finish(efv_context *context, const efv_channel *channel, 
          r++) {
         EFV_TRY(efv_encoder_finish(context, channel->encoder,
                                    efv_region_statistics(pooling, r, cells, length, room),
-                                   channel->theta * r->area, channel->gain, vector));
+                                   channel->theta * r->area, efv_region_gain(channel, r), vector));
         vector += efv_encoder_length(channel->encoder);
     }
     return EFV_OK;

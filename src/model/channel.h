@@ -1,6 +1,8 @@
 /* One channel of a model: from an input to its rows, their statistics, and its part of a vector. */
 #pragma once
 
+#include <math.h>
+
 #include "extractor/source.h"
 #include "mixture/arrays.h"
 #include "mixture/em.h"
@@ -19,8 +21,13 @@ typedef struct efv_channel {
     efv_encoder *encoder;
     efv_pooling pooling;
     size_t offset, statistics_offset; /* in the model's vector and statistics */
-    double gain;                      /* of each region's vector */
+    double share;                     /* of the vector's squared length */
 } efv_channel;
+
+/* The length of a region's part of the vector. */
+static inline double efv_region_gain(const efv_channel *channel, const efv_region *region) {
+    return sqrt(channel->share / region->sharers);
+}
 
 /* Describes the input for the channel's mixture or, until its PCA is fitted, for that. It fills in
  * the request's projection. A NaN among Gaussian rows is left for the pass to find, which saves

@@ -19,6 +19,7 @@ efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_mod
                            .sampling = &own->sampling,
                            .radiometry = &made->radiometry,
                            .crop = recipe->crop,
+                           .turned = recipe->turns == true && !efv_is_posed(&own->sampling),
                            .packed_bits = own->packed_bits,
                            .binary = efv_family_of(own)->binary,
                            .pca.outputs = own->pca};
@@ -150,7 +151,6 @@ static efv_status complete_channel(efv_context *context, efv_channel *channel) {
     if (channel->recipe->encoding.cardinality && channel->theta == 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the cardinality term needs 'theta', the mean size of a training set");
-    EFV_TRY(efv_pooling_parse(context, channel->recipe->pooling, &channel->pooling));
     const bool bits = histogram || shape.type == EFV_ROWS_BITS;
     return efv_encoder_new(context, &channel->recipe->encoding, mixture, bits ? shape.dimension : 0,
                            &channel->encoder);
@@ -171,8 +171,9 @@ static efv_status complete_vocabulary(efv_context *context, efv_model *model) {
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         efv_channel *channel = &model->channels[i];
         EFV_TRY(complete_channel(context, channel));
+        EFV_TRY(efv_pooling_of(context, &model->recipe, channel->recipe, &channel->pooling));
         const size_t regions = channel->pooling.region_count;
-        channel->gain = sqrt(channel->recipe->weight / total_weight / (double)regions);
+        channel->share = channel->recipe->weight / total_weight;
         channel->offset = model->dimension;
         model->dimension += regions * efv_encoder_length(channel->encoder);
         channel->statistics_offset = model->statistics_length;
@@ -190,7 +191,7 @@ efv_status efv_model_complete(efv_context *context, efv_model *model) {
     const efv_channel *first = model->channels;
     const efv_head *head = model->head;
     if (head && head->weights && model->recipe.channel_count == 1 &&
-        first->pooling.region_count == 1)
+        first->pooling.cell_count == 1 && first->pooling.region_count == 1)
         EFV_TRY(efv_lookup_new(context, first->encoder, first->theta, head->weights,
                                head->class_count, &model->lookup));
     return efv_model_list_arrays(context, model);

@@ -77,7 +77,7 @@ static efv_status complete_channel(efv_context *context, efv_material material,
     if (on_grid)
         EFV_TRY(complete_sampling(context, channel, recipe->channel_count > 1));
     efv_pooling checked;
-    EFV_TRY(efv_pooling_parse(context, channel->pooling, &checked));
+    EFV_TRY(efv_pooling_of(context, recipe, channel, &checked));
     if (channel->pca == EFV_AUTO)
         channel->pca = 0;
     if (channel->mixture.family == EFV_AUTO)
@@ -135,11 +135,13 @@ static efv_status check_used(efv_context *context, const char *name, bool set, b
 /* A setting may pass over some channels, as long as one takes it. */
 efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *recipe) {
     bool root = false, packed = false, smoothing = false, concentration = false, degrees = false;
-    bool grid = false, layers = false, average = false;
+    bool poses = false, posed = false, grid = false, layers = false, average = false;
     bool sift = false, smoothed = false, concentrated = false, has_degrees = false;
     for (size_t i = 0; i < recipe->channel_count; i++) {
         const efv_channel_recipe *channel = &recipe->channels[i];
         root |= channel->sampling.root;
+        poses |= channel->sampling.poses;
+        posed |= efv_is_posed(&channel->sampling);
         grid |= !channel->layer[0];
         layers |= channel->layer[0] != 0;
         average |= channel->tap.average;
@@ -160,6 +162,7 @@ efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *rec
     EFV_TRY(check_used(context, "average", average, layers, "a network's layers"));
     EFV_TRY(check_used(context, "network-input", strcmp(recipe->network_input, "auto") != 0, layers,
                        "a network"));
+    EFV_TRY(check_used(context, "poses", poses, posed, "sift, contrast and colour"));
     EFV_TRY(check_used(context, "root", root, sift, "SIFT"));
     EFV_TRY(check_used(context, "packed-bits", packed, !recipe->images, "your own descriptors"));
     EFV_TRY(check_used(context, "smoothing", smoothing, smoothed,

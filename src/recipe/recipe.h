@@ -35,6 +35,7 @@ typedef struct efv_recipe {
     char band_list[EFV_SETTING_TEXT], range[EFV_SETTING_TEXT];
     size_t bands; /* as in efv_radiometry; it follows from the images and `band_list` */
     bool crop;
+    size_t turns;         /* true, false or EFV_AUTO */
     efv_network *network; /* or NULL; borrowed from the settings or the model */
     char network_input[EFV_SETTING_TEXT];
     efv_head_settings head;

@@ -7,6 +7,7 @@
 
 #include "base/parallel.h"
 #include "extractor/grid/order.h"
+#include "extractor/grid/pose.h"
 
 enum {
     BATCH_BYTES = 32 << 10,
@@ -25,6 +26,8 @@ typedef struct description {
     efv_rows raw, shape;
     size_t batch;
     bool appends_position;
+    const efv_poser *poser; /* NULL unless patches are posed */
+    uint8_t *poses;
     char *rows;
     efv_patch *patches;
 } description;
@@ -43,6 +46,7 @@ typedef struct writer {
     char *plain;  /* a batch, on the way to being mirrored */
     char *single; /* a batch of one group, on the way to being joined */
     char *nearby; /* a batch, from which sampled rows are picked */
+    float *posed; /* a batch in the standard pose */
     float *projected; /* a batch, on the way to its signs */
     bool mirror;
     size_t flushed, next; /* rows of the result */
@@ -65,10 +69,18 @@ static efv_status flush(writer *w) {
     efv_rows raw = job->raw;
     raw.data = w->staged;
     raw.count = w->next - w->flushed;
+    const size_t first = w->flushed;
     w->flushed = w->next;
     if (!w->staged || !raw.count)
         return EFV_OK;
 
+    if (job->poser) {
+        EFV_ISA_SELECT(w->context->isa, efv_posing)
+            ->pose(job->poser, &raw, w->posed,
+                   job->appends_position ? (float *)to + dimension - 2 : NULL, dimension,
+                   job->poses + first);
+        raw.data = w->posed;
+    }
     if (!job->projection) {
         for (size_t i = 0; i < raw.count; i++)
             memcpy(to + i * stride, efv_row(&raw, i), raw.stride);
@@ -129,6 +141,14 @@ static efv_status prepare_groups(writer *w) {
     return EFV_OK;
 }
 
+/* The level, spread over those beside it, or components would shrink onto single levels. The spread
+ * follows the distance from the borders, which turning and mirroring keep. */
+static float blurred_level(const writer *w, size_t row, size_t column) {
+    const size_t inset =
+        EFV_MIN(row, w->grid->y.count - 1 - row) + EFV_MIN(column, w->grid->x.count - 1 - column);
+    return 0.1f * ((float)w->level + (float)((3 * inset + 3) % 8) / 4 - 0.875f);
+}
+
 /* Records where the next rows of the result came from, and moves past them. */
 static efv_status advance(writer *w, size_t row, size_t column, size_t count) {
     const description *job = w->job;
@@ -148,6 +168,8 @@ static efv_status advance(writer *w, size_t row, size_t column, size_t count) {
                 float *end = (float *)(job->rows + (w->next + i + 1) * job->shape.stride);
                 end[-2] = (float)(w->mirror ? 0.5 - x : x - 0.5);
                 end[-1] = (float)(y - 0.5);
+                if (job->sampling->level)
+                    end[-3] = blurred_level(w, row, column + i);
             }
         }
     }
@@ -237,11 +259,15 @@ static bool pays_apart(const efv_strip *strip, size_t count) {
 static efv_status prepare(writer *w, size_t count) {
     const description *job = w->job;
     const size_t bytes = job->batch * job->raw.stride;
-    if (job->projection || job->appends_position)
+    if (job->poser) {
+        EFV_SCRATCH_ZEROED(w->context, w->staged, bytes + 64); /* posing reads whole vectors */
+        EFV_SCRATCH(w->context, w->posed, bytes / sizeof(float));
+    } else if (job->projection || job->appends_position) {
         EFV_SCRATCH(w->context, w->staged, bytes);
+    }
     if (job->projection && job->shape.type == EFV_ROWS_BITS)
         EFV_SCRATCH_ZEROED(w->context, w->projected, job->batch * 8 * job->shape.stride);
-    if (job->sampling->mirror)
+    if (job->order.views > 1)
         EFV_SCRATCH(w->context, w->plain, bytes);
     if (job->groups > 1)
         EFV_SCRATCH(w->context, w->single, bytes);
@@ -261,7 +287,7 @@ static efv_status describe_strip(efv_context *context, size_t index, void *argum
                 .grid = grid,
                 .strip = {.planes = job->planes[place->level][0],
                           .patch = job->sampling->patch,
-                          .step = job->sampling->step,
+                          .step = grid->x.step,
                           .root = job->sampling->root,
                           .left = grid->x.offset,
                           .top = grid->y.offset + place->rows.first * grid->y.step,
@@ -309,6 +335,11 @@ efv_status efv_describe(efv_context *context, efv_masked_image *image, const efv
     EFV_SCRATCH(context, job.rows, efv_product(order->count, job.shape.stride));
     if (request->positions)
         EFV_SCRATCH(context, job.patches, order->count);
+    if (efv_is_posed(sampling)) {
+        EFV_SCRATCH(context, job.poses, order->count);
+        EFV_TRY(EFV_ISA_SELECT(context->isa, efv_posing)
+                    ->prepare(context, job.method, sampling->patch, job.groups, &job.poser));
+    }
     EFV_TRY(efv_parallel_for(context, order->strip_count, describe_strip, &job));
 
     features->rows = job.shape;
@@ -317,5 +348,6 @@ efv_status efv_describe(efv_context *context, efv_masked_image *image, const efv
     features->patches = job.patches;
     for (size_t cell = 0; cell <= order->cells; cell++)
         features->cell_starts[cell] = efv_order_cell_start(order, cell);
-    return EFV_OK;
+    return order->cuts.posed ? efv_sort_by_pose(context, job.poses, order->cells, features)
+                             : EFV_OK;
 }

@@ -5,13 +5,9 @@
 
 #include "base/limits.h"
 
-static efv_axis lay_axis(size_t size, const efv_sampling *sampling) {
-    const size_t room = size - sampling->patch;
-    return (efv_axis){.size = size,
-                      .count = room / sampling->step + 1,
-                      .offset = room % sampling->step / 2,
-                      .step = sampling->step,
-                      .patch = sampling->patch};
+static efv_axis lay_axis(size_t size, size_t patch, size_t step) {
+    const size_t room = size - patch;
+    return (efv_axis){size, .count = room / step + 1, .offset = room % step / 2, step, patch};
 }
 
 /* The patches that lie between two coordinates of an image `extent` pixels long. */
@@ -80,7 +76,9 @@ efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
         if (width < sampling->patch || height < sampling->patch)
             break;
         efv_grid *grid = &grids->level[grids->count];
-        *grid = (efv_grid){.x = lay_axis(width, sampling), .y = lay_axis(height, sampling)};
+        const size_t step = sampling->step * (sampling->thin && !grids->count ? 2 : 1);
+        *grid = (efv_grid){.x = lay_axis(width, sampling->patch, step),
+                           .y = lay_axis(height, sampling->patch, step)};
         if (image->boxes || image->pyramid.pixels.valid)
             EFV_TRY(restrict_grid(context, image, grid));
         scale *= sampling->level_factor;
@@ -108,7 +106,7 @@ efv_status efv_count_patches(efv_context *context, const efv_masked_image *image
     *count = 0;
     for (const efv_grid *grid = grids.level; grid < grids.level + grids.count; grid++)
         *count +=
-            (sampling->mirror ? 2 : 1) * efv_grid_count(grid, (efv_index_range){0, grid->y.count},
-                                                        (efv_index_range){0, grid->x.count});
+            efv_rows_per_patch(sampling) * efv_grid_count(grid, (efv_index_range){0, grid->y.count},
+                                                          (efv_index_range){0, grid->x.count});
     return EFV_OK;
 }

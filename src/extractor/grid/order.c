@@ -98,7 +98,7 @@ efv_status efv_order_patches(efv_context *context, const efv_sampling *sampling,
                              const efv_describe_request *request, efv_patch_order *order) {
     order->cuts = request->cuts ? *request->cuts : (efv_cuts){0};
     order->cells = (order->cuts.y_count + 1) * (order->cuts.x_count + 1);
-    order->views = sampling->mirror ? 2 : 1;
+    order->views = efv_rows_per_patch(sampling);
     EFV_TRY(cut_strips(context, sampling, order));
 
     EFV_SCRATCH(context, order->starts, order->cells * order->strip_count * order->views + 1);

@@ -89,7 +89,8 @@ size_t efv_plane_groups(const efv_sampling *sampling) {
 efv_rows efv_described_shape(const efv_sampling *sampling, const efv_describe_request *request) {
     const efv_method *method = efv_method_of(EFV_ISA_BASELINE, sampling->descriptor);
     const efv_projection *projection = request->projection;
-    const size_t appended = sampling->position && (projection || request->unprojected) ? 2 : 0;
+    const size_t appended =
+        sampling->position && (projection || request->unprojected) ? 2 + sampling->level : 0;
     if (projection)
         return efv_rows_packed(NULL, method->info.binarised ? EFV_ROWS_BITS : EFV_ROWS_FLOAT, 0,
                                efv_projection_outputs(projection) + appended);

@@ -16,9 +16,12 @@ typedef struct efv_sampling {
     double level_factor; /* each level's side over that of the one before */
     double level_blur;   /* if not 0, levels are made by a Gaussian of this deviation */
     size_t patch, step;  /* in pixels of a level */
+    bool thin;           /* double the step at the first level, which has half of all the pixels */
     bool root;           /* RootSIFT */
     bool position;       /* append x and y, from -1/2 to 1/2, after the projection */
+    bool level;          /* with the position, append the level before it */
     bool mirror;         /* describe the mirror image too, in the same set */
+    bool poses;          /* bring each patch to the standard pose of pose.h */
     size_t planes;       /* as in efv_pixels */
 } efv_sampling;
 
@@ -26,6 +29,16 @@ typedef struct efv_sampling {
 const efv_descriptor_info *efv_descriptor(size_t index);
 
 const efv_method *efv_method_of(efv_isa isa, size_t descriptor);
+
+static inline bool efv_is_posed(const efv_sampling *sampling) {
+    const efv_descriptor_info *descriptor = efv_descriptor(sampling->descriptor);
+    return sampling->poses && descriptor && descriptor->posable;
+}
+
+/* How many rows each patch gives. A mirrored patch has the same standard pose, so it needs none. */
+static inline size_t efv_rows_per_patch(const efv_sampling *sampling) {
+    return sampling->mirror && !efv_is_posed(sampling) ? 2 : 1;
+}
 
 /* Refuses settings that the descriptor cannot follow, with EFV_ERROR_USAGE. */
 efv_status efv_sampling_check(efv_context *context, const efv_sampling *sampling);

@@ -67,6 +67,35 @@ bool efv_masked_image_crop(const efv_masked_image *image, efv_box box, efv_maske
     return true;
 }
 
+efv_status efv_masked_image_turn(efv_context *context, efv_masked_image *image) {
+    const efv_pixels before = image->pyramid.pixels;
+    const size_t width = image->height, height = image->width;
+    efv_pixels pixels = before;
+    pixels.array.data = efv_sample_at(&before.array, before.array.shape[0] - 1, 0, 0);
+    for (size_t axis = 0; axis < 2; axis++) {
+        pixels.array.shape[axis] = before.array.shape[1 - axis];
+        pixels.array.strides[axis] = axis ? -before.array.strides[0] : before.array.strides[1];
+    }
+    pixels.width = pixels.valid_stride = width;
+    pixels.height = height;
+    if (before.valid)
+        EFV_SCRATCH(context, pixels.valid, width * height);
+    for (size_t y = 0; before.valid && y < height; y++)
+        for (size_t x = 0; x < width; x++)
+            pixels.valid[y * width + x] = before.valid[(width - 1 - x) * before.valid_stride + y];
+    efv_box *boxes = NULL;
+    if (image->boxes)
+        EFV_SCRATCH(context, boxes, image->box_count);
+    for (size_t i = 0; boxes && i < image->box_count; i++) {
+        const efv_box box = image->boxes[i];
+        boxes[i] =
+            (efv_box){(float)width - box.bottom, box.left, (float)width - box.top, box.right};
+    }
+    *image = (efv_masked_image){{.pixels = pixels},           0, 0, width, height, boxes,
+                                .box_count = image->box_count};
+    return EFV_OK;
+}
+
 /* Marks what lies in no box, so that it has no say in the range or in the checks of intensity. */
 static efv_status mask_by_boxes(efv_context *context, efv_masked_image *image) {
     enum { INSIDE = 2 };

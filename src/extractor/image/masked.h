@@ -3,7 +3,7 @@
 
 #include "extractor/image/pyramid.h"
 
-enum { EFV_MAX_CROPS = 256 };
+enum { EFV_MAX_CROPS = 256, EFV_TURNS = 4 };
 
 typedef struct efv_masked_image {
     efv_pyramid pyramid;
@@ -24,3 +24,7 @@ efv_status efv_masked_image_new(efv_context *context, const efv_image *image,
 
 /* A view of the whole pixels that a box shares with the image. False if there are none. */
 bool efv_masked_image_crop(const efv_masked_image *image, efv_box box, efv_masked_image *part);
+
+/* Turns a view clockwise by a quarter, with its mask and boxes, which are copied to scratch memory
+ * of the caller's scope. Its top left corner becomes the origin. */
+efv_status efv_masked_image_turn(efv_context *context, efv_masked_image *image);

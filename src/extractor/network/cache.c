@@ -26,13 +26,14 @@ void efv_output_cache_free(efv_output_cache *cache) {
 }
 
 efv_status efv_output_cache_new(efv_context *context, const efv_input *inputs, size_t count,
-                                size_t length, size_t memory, efv_output_cache **cache) {
+                                size_t turns, size_t length, size_t memory,
+                                efv_output_cache **cache) {
     EFV_OWNED(efv_output_cache) made = NULL;
     EFV_NEW(context, made, 1);
     EFV_NEW(context, made->starts, count + 1);
     for (size_t i = 0; i < count; i++)
         made->starts[i + 1] =
-            made->starts[i] + (inputs[i].boxes ? EFV_MAX(inputs[i].box_count, 1) : 1);
+            made->starts[i] + turns * (inputs[i].boxes ? EFV_MAX(inputs[i].box_count, 1) : 1);
     const size_t entries = made->entries = made->starts[count],
                  size = made->size = length * sizeof(float);
     EFV_NEW(context, made->offsets, entries);
@@ -68,8 +69,8 @@ void efv_output_cache_close(efv_output_cache *cache) {
 }
 
 efv_status efv_output_cache_get(efv_context *context, const efv_output_cache *cache, size_t input,
-                                size_t box, const float **values) {
-    const size_t offset = cache ? cache->offsets[cache->starts[input] + box] : 0;
+                                size_t view, const float **values) {
+    const size_t offset = cache ? cache->offsets[cache->starts[input] + view] : 0;
     const void *bytes = NULL;
     if (offset)
         EFV_TRY(efv_spill_read(context, &cache->spill, offset - 1, cache->size, NULL, &bytes));
@@ -77,14 +78,14 @@ efv_status efv_output_cache_get(efv_context *context, const efv_output_cache *ca
     return EFV_OK;
 }
 
-void efv_output_cache_put(efv_context *context, efv_output_cache *cache, size_t input, size_t box,
+void efv_output_cache_put(efv_context *context, efv_output_cache *cache, size_t input, size_t view,
                           const float *values) {
     if (!cache || cache->closed)
         return;
     const size_t offset = atomic_fetch_add(&cache->used, cache->size);
     if (offset + cache->size <= cache->spill.size &&
         efv_spill_write(context, &cache->spill, offset, cache->size, values) == EFV_OK)
-        cache->offsets[cache->starts[input] + box] = offset + 1;
+        cache->offsets[cache->starts[input] + view] = offset + 1;
     else
         cache->closed = true;
 }

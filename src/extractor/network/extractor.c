@@ -97,7 +97,7 @@ static efv_status count_rows(efv_context *context, const efv_source *source, voi
 static efv_status run(efv_context *context, const efv_source *source, const efv_feed *feed,
                       const float **outputs) {
     const efv_network *network = network_of(feed);
-    EFV_TRY(efv_output_cache_get(context, feed->cache, source->index, source->box, outputs));
+    EFV_TRY(efv_output_cache_get(context, feed->cache, source->index, source->view, outputs));
     if (*outputs || (source->kept && (*outputs = *source->kept)))
         return EFV_OK;
     const efv_level *level;
@@ -108,7 +108,7 @@ static efv_status run(efv_context *context, const efv_source *source, const efv_
     EFV_TRY(efv_source_blame(
         context, source,
         efv_network_run(context, network, &feed->tap->normalisation, level->planes, rows)));
-    efv_output_cache_put(context, feed->cache, source->index, source->box, rows);
+    efv_output_cache_put(context, feed->cache, source->index, source->view, rows);
     *outputs = rows;
     if (source->kept) {
         EFV_NEW_RAW(context, rows, network->length);

@@ -24,8 +24,8 @@ static efv_status attribute(efv_context *context, const efv_channel *channel,
                                                    contributions + features->cell_starts[cell]};
         double term = 0;
         EFV_TRY(efv_encoder_attribute(context, channel->encoder, statistics,
-                                      channel->theta * r->area, channel->gain, weights, parts,
-                                      count, &term));
+                                      channel->theta * r->area, efv_region_gain(channel, r),
+                                      weights, parts, count, &term));
         *cardinality += term;
         weights += efv_encoder_length(channel->encoder);
     }

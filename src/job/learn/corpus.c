@@ -223,6 +223,7 @@ efv_status efv_survey(efv_context *context, const efv_model *model, efv_corpus *
         EFV_TRY(check_samples(context, model->radiometry, &map, corpus));
     if (model->recipe.network)
         EFV_TRY(efv_output_cache_new(context, corpus->inputs, corpus->input_count,
+                                     model->recipe.turns == true ? EFV_TURNS : 1,
                                      model->recipe.network->length,
                                      efv_memory_share(context, model), &corpus->cache));
     return corpus->count ? EFV_OK

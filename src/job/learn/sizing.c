@@ -93,7 +93,7 @@ static efv_status check_length(efv_context *context, const efv_model *model) {
         else if (encoder == EFV_ENCODER_FISHER && efv_family_of(recipe)->lift == EFV_LIFT_QUADRATIC)
             width *= 2;
         efv_pooling pooling;
-        EFV_TRY(efv_pooling_parse(context, recipe->pooling, &pooling));
+        EFV_TRY(efv_pooling_of(context, &model->recipe, recipe, &pooling));
         length += pooling.region_count * recipe->mixture.components * width;
     }
     return efv_check_vector_length(context, length);

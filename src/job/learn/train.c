@@ -62,13 +62,14 @@ static bool same_patches(const efv_sampling *a, const efv_sampling *b) {
     return a->min_pixels == b->min_pixels && a->max_pixels == b->max_pixels &&
            a->max_zoom == b->max_zoom && fmax(a->scale, 0) == fmax(b->scale, 0) &&
            a->levels == b->levels && a->level_factor == b->level_factor && a->step == b->step &&
-           a->mirror == b->mirror;
+           a->mirror == b->mirror && a->thin == b->thin;
 }
 
 static efv_status adopt_vocabulary(efv_context *context, const efv_training *training,
                                    efv_model *model) {
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         if (model->channels[i].theta == 0 ||
+            model->feeds[i].turned != training->vocabulary->feeds[i].turned ||
             !same_patches(&model->recipe.channels[i].sampling,
                           &training->vocabulary->recipe.channels[i].sampling))
             efv_learn_sizes(&training->corpus, model, i);

@@ -7,7 +7,8 @@ enum { EFV_CELLS = 4 }; /* along each side of a patch */
 
 /* The fields of an efv_method that all such descriptors share. */
 #define EFV_CELL_PATCHES                                                                           \
-    .local = true, .min_patch = EFV_CELLS, .max_patch = EFV_MAX_PATCH, .patch_multiple = EFV_CELLS
+    .cells = EFV_CELLS, .local = true, .min_patch = EFV_CELLS, .max_patch = EFV_MAX_PATCH,         \
+    .patch_multiple = EFV_CELLS
 
 /* The distinct cells of a strip along x or y. */
 typedef struct efv_cell_axis {

@@ -45,12 +45,16 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
     mirror_cells(from, CHANNELS, count, to);
 }
 
-const efv_method EFV_ISA_SYMBOL(efv_colour) = {
-    .info = {.name = "colour", .family = &efv_gaussian, .patch = 24, .step = 6, .pca = 64},
-    .type = EFV_ROWS_FLOAT,
-    .dimension = EFV_CELLS * EFV_CELLS * CHANNELS,
-    .colour = true,
-    EFV_CELL_PATCHES,
-    .prepare = prepare,
-    .write = write_rows,
-    .mirror = mirror};
+const efv_method EFV_ISA_SYMBOL(efv_colour) = {.info = {.name = "colour",
+                                                        .family = &efv_gaussian,
+                                                        .patch = 24,
+                                                        .step = 6,
+                                                        .pca = 64,
+                                                        .posable = true},
+                                               .type = EFV_ROWS_FLOAT,
+                                               .dimension = EFV_CELLS * EFV_CELLS * CHANNELS,
+                                               .colour = true,
+                                               EFV_CELL_PATCHES,
+                                               .prepare = prepare,
+                                               .write = write_rows,
+                                               .mirror = mirror};

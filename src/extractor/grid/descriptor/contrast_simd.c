@@ -78,7 +78,7 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 const efv_method EFV_ISA_SYMBOL(efv_contrast) = {
-    .info = {.name = "contrast", .family = &efv_gaussian, .patch = 5, .step = 3},
+    .info = {.name = "contrast", .family = &efv_gaussian, .patch = 5, .step = 3, .posable = true},
     .type = EFV_ROWS_FLOAT,
     .min_patch = 2,
     .max_patch = MAX_PATCH,

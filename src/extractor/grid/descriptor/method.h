@@ -12,6 +12,7 @@ typedef struct efv_descriptor_info {
     size_t pca;               /* default; 0 for none */
     bool rooted;              /* it follows the sampling's `root` */
     bool binarised;           /* the projection, which it needs, is reduced to its signs */
+    bool posable;             /* it follows the sampling's `poses` */
     double degrees;           /* of freedom of a covariance, per pixel of the patch; else 0 */
 } efv_descriptor_info;
 
@@ -31,6 +32,10 @@ typedef struct efv_method {
     efv_row_type type;
     size_t dimension; /* 0 for one entry for each pixel of the patch */
     size_t side;
+    /* For a descriptor that can be posed: it is a square of `cells` x `cells` equal runs of
+     * entries, or of its pixels. If `oriented`, each run is a histogram of eight orientations. */
+    size_t cells;
+    bool oriented;
     bool colour;
     bool proportions; /* its entries sum to 1 */
     bool local; /* `prepare` works only around the patches, not along whole rows of the level */

@@ -153,15 +153,16 @@ static void mirror(size_t patch, const void *from, size_t count, void *to) {
 }
 
 #define SIFT                                                                                       \
-    .type = EFV_ROWS_FLOAT, .dimension = DIMENSION, EFV_CELL_PATCHES, .prepare = prepare,          \
-    .write = write_rows, .mirror = mirror
+    .type = EFV_ROWS_FLOAT, .dimension = DIMENSION, .oriented = true, EFV_CELL_PATCHES,            \
+    .prepare = prepare, .write = write_rows, .mirror = mirror
 
 const efv_method EFV_ISA_SYMBOL(efv_sift) = {.info = {.name = "sift",
                                                       .family = &efv_gaussian,
                                                       .patch = 24,
                                                       .step = 6,
                                                       .pca = 64,
-                                                      .rooted = true},
+                                                      .rooted = true,
+                                                      .posable = true},
                                              SIFT};
 
 /* The signs of SIFT-PCA (section 6.2). */

@@ -6,6 +6,7 @@
 #include "io/array/archive.h"
 #include "io/dataset/labels.h"
 #include "io/file/json.h"
+#include "vectors/gains.h"
 #include "vectors/store.h"
 
 enum { EFV_LOSS_HINGE, EFV_LOSS_SQUARED, EFV_LOSS_AUTO };
@@ -18,12 +19,26 @@ typedef struct efv_head_settings {
     bool balance;
 } efv_head_settings;
 
+/* A run of a vector's entries: a channel, or those of its regions that are `turned`, or the rest.
+ */
+typedef struct efv_part {
+    size_t end, channel;
+    bool turned;      /* quarter-turns of an image leave it as it is */
+    bool replaceable; /* the next part has the same rows, turned */
+} efv_part;
+
+typedef struct efv_parts {
+    size_t count;
+    efv_part items[EFV_MAX_PARTS];
+} efv_parts;
+
 /* What a head learns from. Each rank holds its own share of the vectors, and all the labels. */
 typedef struct efv_head_data {
     const efv_store *store;
     const efv_labels *labels; /* with the weights that efv_weigh_inputs gives */
     size_t memory;            /* that it may take beside the store */
     uint64_t seed;
+    const efv_parts *parts; /* NULL if they are not known */
 } efv_head_data;
 
 /* Scores that training inputs received from heads that had not learned from them. */
@@ -45,7 +60,8 @@ typedef struct efv_head {
      * tables and explanations need that. */
     float *weights, *biases;
     efv_calibration calibration;
-    efv_held_out held_out;                       /* the same on all ranks; not stored */
+    efv_held_out held_out; /* the same on all ranks; not stored */
+    json_t *chosen;        /* what it chose by validation besides C, or NULL */
     efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */
 } efv_head;
 

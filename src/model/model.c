@@ -164,6 +164,18 @@ efv_status efv_check_vector_length(efv_context *context, size_t length) {
                     EFV_MAX_VECTOR);
 }
 
+/* Takes the channel that ends the vector so far. */
+static void list_parts(efv_model *model, size_t index) {
+    const efv_channel *channel = &model->channels[index];
+    const size_t turned = channel->pooling.turned_count * efv_encoder_length(channel->encoder);
+    efv_parts *parts = &model->parts;
+    if (channel->offset + turned < model->dimension)
+        parts->items[parts->count++] =
+            (efv_part){model->dimension - turned, index, .replaceable = turned > 0};
+    if (turned)
+        parts->items[parts->count++] = (efv_part){model->dimension, index, .turned = true};
+}
+
 static efv_status complete_vocabulary(efv_context *context, efv_model *model) {
     double total_weight = 0;
     for (size_t i = 0; i < model->recipe.channel_count; i++)
@@ -176,6 +188,7 @@ static efv_status complete_vocabulary(efv_context *context, efv_model *model) {
         channel->share = channel->recipe->weight / total_weight;
         channel->offset = model->dimension;
         model->dimension += regions * efv_encoder_length(channel->encoder);
+        list_parts(model, i);
         channel->statistics_offset = model->statistics_length;
         model->statistics_length +=
             channel->pooling.cell_count * efv_encoder_statistics_length(channel->encoder);

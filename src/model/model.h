@@ -16,6 +16,7 @@ struct efv_model {
 
     /* Worked out by efv_model_complete. */
     size_t dimension, statistics_length;
+    efv_parts parts;
     efv_lookup *lookup; /* scores straight from the counts of codes, where that is exact */
     efv_named_array *arrays;
     char (*array_names)[EFV_ARRAY_NAME_SIZE];

@@ -165,7 +165,7 @@ static efv_status use_network(efv_context *context, const efv_settings *settings
                               efv_recipe *recipe) {
     recipe->network = settings->network;
     if (!efv_settings_has(settings, "loss"))
-        recipe->head.loss = EFV_LOSS_SQUARED;
+        recipe->head.loss = EFV_LOSS_AUTO;
     if (efv_settings_changes(settings, "layer") && efv_settings_has(settings, "descriptor"))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "'layer' would replace the descriptor; to have both, leave it out or give "
@@ -174,6 +174,7 @@ static efv_status use_network(efv_context *context, const efv_settings *settings
         return EFV_OK;
     if (!settings->recipe && !efv_settings_changes(settings, "descriptor"))
         recipe->channel_count = 0;
+    recipe->head.reweigh |= !efv_settings_has(settings, "reweigh");
     return efv_add_network_channels(context, recipe);
 }
 

@@ -141,6 +141,8 @@ efv_status efv_gram_compute_part(efv_context *context, const efv_subset *subset,
     for (; job.first_block < blocks; job.first_block += step) {
         efv_progress(context, STAGE, part.index * blocks + job.first_block, part.count * blocks);
         job.blocks = EFV_MIN(step, blocks - job.first_block);
+        if (efv_gains_erase(&subset->gains, job.first_block, job.blocks))
+            continue;
         if (context->team.size > 1)
             memset(slice, 0, job.blocks * block_size);
         EFV_TRY(efv_parallel_for(context, efv_divide_up(subset->local_count, LOADED_ROWS),

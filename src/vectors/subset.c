@@ -81,8 +81,12 @@ static int compare_indices(const void *left, const void *right) {
 
 efv_status efv_subset_select(efv_context *context, const efv_subset *all, const size_t *listed,
                              size_t count, efv_subset *subset) {
-    *subset = (efv_subset){all->store, all->layout, count, all->unit,
-                           .max_local_count = EFV_MIN(count, all->max_local_count)};
+    *subset = (efv_subset){all->store,
+                           all->layout,
+                           count,
+                           all->unit,
+                           .max_local_count = EFV_MIN(count, all->max_local_count),
+                           .gains = all->gains};
     EFV_TRY(make_room(context, subset));
     for (size_t i = 0; i < count; i++) {
         subset->squared_norms[i] = all->squared_norms[listed[i]];
@@ -102,7 +106,38 @@ efv_status efv_subset_record(efv_context *context, const efv_subset *subset, siz
     EFV_TRY(efv_store_read(context, subset->store, subset->rows[i], 0, subset->layout->size, buffer,
                            &bytes));
     *record = bytes;
+    if (!subset->gains.count)
+        return EFV_OK;
+    efv_record *copy = memmove(buffer, bytes, subset->layout->size);
+    efv_gains_apply(&subset->gains, 0, subset->layout->blocks, copy->scales,
+                    (int16_t *)((char *)copy + subset->layout->header_size));
+    *record = copy;
     return EFV_OK;
+}
+
+efv_status efv_subset_set_gains(efv_context *context, efv_subset *subset, const efv_gains *gains) {
+    EFV_SCOPE(context);
+    const efv_record_layout *layout = subset->layout;
+    char *buffer;
+    EFV_SCRATCH(context, buffer, layout->size);
+    subset->gains = *gains;
+    memset(subset->squared_norms, 0, subset->count * sizeof *subset->squared_norms);
+    for (size_t i = 0; i < subset->local_count; i++) {
+        const efv_record *record;
+        EFV_TRY(efv_check_cancelled(context));
+        EFV_TRY(efv_subset_record(context, subset, i, buffer, &record));
+        double square = 0;
+        for (size_t b = 0; b < layout->blocks; b++) {
+            const int16_t *values = efv_block_values(layout, record, b);
+            const double scale = record->scales[b] / subset->unit;
+            int32_t sum = 0;
+            for (size_t j = 0, length = efv_block_length(layout, b); j < length; j++)
+                sum += values[j] * values[j];
+            square += scale * scale * sum;
+        }
+        subset->squared_norms[subset->local[i]] = (float)square;
+    }
+    return efv_team_gather(context, subset->squared_norms, subset->count * sizeof(float));
 }
 
 efv_status efv_subset_slice(efv_context *context, const efv_subset *subset, size_t i, size_t first,
@@ -117,6 +152,11 @@ efv_status efv_subset_slice(efv_context *context, const efv_subset *subset, size
                            &values));
     slice->scales = scales;
     slice->values = values;
+    if (!subset->gains.count)
+        return EFV_OK;
+    slice->scales = memmove(slice->scale_buffer, scales, blocks * sizeof(float));
+    slice->values = memmove(slice->value_buffer, values, end - start);
+    efv_gains_apply(&subset->gains, first, blocks, slice->scale_buffer, slice->value_buffer);
     return EFV_OK;
 }
 

@@ -2,6 +2,7 @@
  * norm, so that no product leaves the range of a float. */
 #pragma once
 
+#include "vectors/gains.h"
 #include "vectors/store.h"
 
 typedef struct efv_subset {
@@ -13,6 +14,7 @@ typedef struct efv_subset {
     size_t local_count, max_local_count; /* of the vectors on this rank, and at most on any */
     size_t *local, *rows; /* for each vector on this rank, its index here (in rising order) and its
                              row in the store */
+    efv_gains gains;
 } efv_subset;
 
 /* Both use scratch memory of the caller's scope. The first is collective, and takes all `count`
@@ -25,6 +27,9 @@ efv_status efv_subset_select(efv_context *context, const efv_subset *all, const 
 
 /* Collective. Makes `unit` the median in which each vector counts by its weight; NULL is all 1. */
 efv_status efv_subset_weigh(efv_context *context, efv_subset *subset, const double *weights);
+
+/* Collective. The vectors then count as multiplied by the gains. `unit` stays as it is. */
+efv_status efv_subset_set_gains(efv_context *context, efv_subset *subset, const efv_gains *gains);
 
 /* The memory of the subset itself, and of efv_subset_moments. */
 static inline size_t efv_subset_memory(const efv_subset *subset) {
@@ -41,13 +46,14 @@ efv_status efv_subset_combine(efv_context *context, const efv_subset *subset,
 efv_status efv_subset_moments(efv_context *context, const efv_subset *subset, double *mean,
                               double *variance);
 
-/* Finds the record of local vector i, reading it into `buffer` if it is on disk. */
+/* Finds the record of local vector i, reading it into `buffer` if it is on disk or has gains. */
 efv_status efv_subset_record(efv_context *context, const efv_subset *subset, size_t i, void *buffer,
                              const efv_record **record);
 
 enum { EFV_SLICE_BLOCKS = 4 };
 
-/* A few consecutive blocks of one vector. The buffers hold them if the vector is on disk. */
+/* A few consecutive blocks of one vector. The buffers hold them if the vector is on disk or has
+ * gains. */
 typedef struct efv_slice {
     const float *scales;
     const int16_t *values;

@@ -19,6 +19,7 @@ static void release(efv_head *head) {
     free(head->biases);
     free(head->held_out.inputs);
     free(head->held_out.scores);
+    json_decref(head->chosen);
     free(head);
 }
 
@@ -72,6 +73,8 @@ static size_t decide(const efv_head *head, const float *scores) {
 static bool describe(const efv_head *head, json_t *header) {
     const classifier *own = (const classifier *)head;
     return json_object_set_new(header, "c", efv_json_number(own->c)) == 0 &&
+           (!head->chosen ||
+            json_object_set_new(header, "chosen", json_deep_copy(head->chosen)) == 0) &&
            json_object_set_new(header, "least_labels",
                                json_integer((json_int_t)own->least_labels)) == 0 &&
            efv_calibration_describe(head->calibration, header);
@@ -114,6 +117,7 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
     memcpy((*head)->weights, weights->data, count * dimension * sizeof(float));
     memcpy((*head)->biases, biases->data, count * sizeof(float));
     ((classifier *)*head)->c = json_number_value(json_object_get(header, "c"));
+    (*head)->chosen = json_incref(json_object_get(header, "chosen"));
     ((classifier *)*head)->least_labels |=
         json_integer_value(json_object_get(header, "least_labels")) == 1;
     return efv_calibration_restore(context, header, &(*head)->calibration);

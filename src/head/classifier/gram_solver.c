@@ -235,7 +235,10 @@ static efv_status open_solver(efv_context *context, const efv_problems *problems
     const bool on_disk = memory < efv_gram_memory(count);
     const size_t set_aside = on_disk ? (memory - efv_gram_least_memory(count)) / 8 : 0;
     s->spare_memory = on_disk ? set_aside : memory - efv_gram_memory(count);
-    EFV_TRY(efv_gram_open(context, problems->subset, memory - set_aside, &s->gram));
+    if (problems->gram)
+        s->gram = *problems->gram;
+    else
+        EFV_TRY(efv_gram_open(context, problems->subset, memory - set_aside, &s->gram));
     EFV_SCRATCH_ZEROED(context, s->coefficients, efv_most_problems(problems) * count);
     EFV_SCRATCH_ZEROED(context, s->scores, efv_most_problems(problems) * count);
     EFV_SCRATCH_ZEROED(context, s->diagonal, s->gram.stride);

@@ -28,6 +28,8 @@ static double grid_c(size_t step, double variance) {
     return exp2(2 * ((double)step - UNIT_STEP)) / variance;
 }
 
+double efv_usual_c(double variance) { return grid_c(USUAL_STEP, fmax(variance, 1e-9)); }
+
 /* Turns the problems into those of a cross-validation, which need less precision. A single group
  * cannot be kept whole, so its vectors are split like any others. */
 static efv_status split(efv_context *context, efv_problems *problems) {

@@ -13,3 +13,6 @@ efv_status efv_search_c(efv_context *context, const efv_solver *solver, void *st
 /* Only fills in the held-out scores, for the C that the problems have. */
 efv_status efv_hold_out(efv_context *context, const efv_solver *solver, void *state,
                         const efv_problems *problems);
+
+/* What the search chooses for vectors of this variance, unless it has evidence for another. */
+double efv_usual_c(double variance);

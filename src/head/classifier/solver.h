@@ -5,12 +5,13 @@
 #include <math.h>
 
 #include "head/weights.h"
-#include "vectors/subset.h"
+#include "vectors/gram.h"
 
 /* Binary problems over a subset. Problem p learns class p % classes without fold p / classes. */
 typedef struct efv_problems {
     const efv_subset *subset;
     const efv_labels *labels; /* of the subset's vectors */
+    const efv_gram *gram;     /* of those vectors, if it is at hand; else NULL */
     size_t count, classes;
     const efv_side_weights *sides; /* of each class; NULL if all are 1 */
     const uint32_t *folds;         /* of each vector; NULL leaves none out */

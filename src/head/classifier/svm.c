@@ -3,6 +3,7 @@
 #include "head/classifier/svm.h"
 
 #include "base/team.h"
+#include "head/classifier/choose.h"
 #include "head/classifier/kernels.h"
 #include "head/classifier/search.h"
 #include "head/folds.h"
@@ -223,14 +224,16 @@ efv_status efv_svm_train(efv_context *context, const efv_head_settings *settings
                              .count = classes,
                              .classes = classes,
                              .c = isnan(scaled_c) ? NAN : fmin(fmax(scaled_c, 1e-12), 1e12),
-                             .least_squares = settings->loss == EFV_LOSS_SQUARED,
                              .max_passes = MAX_PASSES,
                              .seed = data->seed,
                              .weights = head->weights,
                              .biases = head->biases};
     EFV_SCRATCH_ZEROED(context, problems.unconverged, classes);
     EFV_TRY(weigh_sides(context, settings->balance, weight, &problems));
+    EFV_TRY(efv_choose(context, settings, data->parts, memory, &problems, &all, &head->chosen));
     EFV_TRY(train(context, &problems, memory, &head->held_out));
+    for (size_t k = 0; k < classes; k++)
+        efv_gains_multiply(&all.gains, head->weights + k * all.layout->dimension);
     for (size_t i = 0; kept && i < head->held_out.count; i++)
         head->held_out.inputs[i] = kept[head->held_out.inputs[i]];
     *c = problems.c == scaled_c ? settings->c : problems.c / scale;

@@ -9,6 +9,6 @@
 #include "head/head.h"
 
 /* Collective. Fills the weights and biases for which `head` has room, and gives the C used. It
- * also allocates the head's held-out scores, which are those of that C. */
+ * also allocates the head's held-out scores, which are those of that C, and sets `chosen`. */
 efv_status efv_svm_train(efv_context *context, const efv_head_settings *settings,
                          const efv_head_data *data, efv_head *head, double *c);

@@ -110,7 +110,7 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
 
     efv_labels labels;
     EFV_TRY(efv_labels_select(context, &training->labels, corpus->members, corpus->count, &labels));
-    const efv_head_data data = {store, &labels, memory, model->recipe.seed};
+    const efv_head_data data = {store, &labels, memory, model->recipe.seed, &model->parts};
     EFV_TRY(efv_head_learn(context, &model->recipe.head, &data, &model->head));
     efv_scratch_trim(context);
     return efv_model_complete(context, model);

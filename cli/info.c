@@ -41,6 +41,32 @@ static void print_channel(size_t index, const json_t *channel, const json_t *set
                json_is_true(json_object_get(channel, "converged")) ? ", converged" : "");
 }
 
+bool cli_describe_choice(const json_t *description, char *text, size_t size) {
+    const json_t *chosen = json_object_get(description, "chosen");
+    const json_t *factors = json_object_get(chosen, "channels");
+    const json_t *channels = json_object_get(json_object_get(description, "recipe"), "channels");
+    const char *loss = json_string_value(json_object_get(chosen, "loss"));
+    if (!loss)
+        return false;
+    snprintf(text, size, "%s%s", strcmp(loss, "hinge") == 0 ? "the squared hinge" : "least squares",
+             json_is_true(json_object_get(chosen, "turns")) ? ", ignoring quarter-turns"
+             : number_in(chosen, "oriented") < 1            ? ", less weight on orientation"
+                                                            : "");
+    for (size_t i = 0; i < json_array_size(factors); i++) {
+        const double factor = json_number_value(json_array_get(factors, i));
+        const json_t *channel = json_array_get(channels, i);
+        const char *layer = json_string_value(json_object_get(channel, "layer"));
+        const char *descriptor = json_string_value(json_object_get(channel, "descriptor"));
+        if (factor != 1)
+            snprintf(text + strlen(text), size - strlen(text),
+                     ", %g times the weight of channel %zu (%s)", factor, i,
+                     layer && *layer ? "network"
+                     : descriptor    ? descriptor
+                                     : "descriptors");
+    }
+    return true;
+}
+
 static void print_classes(const efv_model *model, const json_t *description) {
     const size_t count = efv_model_class_count(model);
     if (count == 0) {
@@ -53,6 +79,9 @@ static void print_classes(const efv_model *model, const json_t *description) {
         fputs(i + 1 < count ? ", " : "\n", stdout);
     }
     printf("C          %g\n", number_in(description, "c"));
+    char choice[CLI_MESSAGE_SIZE / 2];
+    if (cli_describe_choice(description, choice, sizeof choice))
+        printf("chosen     %s\n", choice);
     if (json_is_true(json_object_get(description, "lookup")))
         puts("lookup     classifies by look-up table");
 }

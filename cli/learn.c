@@ -18,12 +18,23 @@ static void announce_classes(const char *path, const efv_model *model) {
                count > MOST_NAMED ? ", ..." : "");
 }
 
+static void announce_choice(cli_run *run, const efv_model *model) {
+    char *json, choice[CLI_MESSAGE_SIZE / 2];
+    cli_check(run, efv_model_describe(run->context, model, &json));
+    json_t *description = json_loads(json, 0, NULL);
+    if (cli_describe_choice(description, choice, sizeof choice))
+        cli_notice("chose %s", choice);
+    json_decref(description);
+    efv_free(json);
+}
+
 void cli_train(cli_run *run) {
     cli_load_model(run, run->options[CLI_VOCABULARY]);
     cli_open_data(run, run->operands[0]);
     prepare_output(run);
     efv_model *model;
     CLI_TOGETHER(run, efv_train(run->context, run->settings, run->model, run->dataset, &model));
+    announce_choice(run, model);
     announce_classes(run->options[CLI_OUTPUT], model);
     efv_model_free(model);
 }

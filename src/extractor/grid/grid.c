@@ -5,9 +5,33 @@
 
 #include "base/limits.h"
 
-static efv_axis lay_axis(size_t size, size_t patch, size_t step) {
+/* Whether an image is brighter towards the end of an axis, by a few pairs of opposite pixels. */
+static bool leans_to_end(const efv_pixels *pixels, size_t axis) {
+    enum { PAIRS = 8 };
+    const size_t along = pixels->array.shape[axis], across = pixels->array.shape[1 - axis];
+    double sum = 0;
+    for (size_t i = 0; i < (size_t)2 * PAIRS * PAIRS; i++) {
+        const size_t near = i % PAIRS * along / 2 / PAIRS,
+                     line = i / 2 / PAIRS * across / 2 / PAIRS;
+        size_t place[2];
+        double values[2];
+        bool valid = true;
+        place[1 - axis] = i / PAIRS % 2 ? across - 1 - line : line;
+        for (size_t end = 0; end < 2; end++) {
+            place[axis] = end ? along - 1 - near : near;
+            valid &= efv_pixel_is_valid(pixels, place[0], place[1]);
+            efv_read_doubles(
+                efv_sample_at(&pixels->array, place[0], place[1], efv_band_channel(pixels, 0)),
+                pixels->array.type, 0, 1, &values[end]);
+        }
+        sum += valid ? values[1] - values[0] : 0;
+    }
+    return pixels->white_is_zero ? sum < 0 : sum > 0;
+}
+
+static efv_axis lay_axis(size_t size, size_t patch, size_t step, bool lean) {
     const size_t room = size - patch;
-    return (efv_axis){size, .count = room / step + 1, .offset = room % step / 2, step, patch};
+    return (efv_axis){size, room / step + 1, .offset = (room % step + lean) / 2, step, patch};
 }
 
 /* The patches that lie between two coordinates of an image `extent` pixels long. */
@@ -70,6 +94,10 @@ efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
                         "scale or max-pixels",
                         pixels, EFV_MAX_WORKING_PIXELS);
 
+    /* A grid with an odd pixel to spare cannot be centred. If the image decides which way it leans,
+     * it turns with the image, and posed patches are the same in every turn. */
+    const bool leans[2] = {efv_is_posed(sampling) && leans_to_end(&image->pyramid.pixels, 0),
+                           efv_is_posed(sampling) && leans_to_end(&image->pyramid.pixels, 1)};
     for (grids->count = 0; grids->count < sampling->levels; grids->count++) {
         const size_t width = (size_t)round((double)image->width * scale);
         const size_t height = (size_t)round((double)image->height * scale);
@@ -77,8 +105,8 @@ efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
             break;
         efv_grid *grid = &grids->level[grids->count];
         const size_t step = sampling->step * (sampling->thin && !grids->count ? 2 : 1);
-        *grid = (efv_grid){.x = lay_axis(width, sampling->patch, step),
-                           .y = lay_axis(height, sampling->patch, step)};
+        *grid = (efv_grid){.x = lay_axis(width, sampling->patch, step, leans[1]),
+                           .y = lay_axis(height, sampling->patch, step, leans[0])};
         if (image->boxes || image->pyramid.pixels.valid)
             EFV_TRY(restrict_grid(context, image, grid));
         scale *= sampling->level_factor;

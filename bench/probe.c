@@ -135,8 +135,9 @@ EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const u
                                .items = items,
                                .class_names = names};
     efv_head head = {.weights = weights, .biases = biases};
-    const efv_status status = efv_svm_train(context, &(efv_head_settings){.c = c},
-                                            &(efv_head_data){store, &labels, memory, 0}, &head, &c);
+    const efv_status status =
+        efv_svm_train(context, &(efv_head_settings){.c = c},
+                      &(efv_head_data){store, &labels, .memory = memory}, &head, &c);
     free(head.held_out.inputs);
     free(head.held_out.scores);
     return status;

@@ -48,9 +48,9 @@ efv_status try_training(efv_context *context, const dataset *data, double c, siz
         EFV_TRY(efv_store_put(context, store, row,
                               data->vectors + efv_team_item(context, row) * data->dimension));
     efv_head head = {.weights = model->weights, .biases = model->biases};
-    const efv_status status =
-        efv_svm_train(context, &(efv_head_settings){.c = c, .loss = data->loss},
-                      &(efv_head_data){store, &data->labels, memory, SEED}, &head, &model->c);
+    const efv_status status = efv_svm_train(
+        context, &(efv_head_settings){.c = c, .loss = data->loss},
+        &(efv_head_data){store, &data->labels, memory, .seed = SEED}, &head, &model->c);
     EFV_FREED size_t *inputs = head.held_out.inputs;
     EFV_FREED float *scores = head.held_out.scores;
     efv_held_out *copy = &model->held_out;

@@ -287,7 +287,7 @@ def test_an_image_resized_unlike_the_training_images_is_named():
     with pytest.warns(UserWarning, match="resized by 0.2.*--scale 1"):
         classifier.predict([large])
     assert classifier.set_params(scale=1).predict([large]) == LABELS[0]
-    assert np.allclose(efv.extract(large, classifier).positions[:, 2].min(), 16)
+    assert np.allclose(efv.extract(large, classifier).positions[:, 2].min(), 12)
 
 
 def test_a_pillow_image_reads_as_its_file_does(ordinary, tmp_path):

@@ -3,7 +3,6 @@
  * gain more than a standard error by it. */
 #include "head/classifier/choose.h"
 
-#include <stdio.h>
 #include <string.h>
 
 #include "base/random.h"
@@ -157,11 +156,6 @@ static efv_status consider(efv_context *context, chooser *s, choice tried) {
             efv_input_weight(labels, i) * (s->merits[i] - s->best_merits[i] - gain / total);
     for (size_t i = 0; i < slots; i++)
         variance += witnesses[i] * witnesses[i];
-    if (getenv("WHY"))
-        fprintf(stderr, "try or %.2f ch %.2f %.2f %.2f %.2f ls %d gain %.2f se %.2f\n",
-                tried.oriented, tried.channels[0], tried.channels[1], tried.channels[2],
-                tried.channels[3], tried.least_squares, 100 * gain / total,
-                100 * sqrt(variance) / total);
     if (gain > fmax(sqrt(variance), LEAST_GAIN * total)) {
         s->best = tried;
         memcpy(s->best_merits, s->merits, labels->count * sizeof *s->merits);

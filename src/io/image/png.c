@@ -2,6 +2,7 @@
 #include <libdeflate.h>
 #include <png.h>
 #include <string.h>
+#include <zlib.h>
 
 #include "io/image/codec.h"
 
@@ -147,12 +148,34 @@ static bool recognises(const uint8_t *start) { return memcmp(start, "\x89PNG", 4
 
 const efv_codec efv_png = {"PNG", "png apng", recognises, decode};
 
+static void stop_writing(png_structp png, const char *cause) {
+    (void)cause;
+    png_longjmp(png, 1);
+}
+
+/* libpng's own choices take ten times as long, for a file that is a seventh smaller. */
+static bool write_rows(const efv_array *pixels, FILE *file, png_structp png, png_infop info) {
+    if (setjmp(png_jmpbuf(png)))
+        return false;
+    png_init_io(png, file);
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
+    png_set_compression_strategy(png, Z_RLE);
+    png_set_IHDR(png, info, (png_uint_32)pixels->shape[1], (png_uint_32)pixels->shape[0], 8,
+                 PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
+                 PNG_FILTER_TYPE_BASE);
+    png_write_info(png, info);
+    for (size_t y = 0; y < pixels->shape[0]; y++)
+        png_write_row(png, (png_const_bytep)pixels->data + y * pixels->shape[1] * 3);
+    png_write_end(png, NULL);
+    return true;
+}
+
 static bool write_png(const efv_array *pixels, FILE *file) {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (png_uint_32)pixels->shape[1],
-                       .height = (png_uint_32)pixels->shape[0],
-                       .format = PNG_FORMAT_RGB};
-    return png_image_write_to_stdio(&image, file, 0, pixels->data, 0, NULL);
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, stop_writing, NULL);
+    png_infop info = png_create_info_struct(png);
+    const bool written = info && write_rows(pixels, file, png, info);
+    png_destroy_write_struct(&png, &info);
+    return written;
 }
 
 efv_status efv_encode_png(efv_context *context, const efv_array *pixels, void **bytes,

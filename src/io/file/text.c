@@ -10,9 +10,12 @@
 static size_t valid_length(const char *text) {
     const utf8proc_uint8_t *start = (const utf8proc_uint8_t *)text, *at = start;
     utf8proc_int32_t character;
-    for (utf8proc_ssize_t size; *at && (size = utf8proc_iterate(at, -1, &character)) > 0;)
-        at += size;
-    return (size_t)(at - start);
+    for (utf8proc_ssize_t size;; at += size) {
+        while (*at && *at < 0x80)
+            at++;
+        if (!*at || (size = utf8proc_iterate(at, -1, &character)) <= 0)
+            return (size_t)(at - start);
+    }
 }
 
 efv_status efv_check_text(efv_context *context, const char *name, bool strict, char *text,
@@ -89,6 +92,8 @@ bool efv_same_name(const char *a, const char *b) {
     return strcmp(folded_a && folded_b ? folded_a : a, folded_a && folded_b ? folded_b : b) == 0;
 }
 
+enum { LONGEST_BLANK = 3 };
+
 /* The bytes of the blank that starts the text, or 0. */
 static size_t blank_size(const char *text) {
     if (*text == ' ' || (*text >= '\t' && *text <= '\r'))
@@ -102,12 +107,12 @@ static size_t blank_size(const char *text) {
 char *efv_trim(char *text) {
     for (size_t size; (size = blank_size(text));)
         text += size;
-    char *end = text;
-    for (char *at = text; *at;) {
-        const size_t size = blank_size(at);
-        at += size ? size : 1;
-        end = size ? end : at;
-    }
+    char *end = text + strlen(text);
+    for (size_t size = 1; size <= LONGEST_BLANK && size <= (size_t)(end - text); size++)
+        if (blank_size(end - size) == size) {
+            end -= size;
+            size = 0;
+        }
     *end = 0;
     return text;
 }

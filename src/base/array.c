@@ -66,6 +66,9 @@ static float half_to_float(uint16_t half) {
     return result.value;
 }
 
+/* Any byte but zero is true. A comparison would become a branch that random bits defeat. */
+static int truth(uint8_t byte) { return (byte + UINT8_MAX) >> 8; }
+
 /* The compiler vectorises the branch for adjacent elements. */
 #define READ(source, convert)                                                                      \
     if (stride == sizeof(source))                                                                  \
@@ -80,7 +83,7 @@ static float half_to_float(uint16_t half) {
 // clang-format off
 #define READ_ANY_TYPE                                    \
     switch (type) {                                      \
-    case EFV_BOOL: READ(uint8_t, !!);                    \
+    case EFV_BOOL: READ(uint8_t, truth);                 \
     case EFV_UINT8: READ(uint8_t, +);                    \
     case EFV_INT8: READ(int8_t, +);                      \
     case EFV_UINT16: READ(uint16_t, +);                  \

@@ -177,7 +177,8 @@ efv_status efv_pca_set(efv_context *context, efv_pca *pca, size_t dimension, con
     EFV_NEW_RAW(context, pca->axes, pca->outputs * dimension);
     memcpy(pca->mean, mean, dimension * sizeof *mean);
     memcpy(pca->axes, axes, pca->outputs * dimension * sizeof *axes);
-    return efv_projection_new(context, dimension, pca->outputs, mean, axes, &pca->projection);
+    EFV_TRY(efv_projection_new(context, dimension, pca->outputs, mean, axes, &pca->projection));
+    return pca->rounded ? efv_projection_round(context, pca->projection, axes) : EFV_OK;
 }
 
 void efv_pca_clear(efv_pca *pca) {

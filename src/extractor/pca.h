@@ -6,6 +6,7 @@
 /* A row x becomes axes (x - mean). A zeroed record is no PCA. */
 typedef struct efv_pca {
     size_t outputs;
+    bool rounded;               /* as by efv_projection_round */
     double *mean, *axes;        /* D, and outputs x D */
     efv_projection *projection; /* NULL until it is fitted */
 } efv_pca;

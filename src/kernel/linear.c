@@ -1,17 +1,21 @@
 #include "kernel/linear.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/sum.h"
 #include "kernel/lift.h"
 #include "kernel/product.h"
+#include "kernel/rounded.h"
 
 enum { PROJECTED_ROWS = 8 * EFV_TILE_ROWS, SUMMED_ROWS = 128 };
 
 struct efv_projection {
     const efv_lift_kernels *lifts;
     const efv_product_kernels *products;
+    const efv_rounded_kernels *rounding; /* NULL unless efv_projection_round was called */
+    efv_rounded_matrix rounded;
     size_t outputs;
     efv_lifter lifter;
     void *lifter_memory;
@@ -40,11 +44,37 @@ efv_status efv_projection_new(efv_context *context, size_t inputs, size_t output
     return EFV_OK;
 }
 
+efv_status efv_projection_round(efv_context *context, efv_projection *projection,
+                                const double *matrix) {
+    const size_t inputs = projection->lifter.dimension, outputs = projection->outputs;
+    const size_t lanes = projection->lifts->lanes, columns = efv_round_up(outputs, lanes);
+    double longest = DBL_MIN;
+    for (size_t j = 0; j < outputs; j++) {
+        double square = 0;
+        for (size_t d = 0; d < inputs; d++)
+            square += matrix[j * inputs + d] * matrix[j * inputs + d];
+        longest = fmax(longest, sqrt(square));
+    }
+    efv_rounded_matrix *rounded = &projection->rounded;
+    *rounded = (efv_rounded_matrix){outputs, columns, efv_round_up(inputs, 2 * lanes) / 2, NULL,
+                                    (float)(longest / EFV_ROUNDED_LENGTH)};
+    EFV_NEW(context, rounded->pairs, rounded->depth * columns);
+    for (size_t j = 0; j < outputs; j++)
+        for (size_t d = 0; d < inputs; d++) {
+            const long entry = lrint(matrix[j * inputs + d] / longest * EFV_ROUNDED_LENGTH);
+            rounded->pairs[(d / (2 * lanes) * lanes + d % lanes) * columns + j] |=
+                (int32_t)((uint32_t)(uint16_t)entry << d / lanes % 2 * 16);
+        }
+    projection->rounding = EFV_ISA_SELECT(context->isa, efv_rounded);
+    return EFV_OK;
+}
+
 void efv_projection_free(efv_projection *projection) {
     if (!projection)
         return;
     free(projection->lifter_memory);
     free(projection->panels);
+    free(projection->rounded.pairs);
     free(projection);
 }
 
@@ -99,11 +129,28 @@ static efv_status project_chunk(efv_context *worker, size_t first, size_t count,
     return EFV_OK;
 }
 
+static efv_status project_rounded(efv_context *worker, size_t first, size_t count, double *sums,
+                                  const void *argument) {
+    (void)sums;
+    const projecting *job = argument;
+    const efv_projection *p = job->projection;
+    int32_t *work;
+    EFV_SCRATCH(worker, work, PROJECTED_ROWS * (p->rounded.depth + p->rounded.columns + 1));
+    for (size_t row = first, end = first + count; row < end; row += PROJECTED_ROWS) {
+        EFV_TRY(efv_check_cancelled(worker));
+        const efv_rows block = efv_rows_slice(job->rows, row, EFV_MIN(PROJECTED_ROWS, end - row));
+        p->rounding->project(&p->rounded, &p->lifter, &block, work, job->to + row * job->stride,
+                             job->stride);
+    }
+    return EFV_OK;
+}
+
 efv_status efv_project(efv_context *context, const efv_projection *projection, const efv_rows *rows,
                        float *to, size_t stride) {
     const projecting job = {projection, rows, to, stride};
+    const bool rounded = projection->rounding && rows->type == EFV_ROWS_FLOAT;
     return efv_sum_chunks(context, rows->count, rows->dimension * projection->outputs + 1,
-                          project_chunk, &job, NULL, 0);
+                          rounded ? project_rounded : project_chunk, &job, NULL, 0);
 }
 
 typedef struct summing {

@@ -11,6 +11,11 @@ typedef struct efv_projection efv_projection;
 efv_status efv_projection_new(efv_context *context, size_t inputs, size_t outputs,
                               const double *centre, const double *matrix,
                               efv_projection **projection);
+/* Given the same matrix again, makes it multiply rows of floats in 16-bit integers, about the
+ * centre as a float. An output is then off by about 1e-5 of the centred row's length, which must
+ * lie between 1e-15 and 1e15. */
+efv_status efv_projection_round(efv_context *context, efv_projection *projection,
+                                const double *matrix);
 void efv_projection_free(efv_projection *projection);
 EFV_DEFINE_OWNED(efv_projection)
 

@@ -23,6 +23,9 @@ efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_mod
                            .packed_bits = own->packed_bits,
                            .binary = efv_family_of(own)->binary,
                            .pca.outputs = own->pca};
+        /* The entries of a patch's descriptor are of one size, so one unit serves them all. */
+        feed->pca.rounded =
+            feed->extractor == &efv_grid_extractor && own->mixture.fidelity == EFV_FIDELITY_FAST;
         const efv_rows raw = feed->extractor->shape(feed, &(efv_describe_request){0});
         feed->dimension = raw.dimension;
         feed->side = raw.side;

@@ -15,7 +15,7 @@ static problem sized(efv_context *context, size_t size, efv_row_type type) {
                         (recipe){EFV_LIFT_LINEAR, type, s[0], s[1], s[2], 1, offsets[type], size});
 }
 
-static void check_projection(efv_context *context, const problem *p) {
+static void check_projection(efv_context *context, const problem *p, bool rounded) {
     const size_t inputs = p->rows.dimension, outputs = p->logits.components, stride = outputs + 2;
     float *to = test_memory(context, p->rows.count * stride, sizeof *to);
     for (size_t i = 0; i < p->rows.count * stride; i++)
@@ -23,16 +23,31 @@ static void check_projection(efv_context *context, const problem *p) {
     EFV_OWNED(efv_projection) projection = NULL;
     assert_ok(context,
               efv_projection_new(context, inputs, outputs, p->centre, p->eta, &projection));
+    if (rounded)
+        assert_ok(context, efv_projection_round(context, projection, p->eta));
     assert_int_equal(efv_projection_outputs(projection), outputs);
     assert_ok(context, efv_project(context, projection, &p->rows, to, stride));
-    for (size_t row = 0; row < p->rows.count; row++)
+    rounded &= p->rows.type == EFV_ROWS_FLOAT;
+    double longest = 0;
+    for (size_t j = 0; j < outputs; j++) {
+        double length = 0;
+        for (size_t d = 0; d < inputs; d++)
+            length = hypot(length, p->eta[j * inputs + d]);
+        longest = fmax(longest, length);
+    }
+    for (size_t row = 0; row < p->rows.count; row++) {
+        double length = 0;
+        for (size_t d = 0; rounded && d < inputs; d++)
+            length = hypot(length, efv_row_value(&p->rows, row, d) - p->centre[d]);
         for (size_t j = 0; j < stride; j++) {
             double expected = j < outputs ? 0 : 7;
             for (size_t d = 0; j < outputs && d < inputs; d++)
                 expected +=
-                    p->eta[j * inputs + d] * (efv_row_value(&p->rows, row, d) - p->centre[d]);
-            assert_close(to[row * stride + j], expected, 1e-5);
+                    p->eta[j * inputs + d] * (efv_row_value(&p->rows, row, d) -
+                                              (rounded ? (float)p->centre[d] : p->centre[d]));
+            assert_close(to[row * stride + j], expected, 1e-5 + 7e-5 * length * longest);
         }
+    }
 }
 
 static void projections_match_plain_sums(void **state) {
@@ -42,7 +57,10 @@ static void projections_match_plain_sums(void **state) {
         for (efv_row_type type = EFV_ROWS_FLOAT; type <= EFV_ROWS_BITS; type++) {
             EFV_SCOPE(context);
             const problem p = sized(context, size, type);
-            FOR_EACH_ISA(context) { check_projection(context, &p); }
+            FOR_EACH_ISA(context) {
+                check_projection(context, &p, false);
+                check_projection(context, &p, true);
+            }
         }
 }
 

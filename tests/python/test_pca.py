@@ -74,3 +74,14 @@ def test_threads_change_no_bit(count, dimension):
     rows = (noise(count, dimension) / np.arange(1, dimension + 1)).astype(np.float32)
     for alone, together in zip(fit(rows, 4), fit(rows, 4, threads=2), strict=True):
         np.testing.assert_array_equal(alone, together)
+
+
+@pytest.mark.filterwarnings("ignore::efv.Notice")
+@pytest.mark.parametrize(("descriptor", "outputs"), [("sift", 61), ("colour", 29), ("lhs", 5)])
+def test_fast_fidelity_projects_patches_to_four_digits(descriptor, outputs):
+    image = np.random.default_rng(0).integers(0, 256, (60, 70, 3), np.uint8)
+    exact, fast = (
+        efv.extract(image, descriptor=descriptor, pca=outputs, min_pixels=0, fidelity=fidelity)[0]
+        for fidelity in ("exact", "fast")
+    )
+    assert 0 < abs(fast - exact).max() < 1e-4 * np.linalg.norm(exact, axis=1).max()

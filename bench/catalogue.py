@@ -30,7 +30,7 @@ GROUPS = {
     "networks": Group("networks.networks", "Classifiers and whole jobs"),
     "commands": Group("jobs.commands", "Classifiers and whole jobs"),
     "whole-job": Group("jobs.whole_job", "Classifiers and whole jobs", slow=True),
-    "outputs": Group("writing.outputs", "Reading and writing"),
+    "outputs": Group("writing.outputs", "Outputs"),
     "python": Group("wrapping.python", "Python"),
     "threads": Group("scaling.threads", "Scaling"),
     "ranks": Group("scaling.ranks", "Scaling"),

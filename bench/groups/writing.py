@@ -1,14 +1,15 @@
-"""Work whose cost lies in its output: LIBSVM text, and random rows."""
+"""Work whose cost lies in its output: LIBSVM text, random rows and pictures."""
 
 from collections.abc import Iterator
 
 import numpy as np
+from PIL import Image
 from sklearn.datasets import load_svmlight_file
 from sklearn.mixture import GaussianMixture
 
 import efv
 from bench.row import Check, Row, race, within
-from bench.workload import TEXTURES, Workload
+from bench.workload import TEXTURES, Workload, pixels_of
 
 
 def libsvm(load: Workload) -> Row:
@@ -41,7 +42,22 @@ def sample(count: int, dimension: int, components: int) -> Row:
     return Row(work, "scikit-learn", ours, theirs, 2, check)
 
 
+def picture(load: Workload) -> Row:
+    model, image = load.classifier("paper-sift", "-k", 256), load.scratch / "large.jpg"
+    Image.fromarray(pixels_of(load.photographs[0])).resize((2000, 1500)).save(image)
+    png, jpeg = load.scratch / "explained.png", load.scratch / "explained.jpg"
+    ours, theirs = (
+        min(load.run("explain", model, image, "-o", output).cpu_seconds for _ in range(2))
+        for output in (png, jpeg)
+    )
+    difference = np.abs(pixels_of(png).astype(np.int16) - pixels_of(jpeg)).mean()
+    check = within("levels off the JPEG's by", difference, 4)
+    work = "`efv explain` of 2000×1500 pixels to PNG"
+    return Row(work, "the same to JPEG", ours, theirs, 1 / 2, check, target="at most twice")
+
+
 def outputs(load: Workload) -> Iterator[Row]:
     yield libsvm(load)
+    yield picture(load)
     yield sample(load.scaled(100_000, 1000), 64, 256)
     yield sample(load.scaled(1_000_000, 1000), 2, 8)

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "head/classifier/solver.h"
 #include "head/fixture.h"
 #include "head/folds.h"
 #include "head/metrics.h"
@@ -349,7 +350,7 @@ static void held_out_scores_name_the_inputs_that_were_drawn(void **state) {
     assert_close(held_out_error(context, &data, &model), 0, 0.03);
 }
 
-static void threads_and_disk_change_no_bit(void **state) {
+static void threads_change_no_bit(void **state) {
     efv_context *context = *state;
     const dataset sets[] = {make_dataset(context, 140, 2600, 3, 0.1, 0),
                             make_dataset(context, 1100, 20, 3, 0.5, 0)};
@@ -357,7 +358,8 @@ static void threads_and_disk_change_no_bit(void **state) {
         const size_t memories[] = {AMPLE, below_gram(data)};
         for (size_t m = 0; m < EFV_COUNT(memories); m++) {
             context->threads = 1;
-            const trained expected = fit(context, data, NAN, memories[m]);
+            trained expected;
+            assert_ok(context, try_training(context, data, NAN, 30000, memories[m], &expected));
             for (context->threads = 2; context->threads <= 5; context->threads += 3) {
                 trained model;
                 assert_ok(context, try_training(context, data, NAN, 30000, memories[m], &model));
@@ -365,6 +367,47 @@ static void threads_and_disk_change_no_bit(void **state) {
             }
         }
     }
+}
+
+static void count_pass(void *user, const char *stage, size_t done, size_t total) {
+    (void)done, (void)total;
+    *(size_t *)user += strcmp(stage, EFV_TRAINING_STAGE) == 0;
+}
+
+/* Each pass of the streaming solver reports once, and so do its start and its end. */
+static size_t count_passes(efv_context *context, const dataset *data, size_t store_memory,
+                           trained *model) {
+    size_t reports = 0;
+    context->observer = (efv_observer){.progress = count_pass, .user = &reports};
+    assert_ok(context, try_training(context, data, 16, store_memory, 400000, model));
+    context->observer = (efv_observer){0};
+    return reports - 2;
+}
+
+/* The window holds about a tenth of the vectors. */
+static void streaming_from_disk_needs_fewer_passes(void **state) {
+    efv_context *context = *state;
+    const dataset data = make_dataset(context, 1200, 1000, 3, 0.1, 0);
+    const trained exact = fit(context, &data, 16, AMPLE);
+    trained model;
+    const size_t in_memory = count_passes(context, &data, AMPLE, &model);
+    assert_in_range(count_passes(context, &data, 250000, &model), 3, in_memory * 2 / 3);
+    for (size_t k = 0; k < data.labels.class_count; k++)
+        assert_close(objective(&data, &model, k) / objective(&data, &exact, k), 1, 1e-3);
+    assert_true(largest_score_gap(&data, &model, &exact) < 0.03);
+}
+
+static void copies_with_two_labels_cost_few_passes(void **state) {
+    efv_context *context = *state;
+    const dataset data = make_dataset(context, 1200, 1000, 3, 0.1, 0);
+    const size_t stores[] = {AMPLE, 250000};
+    size_t passes[EFV_COUNT(stores)];
+    trained model;
+    for (size_t i = 0; i < EFV_COUNT(stores); i++)
+        passes[i] = count_passes(context, &data, stores[i], &model);
+    memcpy(data.vectors + 601 * data.dimension, data.vectors, 4 * data.dimension * sizeof(float));
+    for (size_t i = 0; i < EFV_COUNT(stores); i++)
+        assert_in_range(count_passes(context, &data, stores[i], &model), 3, passes[i] * 3 / 2);
 }
 
 /* The memories cut the matrix into 2, 3 and 5 groups of vectors, the last of them ragged. */
@@ -473,7 +516,9 @@ int main(void) {
         CONTEXT_TEST(the_search_keeps_groups_whole),
         CONTEXT_TEST(held_out_scores_are_those_of_the_chosen_c),
         CONTEXT_TEST(held_out_scores_name_the_inputs_that_were_drawn),
-        CONTEXT_TEST(threads_and_disk_change_no_bit),
+        CONTEXT_TEST(threads_change_no_bit),
+        CONTEXT_TEST(streaming_from_disk_needs_fewer_passes),
+        CONTEXT_TEST(copies_with_two_labels_cost_few_passes),
         CONTEXT_TEST(a_gram_matrix_on_disk_changes_no_bit),
         CONTEXT_TEST(inputs_of_no_weight_are_left_out_of_a_drawn_search),
         CONTEXT_TEST(batches_of_classes_change_no_bit),

@@ -6,7 +6,8 @@
 typedef struct training {
     const dataset *data;
     double c;
-    size_t memory;  /* of the last rank */
+    size_t memory; /* of the last rank */
+    size_t store_memory;
     size_t reports; /* of progress, by rank 0 */
     trained models[MOST_RANKS];
 } training;
@@ -21,7 +22,7 @@ static efv_status train_rank(efv_context *context, void *user) {
     const size_t rank = context->team.rank;
     if (rank == 0)
         context->observer = (efv_observer){.progress = count_report, .user = &t->reports};
-    return try_training(context, t->data, t->c, AMPLE,
+    return try_training(context, t->data, t->c, t->store_memory ? t->store_memory : AMPLE,
                         rank + 1 == context->team.size ? t->memory : AMPLE, &t->models[rank]);
 }
 
@@ -75,6 +76,18 @@ static void a_team_needs_few_more_passes(void **state) {
     assert_in_range(runs[1].reports, 5, runs[0].reports * 4 / 3);
 }
 
+static void teams_stream_from_disk(void **state) {
+    const dataset data = make_dataset(*state, 900, 1000, 4, 0.1, 0);
+    const trained exact = fit(*state, &data, 16, AMPLE);
+    training t = {&data, 16, .memory = 250000, .store_memory = 100000};
+    fake_team team = {2, train_rank, .user = &t};
+    run_team(&team);
+    assert_ok(team.ranks[0].context, team.ranks[0].status);
+    assert_same_model(&data, &t.models[1], &t.models[0]);
+    assert_close(largest_score_gap(&data, &t.models[0], &exact), 0, 0.03);
+    disband(&team);
+}
+
 static void teams_sum_newton_steps(void **state) {
     const dataset data = make_dataset(*state, 400, 20, 3, 0.5, 0);
     check_teams(*state, &data, 1000, below_gram(&data), 0.01);
@@ -104,9 +117,10 @@ static void one_failure_ends_every_rank(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        CONTEXT_TEST(teams_share_a_gram_matrix), CONTEXT_TEST(teams_share_a_gram_matrix_on_disk),
-        CONTEXT_TEST(teams_pass_models_around),  CONTEXT_TEST(a_team_needs_few_more_passes),
-        CONTEXT_TEST(teams_sum_newton_steps),    CONTEXT_TEST(teams_search_on_a_subset),
-        CONTEXT_TEST(a_rank_may_have_no_vector), CONTEXT_TEST(one_failure_ends_every_rank)};
+        CONTEXT_TEST(teams_share_a_gram_matrix),  CONTEXT_TEST(teams_share_a_gram_matrix_on_disk),
+        CONTEXT_TEST(teams_pass_models_around),   CONTEXT_TEST(a_team_needs_few_more_passes),
+        CONTEXT_TEST(teams_stream_from_disk),     CONTEXT_TEST(teams_sum_newton_steps),
+        CONTEXT_TEST(teams_search_on_a_subset),   CONTEXT_TEST(a_rank_may_have_no_vector),
+        CONTEXT_TEST(one_failure_ends_every_rank)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,13 +5,17 @@
  * clipped so that a_i keeps the sign of y_i. Vectors are read in chunks, for a batch of problems at
  * once, and those far outside the margin are shrunk (passed over for a while). Beyond LIBLINEAR:
  *
- * - All vectors share a large part along their mean, which would keep every step short. So in a
- * pass the weights take only a fraction of each step in that direction, and `shift` holds back the
- * rest. It decays between passes. This is a proximal-point iteration, with the same optimum.
+ * - All vectors share a large part along their mean, which would keep every step short. So in
+ *   a pass the weights take only a fraction of each step in that direction, and `shift` holds back
+ *   the rest. It decays between passes. This is a proximal-point iteration, with the same optimum.
  * - Each pass starts a little beyond where the last ended, by Nesterov's momentum. A coefficient
  *   that this gives the wrong sign is put right when its turn comes.
+ * - Copies of a vector undo each other's steps, and would alone need many passes. A vector whose
+ *   violation stands out is therefore called stubborn, and is revisited many times in each pass.
+ * - Vectors that come from disk are revisited while they stay in a window of memory, so that fewer
+ *   passes read them.
  * - In a team, the vectors stay and the models move round a ring, so the descent stays sequential.
- * A pass takes many laps, because momentum is unstable if the same vectors always come last.
+ *   A pass takes many laps, because momentum is unstable if the same vectors always come last.
  *
  * The Newton solver takes a few such passes, and hands what has not converged to newton.c. */
 #include <string.h>
@@ -19,28 +23,28 @@
 #include "base/parallel.h"
 #include "base/random.h"
 #include "base/team.h"
+#include "head/classifier/convergence.h"
 #include "head/classifier/newton.h"
 #include "vectors/kernels.h"
+#include "vectors/window.h"
 
 enum {
     CHUNK_BYTES = 8 << 20, /* stays in the last cache while each problem reads it */
-    LOADED_BYTES = 256 << 10,
+    MEAN_VECTORS = 1024,
+    MOST_WINDOWS = 32, /* a smaller part of the vectors than this is not worth revisiting */
     ENTRIES_PER_NEWTON_PASS = 16, /* Newton's method costs about a pass for every so many entries */
-    SHRUNK = 2,                   /* multiplies the target of a vector while it is shrunk */
-    HALF_MOMENTUM_STREAK = 8,
-    LONGEST_STREAK = 72,
     LAPS = 16,
+    STUBBORN_ROUNDS = 2,
     PROGRESS_STEPS = 100
 };
 
-/* How far a problem has come. It travels between ranks with the weights. */
+/* These multiply the target of a vector. */
+enum { SHRUNK = 2, STUBBORN = 3 };
+
+/* What travels between ranks with a problem's weights. */
 typedef struct progress {
-    double shift;              /* along the common direction, on top of the weights */
-    double worst, last_worst;  /* violations, in this pass and the last */
-    double checked_worst;      /* and in the last pass without shrinking */
-    double gain, last_gain;    /* of the dual objective, in this pass and the last */
-    double streak, last_shift; /* for momentum */
-    bool shrinking, unconverged;
+    efv_convergence convergence;
+    double shift, last_shift; /* along the common direction, on top of the weights */
 } progress;
 
 typedef struct solver {
@@ -58,15 +62,17 @@ typedef struct solver {
     double variance, common_square;
 
     size_t *shuffled, *order, chunk_capacity;
-    const efv_record **records; /* of the chunk in hand */
-    char *buffer;
-    size_t newton_memory; /* zero if Newton's method is not to be used */
+    efv_window window;
+    size_t revisit_interval;         /* in turns of a pass */
+    bool revisits_window, from_disk; /* the second if any rank reads vectors in every pass */
+    size_t newton_memory;            /* zero if Newton's method is not to be used */
 } solver;
 
 /* The vectors order[start] up to order[end], for `count` problems of the batch from `first`. */
 typedef struct chunk {
     solver *solver;
     size_t first, count, start, end;
+    enum { IN_TURN, INSIDE_ONLY, STUBBORN_ONLY } visit; /* revisits pass over the others */
 } chunk;
 
 static float *model_of(const solver *s, size_t p) { return s->models + p * s->stride; }
@@ -80,13 +86,11 @@ static size_t problem_bytes(const efv_subset *subset) {
     return 2 * (model_stride(subset) + count) * sizeof(float) + count + sizeof(progress);
 }
 
-static size_t slot_bytes(const efv_subset *subset) { return subset->layout->size + sizeof(void *); }
-
 /* One problem, a chunk of one vector, the common direction, and each vector's projection and turn.
  */
 static size_t stream_memory(const efv_problems *problems) {
     const efv_subset *subset = problems->subset;
-    return problem_bytes(subset) + slot_bytes(subset) +
+    return problem_bytes(subset) + efv_window_memory(subset, 1) +
            model_stride(subset) * (sizeof(float) + sizeof(double)) +
            subset->max_local_count * (sizeof(float) + 2 * sizeof(size_t));
 }
@@ -98,47 +102,44 @@ static size_t newton_memory(const efv_problems *problems) {
 
 /* Reading ---------------------------------------------------------------------------------- */
 
-static size_t rows_per_load(const efv_record_layout *layout) {
-    return efv_divide_up(LOADED_BYTES, layout->size);
+static bool visits(const chunk *c, size_t p, size_t vector) {
+    const solver *s = c->solver;
+    const efv_convergence *state = &s->states[p].convergence;
+    const size_t place = p * s->subset->local_count + vector;
+    const int kind = abs(s->targets[place]);
+    if (!state->unconverged || !kind)
+        return false;
+    if (c->visit == IN_TURN)
+        return kind != SHRUNK || !state->shrinking;
+    return c->visit == STUBBORN_ONLY ? kind == STUBBORN : s->coefficients[place] != 0;
 }
 
 static bool wanted(const chunk *c, size_t vector) {
-    const solver *s = c->solver;
-    for (size_t p = c->first; p < c->first + c->count; p++) {
-        const int target = abs(s->targets[p * s->subset->local_count + vector]);
-        if (s->states[p].unconverged && (target == 1 || (target && !s->states[p].shrinking)))
+    for (size_t p = c->first; p < c->first + c->count; p++)
+        if (visits(c, p, vector))
             return true;
-    }
     return false;
 }
 
-static efv_status load_rows(efv_context *context, size_t index, void *argument) {
-    const chunk *c = argument;
-    const solver *s = c->solver;
+static float score(const efv_context *context, const solver *s, size_t vector, const float *model) {
     const efv_subset *subset = s->subset;
-    const size_t rows = rows_per_load(subset->layout);
-    for (size_t i = index * rows; i < EFV_MIN((index + 1) * rows, c->end - c->start); i++)
-        EFV_TRY(efv_subset_record(context, subset, s->order[c->start + i],
-                                  s->buffer + i * subset->layout->size, &s->records[i]));
-    return EFV_OK;
+    return efv_vector_kernels_for(context->isa)
+               ->dot_record(subset->layout, s->window.records[vector], 1 / subset->unit, model) +
+           model[subset->layout->padded];
 }
 
 /* Runs `task` for each problem on each chunk of the first `count` vectors in `order`. */
 static efv_status sweep(efv_context *context, chunk *c, size_t count, efv_task *task) {
-    const size_t rows = rows_per_load(c->solver->subset->layout);
+    solver *s = c->solver;
     for (c->start = 0; c->start < count; c->start = c->end) {
-        c->end = EFV_MIN(c->start + c->solver->chunk_capacity, count);
-        EFV_TRY(efv_parallel_for(context, efv_divide_up(c->end - c->start, rows), load_rows, c));
+        c->end = EFV_MIN(c->start + s->chunk_capacity, count);
+        EFV_TRY(efv_window_load(context, &s->window, s->order + c->start, c->end - c->start));
+        for (const size_t *i = s->order + c->start; i < s->order + c->end; i++)
+            if (isnan(s->projections[*i]))
+                s->projections[*i] = score(context, s, *i, s->common);
         EFV_TRY(efv_parallel_for(context, c->count, task, c));
     }
     return EFV_OK;
-}
-
-static float score(const efv_context *context, const efv_subset *subset, const efv_record *record,
-                   const float *model) {
-    return efv_vector_kernels_for(context->isa)
-               ->dot_record(subset->layout, record, 1 / subset->unit, model) +
-           model[subset->layout->padded];
 }
 
 /* Runs `task` on all local vectors in order, for the first `count` problems of the batch. */
@@ -154,38 +155,57 @@ static efv_status score_held_out(efv_context *context, size_t p, void *argument)
     for (size_t i = c->start; i < c->end; i++) {
         float *held_out = efv_held_out_score(s->problems, s->first + p, s->subset->local[i]);
         if (held_out)
-            *held_out = score(context, s->subset, s->records[i - c->start], model_of(s, p));
+            *held_out = score(context, s, i, model_of(s, p));
     }
     return EFV_OK;
 }
 
-static efv_status project(efv_context *context, size_t unused, void *argument) {
-    (void)unused;
-    const chunk *c = argument;
-    const solver *s = c->solver;
-    for (size_t i = c->start; i < c->end; i++)
-        s->projections[i] = score(context, s->subset, s->records[i - c->start], s->common);
-    return EFV_OK;
-}
-
+/* A sample gives the direction well enough. Vectors are projected on it when they are first read.
+ */
 static efv_status find_common_direction(efv_context *context, solver *s) {
+    EFV_SCOPE(context);
+    const size_t count = EFV_MIN(s->subset->count, (size_t)MEAN_VECTORS);
+    size_t *drawn;
+    efv_subset sample;
+    EFV_SCRATCH(context, drawn, count);
+    for (size_t i = 0; i < count; i++)
+        drawn[i] = efv_stratified(0, i, count, s->subset->count);
+    EFV_TRY(efv_subset_select(context, s->subset, drawn, count, &sample));
     EFV_FREED double *mean = NULL;
     EFV_NEW(context, mean, s->stride);
-    EFV_TRY(efv_subset_moments(context, s->subset, mean, &s->variance));
+    EFV_TRY(efv_subset_moments(context, &sample, mean, &s->variance));
     mean[s->subset->layout->padded] = 1;
     for (size_t j = 0; j < s->stride; j++)
         s->common_square += mean[j] * mean[j];
     for (size_t j = 0; j < s->stride; j++)
         s->common[j] = (float)(mean[j] / sqrt(s->common_square));
-    return sweep_all(context, s, 1, project);
+    for (size_t i = 0; i < s->subset->local_count; i++)
+        s->projections[i] = NAN;
+    return EFV_OK;
+}
+
+/* Revisits come whenever half of the window has been replaced, or else once in a lap. */
+static efv_status open_window(efv_context *context, solver *s, size_t capacity) {
+    const efv_window *window = &s->window;
+    const size_t count = s->subset->local_count;
+    EFV_TRY(efv_window_open(context, s->subset, capacity, s->chunk_capacity, &s->window));
+    size_t in_memory = window->capacity == window->on_disk;
+    s->revisits_window = !in_memory && window->capacity * MOST_WINDOWS >= count;
+    s->revisit_interval = s->revisits_window
+                              ? efv_divide_up(count * window->capacity, 2 * window->on_disk)
+                              : efv_divide_up(count, LAPS);
+    EFV_TRY(efv_team_least(context, &in_memory));
+    s->from_disk = !in_memory;
+    return EFV_OK;
 }
 
 static efv_status open_stream(efv_context *context, const efv_problems *problems, size_t memory,
                               void **state) {
     const efv_subset *subset = problems->subset;
     const size_t count = subset->local_count, spare = efv_spare(memory, stream_memory(problems));
-    const size_t slots = EFV_MIN(spare / 4, (size_t)CHUNK_BYTES) / slot_bytes(subset);
-    const size_t fitting = 1 + (spare - slots * slot_bytes(subset)) / problem_bytes(subset);
+    const size_t slot_bytes = efv_window_slot_bytes(subset);
+    const size_t slots = EFV_MIN(spare / 4, (size_t)CHUNK_BYTES) / slot_bytes;
+    const size_t fitting = 1 + (spare - slots * slot_bytes) / problem_bytes(subset);
     solver *s;
     EFV_SCRATCH(context, s, 1);
     *state = s;
@@ -203,8 +223,8 @@ static efv_status open_stream(efv_context *context, const efv_problems *problems
     EFV_SCRATCH(context, s->projections, count);
     EFV_SCRATCH(context, s->shuffled, count);
     EFV_SCRATCH(context, s->order, count);
-    EFV_SCRATCH(context, s->records, s->chunk_capacity);
-    EFV_SCRATCH(context, s->buffer, s->chunk_capacity * subset->layout->size);
+    EFV_TRY(open_window(context, s,
+                        1 + (spare - (s->capacity - 1) * problem_bytes(subset)) / slot_bytes));
     return find_common_direction(context, s);
 }
 
@@ -221,7 +241,7 @@ static efv_status open_newton(efv_context *context, const efv_problems *problems
 
 /* The fraction that leaves the common direction a small part of each coordinate's curvature. */
 static double common_fraction(const solver *s) {
-    return fmin(1, (s->variance / 4 + 0.5 / s->problems->c) / s->common_square);
+    return fmin(1, (s->variance / 16 + 0.5 / s->problems->c) / s->common_square);
 }
 
 static efv_status descend(efv_context *context, size_t index, void *argument) {
@@ -233,20 +253,21 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
     float *model = model_of(s, p), *coefficients = s->coefficients + p * subset->local_count;
     int8_t *targets = s->targets + p * subset->local_count;
     progress state = s->states[p];
-    for (size_t turn = c->start; state.unconverged && turn < c->end; turn++) {
+    efv_convergence *convergence = &state.convergence;
+    for (size_t turn = c->start; turn < c->end; turn++) {
         const size_t i = s->order[turn];
-        if (!targets[i] || (state.shrinking && abs(targets[i]) == SHRUNK))
+        if (!visits(c, p, i))
             continue;
-        const efv_record *record = s->records[turn - c->start];
         const int target = targets[i] > 0 ? 1 : -1;
         const double ridge = efv_problem_ridge(s->problems, s->first + p, subset->local[i], target);
         const double before = coefficients[i], projection = s->projections[i];
-        const double residual = target - score(context, subset, record, model) -
-                                state.shift * projection - ridge * before;
+        const double residual =
+            target - score(context, s, i, model) - state.shift * projection - ridge * before;
         const bool bounded = !s->problems->least_squares;
         const bool at_bound = bounded && before == 0 && residual * target <= 0;
-        targets[i] =
-            (int8_t)(at_bound && fabs(residual) > state.last_worst ? SHRUNK * target : target);
+        const bool stubborn = abs(targets[i]) == STUBBORN;
+        const bool far_outside = at_bound && fabs(residual) > convergence->shrinking_slack;
+        targets[i] = (int8_t)(target * (far_outside ? SHRUNK : stubborn ? STUBBORN : 1));
         if (at_bound)
             continue;
         /* The factor covers the rounding of the stored entries, which can lengthen a vector. */
@@ -255,13 +276,15 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
         const double unclipped = before + residual / curvature;
         const float after = !bounded || unclipped * target > 0 ? (float)unclipped : 0;
         const double step = after - before, violation = fabs(step) * curvature;
-        state.worst = fmax(state.worst, violation);
+        if (c->visit == IN_TURN &&
+            efv_convergence_count(convergence, violation, 0.5 / ridge, after * target, stubborn))
+            targets[i] = (int8_t)(target * STUBBORN);
         if (after != 0 && violation < s->problems->tolerance / 4)
             continue;
         coefficients[i] = after;
-        state.gain += fabs(step) * violation / 2;
+        convergence->pass.gain += fabs(step) * violation / 2;
         efv_vector_kernels_for(context->isa)
-            ->add_record(subset->layout, record, step / subset->unit, model);
+            ->add_record(subset->layout, s->window.records[i], step / subset->unit, model);
         model[subset->layout->padded] += (float)step;
         state.shift -= held_back * projection * step;
     }
@@ -269,24 +292,11 @@ static efv_status descend(efv_context *context, size_t index, void *argument) {
     return EFV_OK;
 }
 
-static void shuffle(size_t *order, size_t count, uint64_t key) {
-    efv_random random = {key, 0};
-    for (size_t i = 0; i < count; i++) {
-        const size_t other = efv_random_below(&random, i + 1);
-        order[i] = other < i ? order[other] : i;
-        order[other] = i;
-    }
-}
-
-/* Lists in `order` the vectors of one lap of the pass that the chunk's problems need. */
-static size_t list_wanted(const chunk *c, size_t lap, size_t laps) {
-    const solver *s = c->solver;
-    const size_t count = s->subset->local_count;
-    size_t listed = 0;
-    for (size_t turn = lap * count / laps; turn < (lap + 1) * count / laps; turn++)
-        if (wanted(c, s->shuffled[turn]))
-            s->order[listed++] = s->shuffled[turn];
-    return listed;
+/* Adds an item to a shuffled list of `count` items, which stays shuffled. */
+static void add_at_random(size_t *list, size_t count, size_t item, efv_random *random) {
+    const size_t place = efv_random_below(random, count + 1);
+    list[count] = place < count ? list[place] : item;
+    list[place] = item;
 }
 
 /* Every rank ends with the items that each has just worked on. */
@@ -297,36 +307,80 @@ static efv_status exchange(efv_context *context, const chunk *c, void *items, si
     return efv_team_gather(context, items, c->solver->count * size);
 }
 
+/* Descends again on the vectors in the window, and on some of those that are always in memory. */
+static efv_status revisit_window(efv_context *context, chunk c, efv_random *random) {
+    const solver *s = c.solver;
+    const efv_window *window = &s->window;
+    const size_t count = s->subset->local_count;
+    size_t listed = 0;
+    for (size_t i = 0; i < count; i++)
+        if (window->records[i] &&
+            (efv_store_is_on_disk(s->subset->store, s->subset->rows[i]) ||
+             efv_random_below(random, count - window->on_disk) < window->capacity / 2))
+            add_at_random(s->order, listed++, i, random);
+    c.visit = INSIDE_ONLY;
+    return sweep(context, &c, listed, descend);
+}
+
+/* Descends again on the stubborn vectors that are in memory, and has the window keep them. */
+static efv_status revisit_stubborn(efv_context *context, chunk c) {
+    solver *s = c.solver;
+    size_t listed = 0;
+    c.visit = STUBBORN_ONLY;
+    for (size_t i = 0; i < s->subset->local_count; i++)
+        if (s->window.records[i] && wanted(&c, i)) {
+            efv_window_keep(&s->window, i);
+            s->order[listed++] = i;
+        }
+    for (size_t round = 0; round < STUBBORN_ROUNDS; round++)
+        EFV_TRY(sweep(context, &c, listed, descend));
+    return EFV_OK;
+}
+
+/* Descends on the vectors whose turn in the pass is from `start` up to `end`. */
+static efv_status run_turns(efv_context *context, chunk *c, size_t start, size_t end,
+                            efv_random *random) {
+    const solver *s = c->solver;
+    for (size_t turn = start; turn < end;) {
+        const size_t due = efv_round_up(turn + 1, s->revisit_interval);
+        size_t listed = 0;
+        for (; turn < EFV_MIN(due, end); turn++)
+            if (wanted(c, s->shuffled[turn]))
+                s->order[listed++] = s->shuffled[turn];
+        EFV_TRY(sweep(context, c, listed, descend));
+        if (turn == due)
+            EFV_TRY(revisit_stubborn(context, *c));
+        if (turn == due && s->revisits_window)
+            EFV_TRY(revisit_window(context, *c, random));
+    }
+    return EFV_OK;
+}
+
 static efv_status run_pass(efv_context *context, solver *s, size_t pass) {
-    const size_t ranks = context->team.size;
-    const size_t laps = ranks == 1 ? 1 : LAPS;
-    shuffle(s->shuffled, s->subset->local_count, efv_hash(s->problems->seed, pass));
-    for (size_t round = 0; round < laps * ranks; round++) {
+    const size_t ranks = context->team.size, count = s->subset->local_count;
+    efv_random random = {efv_hash(s->problems->seed, pass), 0};
+    for (size_t i = 0; i < count; i++)
+        add_at_random(s->shuffled, i, i, &random);
+    for (size_t round = 0; round < LAPS * ranks; round++) {
+        const size_t lap = round / ranks;
         chunk c = {.solver = s};
         c.count = efv_team_ring(context, s->count, round, &c.first);
-        EFV_TRY(sweep(context, &c, list_wanted(&c, round / ranks, laps), descend));
+        EFV_TRY(run_turns(context, &c, lap * count / LAPS, (lap + 1) * count / LAPS, &random));
         EFV_TRY(exchange(context, &c, s->models, s->stride * sizeof *s->models));
         EFV_TRY(exchange(context, &c, s->states, sizeof *s->states));
     }
     return EFV_OK;
 }
 
-/* Ends a pass. Shrunk vectors are looked at again whenever the others have made tenfold progress.
- * Returns the share of the way, in orders of magnitude, that the problem has come. */
+/* Ends a pass. Returns the share of the way that the problem has come. */
 static double review(const solver *s, progress *state) {
-    if (!state->unconverged)
+    if (!state->convergence.unconverged)
         return 1;
-    const double tolerance = s->problems->tolerance, decay = common_fraction(s) * state->shift;
-    const double worst = fmax(state->worst, 4 * fabs(decay));
-    if (!state->shrinking) {
-        state->unconverged = worst > tolerance;
-        state->checked_worst = worst;
-    }
+    const double decay = common_fraction(s) * state->shift;
     state->shift -= decay;
-    state->shrinking = worst > fmax(tolerance, state->checked_worst / 10);
-    state->last_worst = worst;
-    state->worst = 0;
-    return fmax(0, log(fmax(state->checked_worst, tolerance)) / log(tolerance));
+    /* Where passes are cheap, the common direction is held well within the tolerance. */
+    return efv_convergence_review(&state->convergence, s->problems->tolerance,
+                                  (s->from_disk ? 1 : 4) * fabs(decay), s->from_disk);
 }
 
 static void extrapolate(float *values, float *last, size_t count, float momentum) {
@@ -337,19 +391,14 @@ static void extrapolate(float *values, float *last, size_t count, float momentum
     }
 }
 
-/* Momentum builds while the passes find less and less to gain, and falls when they find more. */
 static efv_status add_momentum(efv_context *context, size_t p, void *argument) {
     (void)context;
     const solver *s = argument;
     const size_t count = s->subset->local_count;
     progress *state = &s->states[p];
-    if (!state->unconverged)
+    if (!state->convergence.unconverged)
         return EFV_OK;
-    state->streak = state->gain > state->last_gain ? state->streak / 2
-                                                   : fmin(state->streak + 1, LONGEST_STREAK);
-    state->last_gain = state->gain;
-    state->gain = 0;
-    const float momentum = (float)(state->streak / (state->streak + HALF_MOMENTUM_STREAK));
+    const float momentum = efv_convergence_momentum(&state->convergence);
     extrapolate(model_of(s, p), s->last_models + p * s->stride, s->stride, momentum);
     extrapolate(s->coefficients + p * count, s->last_coefficients + p * count, count, momentum);
     const double shift = state->shift;
@@ -364,7 +413,7 @@ static efv_status start_problem(efv_context *context, size_t p, void *argument) 
     const efv_subset *subset = s->subset;
     memset(model_of(s, p), 0, s->stride * sizeof *s->models);
     memset(s->last_models + p * s->stride, 0, s->stride * sizeof *s->models);
-    s->states[p] = (progress){.last_worst = INFINITY, .unconverged = true};
+    s->states[p] = (progress){.convergence = efv_convergence_start()};
     for (size_t i = 0; i < subset->local_count; i++) {
         s->coefficients[p * subset->local_count + i] =
             s->last_coefficients[p * subset->local_count + i] = 0;
@@ -388,10 +437,10 @@ static efv_status finish_problem(efv_context *context, size_t index, void *argum
     const solver *s = c->solver;
     const size_t p = c->first + index,
                  sharers = c->count > 1 && context->parent ? context->parent->threads : 1;
-    if (!s->states[p].unconverged)
+    if (!s->states[p].convergence.unconverged)
         return EFV_OK;
     return efv_newton_solve(context, s->problems, s->first + p, s->newton_memory / sharers,
-                            model_of(s, p), &s->states[p].unconverged);
+                            model_of(s, p), &s->states[p].convergence.unconverged);
 }
 
 static efv_status report_finished(efv_context *context, size_t index, void *argument) {
@@ -423,7 +472,7 @@ static efv_status solve_batch(efv_context *context, solver *s) {
         unconverged = 0;
         for (size_t p = 0; p < s->count; p++) {
             solved += review(s, &s->states[p]);
-            unconverged += s->states[p].unconverged;
+            unconverged += s->states[p].convergence.unconverged;
         }
         report(context, s, solved);
     }
@@ -451,7 +500,7 @@ static efv_status solve(efv_context *context, void *state, const efv_problems *p
             for (size_t j = 0; j < layout->dimension; j++)
                 weights[j] = (float)(model_of(s, p)[j] / s->subset->unit);
             problems->biases[s->first + p] = model_of(s, p)[layout->padded];
-            problems->unconverged[s->first + p] = s->states[p].unconverged;
+            problems->unconverged[s->first + p] = s->states[p].convergence.unconverged;
         }
     }
     return EFV_OK;

@@ -18,10 +18,6 @@ EFV_DEFINE_OWNED(efv_store)
 /* Threads may put different rows at once. */
 efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, const float *vector);
 
-static inline bool efv_store_is_on_disk(const efv_store *store, size_t row) {
-    return row * store->layout.size >= store->records.resident;
-}
-
 /* Points `bytes` at part of a row's record, reading it into `buffer` if the row is on disk. */
 static inline efv_status efv_store_read(efv_context *context, const efv_store *store, size_t row,
                                         size_t offset, size_t size, void *buffer,

@@ -11,11 +11,11 @@ efv_status efv_window_open(efv_context *context, const efv_subset *subset, size_
     EFV_SCRATCH_ZEROED(context, window->needed, subset->local_count);
     EFV_SCRATCH_ZEROED(context, window->kept, subset->local_count);
     for (size_t i = 0; i < subset->local_count; i++)
-        if (efv_store_is_on_disk(subset->store, subset->rows[i]))
-            window->on_disk++;
+        if (efv_subset_must_read(subset, i))
+            window->to_read++;
         else
             EFV_TRY(efv_subset_record(context, subset, i, NULL, &window->records[i]));
-    window->capacity = EFV_MIN(capacity, window->on_disk);
+    window->capacity = EFV_MIN(capacity, window->to_read);
     EFV_SCRATCH(context, window->slots, window->capacity * subset->layout->size);
     EFV_SCRATCH(context, window->owners, window->capacity);
     for (size_t slot = 0; slot < window->capacity; slot++)
@@ -25,7 +25,7 @@ efv_status efv_window_open(efv_context *context, const efv_subset *subset, size_
 
 void efv_window_keep(efv_window *window, size_t vector) {
     if (window->kept[vector] || !window->room_to_keep ||
-        !efv_store_is_on_disk(window->subset->store, window->subset->rows[vector]))
+        !efv_subset_must_read(window->subset, vector))
         return;
     window->kept[vector] = true;
     window->room_to_keep--;

@@ -1,12 +1,12 @@
-/* A window on a subset: memory for the vectors that were last read from disk. */
+/* A window on a subset: memory for the vectors that were last read, as from disk. */
 #pragma once
 
 #include "vectors/subset.h"
 
 typedef struct efv_window {
     const efv_subset *subset;
-    const efv_record **records; /* of each local vector; NULL while it is only on disk */
-    size_t on_disk;             /* how many local vectors the store keeps there */
+    const efv_record **records; /* of each local vector; NULL unless it is at hand */
+    size_t to_read;             /* how many local vectors need a slot */
     size_t capacity, next;      /* of a ring of slots */
     size_t *owners;             /* the vector in each slot, or SIZE_MAX */
     bool *needed, *kept;        /* for each local vector: by the load in hand, and for good */
@@ -23,8 +23,7 @@ static inline size_t efv_window_memory(const efv_subset *subset, size_t capacity
            capacity * efv_window_slot_bytes(subset);
 }
 
-/* In scratch memory of the caller's scope. It takes no more slots than there are vectors on disk.
- */
+/* In scratch memory of the caller's scope. It takes no more slots than it can use. */
 efv_status efv_window_open(efv_context *context, const efv_subset *subset, size_t capacity,
                            size_t largest_load, efv_window *window);
 

@@ -189,10 +189,10 @@ static efv_status open_window(efv_context *context, solver *s, size_t capacity) 
     const efv_window *window = &s->window;
     const size_t count = s->subset->local_count;
     EFV_TRY(efv_window_open(context, s->subset, capacity, s->chunk_capacity, &s->window));
-    size_t in_memory = window->capacity == window->on_disk;
+    size_t in_memory = window->capacity == window->to_read;
     s->revisits_window = !in_memory && window->capacity * MOST_WINDOWS >= count;
     s->revisit_interval = s->revisits_window
-                              ? efv_divide_up(count * window->capacity, 2 * window->on_disk)
+                              ? efv_divide_up(count * window->capacity, 2 * window->to_read)
                               : efv_divide_up(count, LAPS);
     EFV_TRY(efv_team_least(context, &in_memory));
     s->from_disk = !in_memory;
@@ -315,8 +315,8 @@ static efv_status revisit_window(efv_context *context, chunk c, efv_random *rand
     size_t listed = 0;
     for (size_t i = 0; i < count; i++)
         if (window->records[i] &&
-            (efv_store_is_on_disk(s->subset->store, s->subset->rows[i]) ||
-             efv_random_below(random, count - window->on_disk) < window->capacity / 2))
+            (efv_subset_must_read(s->subset, i) ||
+             efv_random_below(random, count - window->to_read) < window->capacity / 2))
             add_at_random(s->order, listed++, i, random);
     c.visit = INSIDE_ONLY;
     return sweep(context, &c, listed, descend);

@@ -1,0 +1,256 @@
+/* Let d_j be the distance from a vector to its j-th neighbour. Where vectors lie at random in m
+ * dimensions, the spacings
+ *
+ *     e_j = j log(d_{j+1} / d_j)
+ *
+ * are independent and exponential with mean 1 / m, whatever their density. So:
+ *
+ * 1. The spacings of a vector's far neighbours give its 1 / m, as in Hill's estimator.
+ * 2. A gap after neighbour j has the p-value j (j + 1) exp(-m e_j). The first factor pays for trying
+ *    every j. Each vector's best gap is clear if it passes the test of Benjamini and Hochberg.
+ * 3. Two vectors that lie inside each other's clear gaps are a sure pair.
+ * 4. A pair's closeness is its distance over the two vectors' distances to their last neighbours.
+ *    The sure pairs show how close duplicates are in this set, and all that are as close are linked
+ *    too. That catches the odd dark or blurred picture, which has no clear gap of its own.
+ * 5. Links join groups, closest first, unless a group would grow too large. */
+#include "vectors/duplicates.h"
+
+#include <math.h>
+
+#include "base/number.h"
+#include "vectors/neighbours.h"
+
+#define FALSE_DISCOVERY_RATE 0.05
+
+enum {
+    /* Rounding blurs a squared distance by far less than this for each entry of a sketch. Adding it
+     * keeps that from making gaps. */
+    BLUR = 16,
+    /* A duplicate that is missed inflates a figure, while a false one costs a little training data.
+     * So the limit of closeness would rather take in this many other pairs than lose a sure one. */
+    SURE_PAIR_WEIGHT = 2,
+    LEVELS = 4096,
+    LEVELS_PER_UNIT = 512 /* of the logarithm of closeness */
+};
+
+typedef struct surroundings {
+    size_t near, far; /* a group lies among its `near` first neighbours; `far` are looked at */
+    double spacing;   /* 1 / m */
+    double log_reach; /* of the distance to the last of them */
+    double log_p;
+    int32_t inside; /* the squared distance at which its clear gap starts, or -1 */
+} surroundings;
+
+typedef struct pair {
+    uint32_t level, a, b;
+} pair;
+
+typedef struct finder {
+    size_t count;
+    double blur, least_spacing;
+    efv_neighbours neighbours;
+    surroundings *around;
+    pair *links;
+    size_t link_count, link_capacity;
+} finder;
+
+static void release(finder *f) {
+    efv_neighbours_close(&f->neighbours);
+    free(f->links);
+}
+
+static double log_distance(const finder *f, efv_neighbour neighbour) {
+    return 0.5 * logf((float)(neighbour.squared_distance + f->blur));
+}
+
+/* The spacing e_j. Neighbour j is list[j - 1]. */
+static double spacing_at(const finder *f, const efv_neighbour *list, size_t j) {
+    const double ratio =
+        (list[j].squared_distance + f->blur) / (list[j - 1].squared_distance + f->blur);
+    return (double)j * 0.5 * logf((float)ratio);
+}
+
+/* A vector's own estimate is noisy, so it counts only where it is above the mean of all. */
+static efv_status measure_spacings(efv_context *context, finder *f, const uint32_t *kind_sizes) {
+    double sum = 0, measured = 0;
+    for (size_t i = 0; i < f->count; i++) {
+        efv_neighbour buffer[EFV_NEIGHBOURS];
+        const efv_neighbour *list;
+        const size_t kind = EFV_MIN(kind_sizes ? kind_sizes[i] : f->count, f->count);
+        surroundings *s = &f->around[i];
+        *s = (surroundings){.inside = -1};
+        if (kind < 4)
+            continue;
+        EFV_TRY(efv_neighbours_read(context, &f->neighbours, i, buffer, &list));
+        s->near = EFV_MIN(kind / 2, (size_t)EFV_MOST_DUPLICATES) - 1;
+        s->far = EFV_MIN(kind - 1, f->neighbours.each);
+        s->log_reach = log_distance(f, list[s->far - 1]);
+        for (size_t j = s->near + 1; j < s->far; j++)
+            s->spacing += spacing_at(f, list, j) / (double)(s->far - s->near - 1);
+        sum += s->spacing;
+        measured++;
+    }
+    for (size_t i = 0; i < f->count && measured > 0; i++)
+        f->around[i].spacing = fmax(f->around[i].spacing, fmax(sum / measured, f->least_spacing));
+    return EFV_OK;
+}
+
+static efv_status find_best_gaps(efv_context *context, finder *f) {
+    double penalties[EFV_MOST_DUPLICATES];
+    for (size_t j = 1; j < EFV_MOST_DUPLICATES; j++)
+        penalties[j] = log((double)(j * (j + 1)));
+    for (size_t i = 0; i < f->count; i++) {
+        efv_neighbour buffer[EFV_NEIGHBOURS];
+        const efv_neighbour *list;
+        surroundings *s = &f->around[i];
+        EFV_TRY(efv_check_cancelled(context));
+        EFV_TRY(efv_neighbours_read(context, &f->neighbours, i, buffer, &list));
+        for (size_t j = 1; j <= s->near; j++) {
+            const double log_p = penalties[j] - spacing_at(f, list, j) / s->spacing;
+            if (log_p < s->log_p) {
+                s->log_p = log_p;
+                s->inside = list[j - 1].squared_distance;
+            }
+        }
+    }
+    return EFV_OK;
+}
+
+static efv_status keep_clear_gaps(efv_context *context, finder *f) {
+    EFV_SCOPE(context);
+    double *sorted, largest = -INFINITY;
+    EFV_SCRATCH(context, sorted, f->count);
+    for (size_t i = 0; i < f->count; i++)
+        sorted[i] = f->around[i].log_p;
+    qsort(sorted, f->count, sizeof *sorted, efv_compare_doubles);
+    for (size_t i = 0; i < f->count; i++)
+        if (exp(sorted[i]) <= FALSE_DISCOVERY_RATE * (double)(i + 1) / (double)f->count)
+            largest = sorted[i];
+    for (size_t i = 0; i < f->count; i++)
+        if (f->around[i].log_p > largest)
+            f->around[i].inside = -1;
+    return EFV_OK;
+}
+
+/* Lists the pairs of one vector that could be links, and marks those that are sure. */
+static efv_status list_pairs(efv_context *context, const finder *f, uint32_t a, pair *pairs,
+                             bool *sure, size_t *count) {
+    efv_neighbour buffer[EFV_NEIGHBOURS];
+    const efv_neighbour *list;
+    EFV_TRY(efv_check_cancelled(context));
+    EFV_TRY(efv_neighbours_read(context, &f->neighbours, a, buffer, &list));
+    const surroundings *own = &f->around[a];
+    *count = 0;
+    for (const efv_neighbour *n = list; n < list + own->near; n++) {
+        const surroundings *other = &f->around[n->index];
+        const double closeness = log_distance(f, *n) - (own->log_reach + other->log_reach) / 2;
+        const double level = LEVELS - 1 + LEVELS_PER_UNIT * closeness;
+        if (other->near == 0)
+            continue;
+        sure[*count] = n->squared_distance <= EFV_MIN(own->inside, other->inside);
+        pairs[(*count)++] = (pair){(uint32_t)EFV_MIN(EFV_MAX(level, 0), LEVELS - 1), a, n->index};
+    }
+    return EFV_OK;
+}
+
+/* Pairs whose level is below `limit` are close enough. It is 0 if no pair is sure. */
+static efv_status choose_limit(efv_context *context, const finder *f, size_t *limit, bool *any) {
+    EFV_SCOPE(context);
+    int64_t *gains, gain = 0, best = 0;
+    EFV_SCRATCH_ZEROED(context, gains, LEVELS);
+    for (uint32_t a = 0; a < f->count; a++) {
+        pair pairs[EFV_MOST_DUPLICATES];
+        bool sure[EFV_MOST_DUPLICATES];
+        size_t count;
+        EFV_TRY(list_pairs(context, f, a, pairs, sure, &count));
+        for (size_t i = 0; i < count; i++) {
+            gains[pairs[i].level] += sure[i] ? SURE_PAIR_WEIGHT : -1;
+            *any |= sure[i];
+        }
+    }
+    for (size_t level = 0; level < LEVELS; level++) {
+        gain += gains[level];
+        *limit = gain > best ? level + 1 : *limit;
+        best = EFV_MAX(best, gain);
+    }
+    return EFV_OK;
+}
+
+static efv_status list_links(efv_context *context, finder *f) {
+    size_t limit = 0;
+    bool any = false;
+    EFV_TRY(choose_limit(context, f, &limit, &any));
+    for (uint32_t a = 0; any && a < f->count; a++) {
+        pair pairs[EFV_MOST_DUPLICATES];
+        bool sure[EFV_MOST_DUPLICATES];
+        size_t count;
+        EFV_TRY(list_pairs(context, f, a, pairs, sure, &count));
+        EFV_RESERVE(context, f->links, f->link_capacity, f->link_count + EFV_MOST_DUPLICATES);
+        for (size_t i = 0; i < count; i++)
+            if (sure[i] || pairs[i].level < limit)
+                f->links[f->link_count++] = pairs[i];
+    }
+    return EFV_OK;
+}
+
+static int by_level(const void *left, const void *right) {
+    const pair *x = left, *y = right;
+    if (x->level != y->level)
+        return x->level < y->level ? -1 : 1;
+    return x->a != y->a ? (x->a > y->a) - (x->a < y->a) : (x->b > y->b) - (x->b < y->b);
+}
+
+static uint32_t first_of(const uint32_t *firsts, uint32_t vector) {
+    while (firsts[vector] != vector)
+        vector = firsts[vector];
+    return vector;
+}
+
+/* A group may be no larger than any of its vectors allows. */
+static efv_status join_groups(efv_context *context, finder *f, uint32_t *firsts) {
+    struct group {
+        size_t size, limit;
+    } *groups;
+    EFV_SCRATCH(context, groups, f->count);
+    for (size_t i = 0; i < f->count; i++)
+        groups[i] = (struct group){1, f->around[i].near + 1};
+    qsort(f->links, f->link_count, sizeof *f->links, by_level);
+    for (const pair *l = f->links; l < f->links + f->link_count; l++) {
+        const uint32_t a = first_of(firsts, l->a), b = first_of(firsts, l->b);
+        const struct group joined = {groups[a].size + groups[b].size,
+                                     EFV_MIN(groups[a].limit, groups[b].limit)};
+        if (a != b && joined.size <= joined.limit) {
+            firsts[EFV_MAX(a, b)] = EFV_MIN(a, b);
+            groups[EFV_MIN(a, b)] = joined;
+        }
+    }
+    for (uint32_t i = 0; i < f->count; i++)
+        firsts[i] = first_of(firsts, i);
+    return EFV_OK;
+}
+
+static efv_status list_neighbours(efv_context *context, const efv_store *store, size_t memory,
+                                  finder *f) {
+    EFV_CLEANUP(efv_sketches_close) efv_sketches sketches = {0};
+    EFV_TRY(efv_sketch_vectors(context, store, f->count, memory / 2, &sketches));
+    f->blur = (double)(BLUR * sketches.length);
+    f->least_spacing = 1 / (double)EFV_MIN(store->layout.dimension, sketches.length);
+    return efv_find_neighbours(context, &sketches, memory / 4, &f->neighbours);
+}
+
+efv_status efv_find_duplicates(efv_context *context, const efv_store *store, size_t count,
+                               const uint32_t *kind_sizes, size_t memory, uint32_t *firsts) {
+    for (uint32_t i = 0; i < count; i++)
+        firsts[i] = i;
+    if (count < 4)
+        return EFV_OK;
+    EFV_SCOPE(context);
+    EFV_CLEANUP(release) finder f = {.count = count};
+    EFV_TRY(list_neighbours(context, store, memory, &f));
+    EFV_SCRATCH(context, f.around, count);
+    EFV_TRY(measure_spacings(context, &f, kind_sizes));
+    EFV_TRY(find_best_gaps(context, &f));
+    EFV_TRY(keep_clear_gaps(context, &f));
+    EFV_TRY(list_links(context, &f));
+    return f.link_count ? join_groups(context, &f, firsts) : EFV_OK;
+}

@@ -1,0 +1,179 @@
+/* A count sketch (Charikar, Chen and Farach-Colton) of x less the mean:
+ *
+ *     s[place(j)] += sign(j) (x_j - mean_j).
+ *
+ * With L places, it keeps a cosine to within about 1 / sqrt L. Each block of x goes to a run of
+ * places that starts at random. A vector of at most L entries keeps its own places.
+ *
+ * A few directions, such as brightness or class, hold much of the variance and say little about
+ * which specimen is shown. So the leading principal axes are shrunk to the variance of the next. */
+#include "vectors/sketch.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/map.h"
+#include "base/random.h"
+#include "base/team.h"
+#include "vectors/axes.h"
+#include "vectors/kernels.h"
+#include "vectors/subset.h"
+
+enum { MOST_AXES = 16, SUM_LENGTH = EFV_LONGEST_SKETCH + EFV_BLOCK };
+
+/* Where a few axes hold all that matters, shrinking them further would leave only noise. */
+#define LEAST_SHRINKAGE 0.25f
+
+typedef struct sketching {
+    const efv_store *store;
+    const efv_sketches *sketches;
+    double unit;
+    float signs[EFV_BLOCK];
+    float start[SUM_LENGTH]; /* the sums of minus the mean */
+    size_t axis_count;
+    float *axes, shrinkages[MOST_AXES];
+} sketching;
+
+static size_t row_size(const efv_sketches *sketches) { return sketches->length * sizeof(int16_t); }
+
+/* A run may pass the end of the sketch. What lies there is folded back last. */
+static size_t first_place(const sketching *job, size_t block) {
+    return job->store->layout.padded <= EFV_LONGEST_SKETCH
+               ? block * EFV_BLOCK
+               : efv_hash(1, block) % EFV_LONGEST_SKETCH;
+}
+
+static float block_sign(size_t block) { return efv_hash(2, block) % 2 ? 1 : -1; }
+
+static efv_status start_from_mean(efv_context *context, sketching *job, const size_t *listed,
+                                  size_t drawn) {
+    EFV_SCOPE(context);
+    const size_t count = job->sketches->count;
+    efv_subset all, sample;
+    double *mean;
+    EFV_SCRATCH(context, mean, job->store->layout.padded);
+    EFV_TRY(efv_subset_all(context, job->store, count, &all));
+    EFV_TRY(efv_subset_select(context, &all, listed, drawn, &sample));
+    EFV_TRY(efv_subset_moments(context, &sample, mean, &(double){0}));
+    job->unit = sample.unit;
+    for (size_t j = 0; j < job->store->layout.padded; j++)
+        job->start[first_place(job, j / EFV_BLOCK) + j % EFV_BLOCK] -=
+            block_sign(j / EFV_BLOCK) * job->signs[j % EFV_BLOCK] * (float)mean[j];
+    return EFV_OK;
+}
+
+static void add_block(float *restrict sums, float factor, const float *restrict signs,
+                      const int16_t *restrict values, size_t count) {
+    for (size_t done = 0; done < count; done += EFV_BLOCK_STEP)
+        for (size_t j = 0; j < EFV_BLOCK_STEP; j++)
+            sums[done + j] += factor * signs[done + j] * (float)values[done + j];
+}
+
+static void set_norm(float *values, size_t length, double norm) {
+    double square = 0;
+    for (size_t j = 0; j < length; j++)
+        square += (double)values[j] * values[j];
+    const double scale = square > 0 ? norm / sqrt(square) : 0;
+    for (size_t j = 0; j < length; j++)
+        values[j] = (float)(values[j] * scale);
+}
+
+/* The count sketch of a vector that this rank holds, at unit length. */
+static efv_status fold(efv_context *context, const sketching *job, size_t item, float *sketch) {
+    EFV_SCOPE(context);
+    const efv_record_layout *layout = &job->store->layout;
+    const void *bytes;
+    EFV_TRY(efv_store_read(context, job->store, efv_team_place(context, item), 0, layout->size,
+                           NULL, &bytes));
+    const efv_record *record = bytes;
+    float sums[SUM_LENGTH];
+    memcpy(sums, job->start, sizeof sums);
+    for (size_t b = 0; b < layout->blocks; b++)
+        add_block(sums + first_place(job, b),
+                  block_sign(b) * (float)(record->scales[b] / job->unit), job->signs,
+                  efv_block_values(layout, record, b), efv_block_length(layout, b));
+    efv_add_multiple(sums, 1, sums + EFV_LONGEST_SKETCH, EFV_BLOCK);
+    set_norm(sums, job->sketches->length, 1);
+    memcpy(sketch, sums, job->sketches->length * sizeof *sketch);
+    return EFV_OK;
+}
+
+static efv_status find_axes(efv_context *context, sketching *job, const size_t *listed,
+                            size_t drawn) {
+    const size_t length = job->sketches->length;
+    job->axis_count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(drawn, job->store->layout.dimension) / 4);
+    EFV_SCRATCH(context, job->axes, (job->axis_count + 1) * length);
+    EFV_SCOPE(context);
+    float *sample, squares[MOST_AXES + 1];
+    EFV_SCRATCH_ZEROED(context, sample, drawn * length);
+    for (size_t i = 0; i < drawn; i++)
+        if (efv_team_holds(context, listed[i]))
+            EFV_TRY(fold(context, job, listed[i], sample + i * length));
+    EFV_TRY(efv_team_gather(context, sample, drawn * length * sizeof *sample));
+    for (size_t a = 0; a <= job->axis_count; a++)
+        squares[a] = efv_take_axis(context->isa, sample, drawn, length, job->axes + a * length);
+    for (size_t a = 0; a < job->axis_count; a++)
+        job->shrinkages[a] =
+            fmaxf(fminf(sqrtf(squares[job->axis_count] / squares[a]), 1), LEAST_SHRINKAGE);
+    return EFV_OK;
+}
+
+static efv_status sketch_one(efv_context *worker, size_t item, void *result, void *argument) {
+    const sketching *job = argument;
+    const size_t length = job->sketches->length;
+    float sketch[EFV_LONGEST_SKETCH];
+    EFV_TRY(fold(worker, job, item, sketch));
+    for (size_t a = 0; a < job->axis_count; a++) {
+        const float *axis = job->axes + a * length;
+        const float place = efv_vector_kernels_for(worker->isa)->dot(sketch, axis, length);
+        efv_add_multiple(sketch, (job->shrinkages[a] - 1) * place, axis, length);
+    }
+    set_norm(sketch, length, EFV_SKETCH_NORM);
+    for (size_t j = 0; j < length; j++)
+        ((int16_t *)result)[j] = (int16_t)(sketch[j] + copysignf(0.5f, sketch[j]));
+    return EFV_OK;
+}
+
+static efv_status keep_sketch(efv_context *context, size_t item, const void *sketch,
+                              void *argument) {
+    const efv_sketches *sketches = ((const sketching *)argument)->sketches;
+    return efv_spill_write(context, &sketches->rows, item * row_size(sketches), row_size(sketches),
+                           sketch);
+}
+
+efv_status efv_sketch_vectors(efv_context *context, const efv_store *store, size_t count,
+                              size_t memory, efv_sketches *sketches) {
+    EFV_SCOPE(context);
+    *sketches =
+        (efv_sketches){count, .length = EFV_MIN(store->layout.padded, (size_t)EFV_LONGEST_SKETCH)};
+    const size_t size = row_size(sketches);
+    EFV_TRY(efv_spill_open(context, "the temporary file of sketches", count * size,
+                           EFV_MIN(count, memory / size) * size, &sketches->rows));
+    sketching job = {store, .sketches = sketches};
+    for (size_t j = 0; j < EFV_BLOCK; j++)
+        job.signs[j] = efv_hash(3, j) % 2 ? 1 : -1;
+    size_t listed[EFV_AXIS_SAMPLE];
+    const size_t drawn = EFV_MIN(count, (size_t)EFV_AXIS_SAMPLE);
+    for (size_t i = 0; i < drawn; i++)
+        listed[i] = efv_stratified(0, i, drawn, count);
+    EFV_TRY(start_from_mean(context, &job, listed, drawn));
+    EFV_TRY(find_axes(context, &job, listed, drawn));
+    return efv_map_run(context, &(efv_map){.count = count,
+                                           .worker_bytes = store->layout.size,
+                                           .result_size = size,
+                                           .produce = sketch_one,
+                                           .consume = keep_sketch,
+                                           .job = &job});
+}
+
+void efv_sketches_close(efv_sketches *sketches) { efv_spill_close(&sketches->rows); }
+
+efv_status efv_sketch_read(efv_context *context, const efv_sketches *sketches, size_t index,
+                           int16_t *sketch) {
+    const size_t size = row_size(sketches);
+    const void *bytes;
+    EFV_TRY(efv_spill_read(context, &sketches->rows, index * size, size, sketch, &bytes));
+    if (bytes != sketch)
+        memcpy(sketch, bytes, size);
+    return EFV_OK;
+}

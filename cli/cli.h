@@ -34,6 +34,7 @@ typedef enum cli_option {
     CLI_CLASS,
     CLI_JSON,
     CLI_REPORT,
+    CLI_PREDICTIONS,
     CLI_MPI,
     CLI_QUIET,
     CLI_HELP,
@@ -174,8 +175,29 @@ typedef struct cli_percentage {
 /* A fraction as "87.5%", or "-" for NaN. */
 cli_percentage cli_percent(double fraction);
 
+/* Whether a table has room for this threshold. */
+bool cli_is_round_threshold(double threshold);
+/* A sentence on what raises an alarm. Names pass through `put`. */
+void cli_put_alarm_rule(FILE *file, const efv_probability_figures *figures,
+                        void (*put)(FILE *, const char *));
+/* The settings of part of a recipe that differ from their defaults, as "name value, ...". */
+void cli_put_settings(FILE *file, const json_t *settings, void (*put)(FILE *, const char *));
+
 /* report.c ------------------------------------------------------------------------------------- */
-void cli_write_report(cli_run *run, const efv_evaluation *results);
+void cli_put_report(FILE *page, const cli_run *run, const efv_evaluation *results);
+
+/* report_charts.c and report_pictures.c: sections of that page, which may be left empty ----------
+ */
+void cli_put_precision_curves(FILE *page, const efv_evaluation *results);
+void cli_put_probability_charts(FILE *page, const efv_evaluation *results);
+void cli_put_mistakes(FILE *page, const cli_run *run, const efv_evaluation *results);
+void cli_put_duplicates(FILE *page, const cli_run *run, const efv_evaluation *results);
+
+/* info.c --------------------------------------------------------------------------------------- */
+/* The value of a setting in part of a recipe; NULL if it is absent or the default. */
+const json_t *cli_changed_setting(const json_t *settings, const efv_option *setting);
+/* Writes that value, passing text through `put`. */
+void cli_put_setting(FILE *file, const json_t *value, void (*put)(FILE *, const char *));
 
 /* console.c ------------------------------------------------------------------------------------ */
 enum { CLI_MESSAGE_SIZE = 2048 };
@@ -204,6 +226,8 @@ int cli_text_width(const char *text);
 void cli_put_padded(FILE *file, const char *text, int width);
 
 void cli_put_html(FILE *file, const char *text);
+/* The user's `text` between two pieces of our markup. */
+void cli_put_between(FILE *file, const char *before, const char *text, const char *after);
 
 /* A field that a spreadsheet would take for a formula gets `guard` in front. */
 void cli_put_csv(FILE *file, const char *text, const char *guard);

@@ -15,18 +15,26 @@ static bool is_default(const efv_option *setting, const json_t *value) {
     return cli_number(setting->default_value) == json_number_value(value);
 }
 
-/* Those that differ from their defaults. */
+const json_t *cli_changed_setting(const json_t *settings, const efv_option *setting) {
+    const json_t *value = json_object_get(settings, setting->name);
+    return value && !is_default(setting, value) ? value : NULL;
+}
+
+void cli_put_setting(FILE *file, const json_t *value, void (*put)(FILE *, const char *)) {
+    if (json_is_string(value))
+        put(file, json_string_value(value));
+    else
+        json_dumpf(value, file, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+}
+
 static void print_settings(const json_t *settings) {
     const efv_option *setting;
     for (size_t i = 0; (setting = efv_setting(i)); i++) {
-        const json_t *value = json_object_get(settings, setting->name);
-        if (!value || is_default(setting, value))
+        const json_t *value = cli_changed_setting(settings, setting);
+        if (!value)
             continue;
         printf("  %-16s", setting->name);
-        if (json_is_string(value))
-            cli_put_text(stdout, json_string_value(value));
-        else
-            json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+        cli_put_setting(stdout, value, cli_put_text);
         putchar('\n');
     }
 }

@@ -28,6 +28,116 @@ cli_percentage cli_percent(double fraction) {
     return percentage;
 }
 
+bool cli_is_round_threshold(double threshold) {
+    const long percent = lround(100 * threshold);
+    return percent == 2 || percent == 98 || percent % 20 == 10;
+}
+
+void cli_put_alarm_rule(FILE *file, const efv_probability_figures *figures,
+                        void (*put)(FILE *, const char *)) {
+    fputs(figures->usual_class ? "An alarm is raised when the probability of not being \""
+                               : "Each class raises an alarm when its probability",
+          file);
+    if (figures->usual_class) {
+        put(file, figures->usual_class);
+        fputc('"', file);
+    }
+    fputs(" reaches the threshold.", file);
+}
+
+void cli_put_settings(FILE *file, const json_t *settings, void (*put)(FILE *, const char *)) {
+    const char *separator = "";
+    const efv_option *setting;
+    for (size_t i = 0; (setting = efv_setting(i)); i++) {
+        const json_t *value = cli_changed_setting(settings, setting);
+        if (!value)
+            continue;
+        fprintf(file, "%s%s%s", separator, json_is_false(value) ? "no-" : "", setting->name);
+        if (!json_is_boolean(value)) {
+            fputc(' ', file);
+            cli_put_setting(file, value, put);
+        }
+        separator = ", ";
+    }
+    if (!*separator)
+        fputs("the default settings", file);
+}
+
+static void print_interval(efv_confidence interval) {
+    printf("%s to %s", cli_percent(interval.low).text, cli_percent(interval.high).text);
+}
+
+static void print_headline(const efv_evaluation *results) {
+    const bool balanced = !results->multilabel;
+    printf("%s %s on %zu inputs", cli_metric_title(results), cli_percent(results->metric).text,
+           results->count);
+    if (results->fold_count)
+        printf(", mean of %zu folds", results->fold_count);
+    if (balanced)
+        printf(" (balanced over classes: %s)", cli_percent(results->balanced_accuracy).text);
+
+    printf("\nbaseline %s by ", cli_percent(results->baseline).text);
+    fputs(balanced ? "always answering " : "chance", stdout);
+    if (balanced) {
+        cli_put_text(stdout, results->majority_class);
+        printf(" (balanced: %s)", cli_percent(results->balanced_baseline).text);
+    }
+    if (isnan(results->interval.low)) {
+        puts("\nno interval, as there are too few groups");
+        return;
+    }
+    fputs("\n95% interval ", stdout);
+    print_interval(results->interval);
+    if (results->group_count < results->count)
+        printf(" over %zu groups", results->group_count);
+    if (balanced) {
+        fputs(" (balanced: ", stdout);
+        print_interval(results->balanced_interval);
+        putchar(')');
+    }
+    putchar('\n');
+}
+
+static void print_remarks(const efv_evaluation *results) {
+    if (results->duplicate_count)
+        printf("near-duplicates: %zu inputs in %zu group%s, which no fold splits\n",
+               results->duplicate_count, results->duplicate_group_count,
+               results->duplicate_group_count == 1 ? "" : "s");
+    else if (results->sought_duplicates)
+        puts("near-duplicates: none found");
+    if (results->rejected_count)
+        printf("rejected as unfamiliar, and counted as wrong: %zu (%s)\n", results->rejected_count,
+               cli_percent((double)results->rejected_count / (double)results->count).text);
+    if (results->probabilities)
+        printf("calibration error %.3f\n", results->probabilities->calibration_error);
+}
+
+static void print_recipe(const efv_evaluation *results) {
+    json_t *recipe = cli_need(json_loads(results->recipe, 0, NULL));
+    const json_t *channels = json_object_get(recipe, "channels");
+    fputs("\nrecipe: ", stdout);
+    cli_put_settings(stdout, recipe, cli_put_text);
+    for (size_t i = 0; i < json_array_size(channels); i++) {
+        printf("\nchannel %zu: ", i);
+        cli_put_settings(stdout, json_array_get(channels, i), cli_put_text);
+    }
+    putchar('\n');
+    json_decref(recipe);
+}
+
+static void print_thresholds(const efv_probability_figures *figures) {
+    putchar('\n');
+    cli_put_alarm_rule(stdout, figures, cli_put_text);
+    printf("\nthreshold  misses (of %zu)  false alarms (of %zu)\n", figures->positives,
+           figures->negatives);
+    const int misses = snprintf(NULL, 0, "misses (of %zu)", figures->positives);
+    const int alarms = snprintf(NULL, 0, "false alarms (of %zu)", figures->negatives);
+    for (const efv_threshold_figures *t = figures->thresholds;
+         t < figures->thresholds + EFV_THRESHOLDS; t++)
+        if (cli_is_round_threshold(t->threshold))
+            printf("%9.2f  %*zu  %*zu\n", t->threshold, misses, t->misses, alarms, t->false_alarms);
+}
+
 static void print_folds(const efv_evaluation *results) {
     int width = cli_text_width("class");
     for (size_t i = 0; i < results->fold_count; i++)
@@ -82,15 +192,12 @@ static void print_confusion(const efv_evaluation *results, int width) {
 }
 
 void cli_print_results(const efv_evaluation *results) {
-    const size_t folds = results->fold_count;
-    printf("%s %s on %zu inputs", cli_metric_title(results), cli_percent(results->metric).text,
-           results->count);
-    if (folds)
-        printf(", mean of %zu folds", folds);
-    if (!results->multilabel)
-        printf(" (balanced over classes: %s)", cli_percent(results->balanced_accuracy).text);
-    putchar('\n');
-    if (folds)
+    print_headline(results);
+    print_remarks(results);
+    print_recipe(results);
+    if (results->probabilities)
+        print_thresholds(results->probabilities);
+    if (results->fold_count)
         print_folds(results);
     int width = cli_text_width("class");
     for (size_t i = 0; i < results->class_count; i++)

@@ -60,6 +60,12 @@ void cli_put_html(FILE *file, const char *text) {
                 (const char *const[]){"&amp;", "&lt;", "&gt;", "&quot;", "&#39;"});
 }
 
+void cli_put_between(FILE *file, const char *before, const char *text, const char *after) {
+    fputs(before, file);
+    cli_put_html(file, text);
+    fputs(after, file);
+}
+
 double cli_number(const char *text) {
     char *end;
     const double number = strtod(text, &end);

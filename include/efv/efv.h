@@ -281,7 +281,7 @@ typedef struct efv_dataset efv_dataset;
 
 typedef struct efv_dataset_options {
     const char *split;  /* of a VOC root or manifest: "trainval", "test", ... */
-    const char *groups; /* NULL, "subfolder" or "column" */
+    const char *groups; /* NULL, "subfolder", "column", or "none" for efv_dataset_ungroup */
     bool boxes;         /* take a VOC root's bounding boxes as masks */
     /* The names of a manifest's columns, or NULL to detect them. `label_column` may list several
      * columns of 0 and 1, with commas between them. */
@@ -340,6 +340,11 @@ EFV_API efv_status efv_dataset_set_weights(efv_context *context, efv_dataset *da
  * @param weight   finite and not negative */
 EFV_API efv_status efv_dataset_set_class_weight(efv_context *context, efv_dataset *dataset,
                                                 const char *label, double weight);
+
+/* Makes validation treat every input as independent. Otherwise it keeps the given groups whole or,
+ * if there are none, the near-duplicates that it finds.
+ * @param dataset  whose groups, if it has any, are then ignored */
+EFV_API void efv_dataset_ungroup(efv_dataset *dataset);
 
 /* Adds inputs without labels. A file of many sets gives an input for each.
  * @param dataset  to add to
@@ -653,8 +658,60 @@ typedef struct efv_mistake {
     const char *path;
     const char *truth; /* its labels, joined by ", " */
     const char *predicted;
-    float score; /* of the predicted class */
+    float score, probability; /* of the predicted class */
 } efv_mistake;
+
+/* What an input was taken for while it was held out. */
+typedef struct efv_held_out_answer {
+    size_t index;                  /* in the data set */
+    const char *path;              /* as in efv_mistake */
+    const char *truth, *predicted; /* classes, joined by "|"; empty if there are none */
+    float score, probability;      /* of the class that scored best */
+    /* Of its label or, in multi-label data, the least of any class's being present or absent as
+     * labelled. Wrong labels have low ones. */
+    float truth_probability;
+    bool correct, rejected;
+    size_t fold;       /* an index into `folds` */
+    const char *group; /* as given, or the number of its near-duplicates' group; else empty */
+} efv_held_out_answer;
+
+enum { EFV_SHOWN_DUPLICATES = 6 };
+
+/* Inputs that were found to be near-duplicates of each other. */
+typedef struct efv_duplicate_group {
+    size_t count;
+    const efv_held_out_answer *shown[EFV_SHOWN_DUPLICATES]; /* the first few; the rest are NULL */
+} efv_duplicate_group;
+
+/* A 95% interval, for which each group counts as one draw. */
+typedef struct efv_confidence {
+    double low, high;
+} efv_confidence;
+
+enum { EFV_RELIABILITY_BINS = 10, EFV_THRESHOLDS = 23 };
+
+/* The answers whose probabilities lie in one tenth of the range. */
+typedef struct efv_reliability_bin {
+    size_t count;
+    double probability, accuracy; /* their mean probability, and the share that came true */
+} efv_reliability_bin;
+
+typedef struct efv_threshold_figures {
+    double threshold; /* the least probability that raises an alarm */
+    size_t misses, false_alarms;
+} efv_threshold_figures;
+
+/* How well probabilities served. Rejected inputs have no part in it. */
+typedef struct efv_probability_figures {
+    /* Of each input's best class or, in multi-label data, of all its classes. */
+    efv_reliability_bin reliability[EFV_RELIABILITY_BINS];
+    double calibration_error; /* the mean gap between probability and accuracy, over those */
+    /* The commoner of two classes, or one that has most of the inputs. An alarm then says that an
+     * input is of any other. If this is NULL, each class of each input can raise its own. */
+    const char *usual_class;
+    size_t positives, negatives; /* the cases that should raise an alarm, and that should not */
+    efv_threshold_figures thresholds[EFV_THRESHOLDS]; /* rising from 0.01 to 0.99 */
+} efv_probability_figures;
 
 /* It holds copies of all its text, so it may outlive the model and the data set. */
 typedef struct efv_evaluation {
@@ -663,12 +720,30 @@ typedef struct efv_evaluation {
     /* Accuracy or, for multi-label data, the mean AP. With folds, it is the mean over them. */
     double metric;
     double balanced_accuracy; /* for single-label data, the mean recall of the classes */
-    size_t class_count, mistake_count, fold_count;
+    efv_confidence interval, balanced_interval;
+    /* What always answering `majority_class` scores. For multi-label data that is NULL, and the
+     * baseline is the mean AP of giving all inputs the same score. */
+    double baseline, balanced_baseline;
+    const char *majority_class;
+    size_t group_count; /* an input that is in no group counts as one */
+    /* Inputs that got no label for being unfamiliar. They lower accuracy and recall, and are left
+     * out of the confusion. */
+    size_t rejected_count;
+    /* The inputs that have near-duplicates, and the groups that they form, if those were sought. */
+    bool sought_duplicates;
+    size_t duplicate_count, duplicate_group_count;
+
+    size_t class_count, mistake_count, fold_count, duplicate_example_count;
     const efv_class_figures *classes; /* in the model's order */
     /* Counts by true (row) and predicted class; NULL if multi-label or over 1,000 classes. */
     const size_t *confusion;
-    const efv_mistake *mistakes; /* the 48 most confident, best score first */
+    /* The 48 most confident, best score first. Inputs of one group and label give only one. */
+    const efv_mistake *mistakes;
     const efv_fold_figures *folds;
+    const efv_duplicate_group *duplicate_examples; /* the largest, and up to five others */
+    const efv_held_out_answer *answers; /* `count` in the data set's order; NULL without folds */
+    const efv_probability_figures *probabilities; /* NULL if the model gives none */
+    const char *recipe; /* the model's, or the first fold's, as the JSON of a recipe file */
 } efv_evaluation;
 
 /* @param model            a classifier
@@ -677,7 +752,8 @@ typedef struct efv_evaluation {
 EFV_API efv_status efv_measure(efv_context *context, const efv_model *model,
                                const efv_dataset *dataset, efv_evaluation **evaluation);
 
-/* Cross-validates, refitting everything but a given vocabulary in each fold. No group is split.
+/* Cross-validates, refitting everything but a given vocabulary in each fold. No group is split. If
+ * the data set has none, near-duplicates are found and kept together.
  * @param settings, vocabulary, dataset  as for efv_train
  * @param folds            at least 2; or 0 for one a group, or 5 without groups or with over 20
  * @param[out] evaluation  of the answer that each input got while it was held out */
@@ -689,9 +765,15 @@ EFV_API void efv_evaluation_free(efv_evaluation *evaluation);
 /* @param evaluation  to write
  * @param[out] json   an object with the same names, and null for NaN. "metric" is called "accuracy"
  *                    or "mean_ap", a curve is [[recall, precision], ...], the confusion is a list
- *                    of rows, and what does not apply is left out. */
+ *                    of rows, an interval is [low, high], and the answers and what does not apply
+ *                    are left out. docs/validation.md lists the members. */
 EFV_API efv_status efv_evaluation_to_json(efv_context *context, const efv_evaluation *evaluation,
                                           char **json);
+
+/* @param evaluation  whose `answers` to write
+ * @param[out] json   a list of objects with their names, and each fold's name for its index */
+EFV_API efv_status efv_answers_to_json(efv_context *context, const efv_evaluation *evaluation,
+                                       char **json);
 
 /* efv_measure and efv_measure_folds, with the same parameters.
  * @param[out] json  as from efv_evaluation_to_json */

@@ -11,7 +11,7 @@ from ._context import Context, apply, settings_of
 from ._estimator import Estimator, model_of
 from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_dataset, open_dataset
 from ._labels import Labels, name_of
-from ._library import BEST_CLASS, DatasetHandle, Owned, ResultHandle, lib
+from ._library import BEST_CLASS, DatasetHandle, EvaluationHandle, Owned, ResultHandle, lib
 from ._model import Model, parse_json, result_array
 from ._options import check_keywords
 from ._weights import ClassWeight, set_weights, with_balance
@@ -56,7 +56,8 @@ class Classifier(Estimator):
 
     Where a method takes X and y, X may instead be a folder of class folders, a CSV manifest or a
     VOC root, without y. `groups` is then "subfolder" or "column", and the keywords of
-    `DataOptions` say how it is read.
+    `DataOptions` say how it is read. Without groups, validation keeps the near-duplicates that it
+    finds together, unless `groups` is "none".
     """
 
     _estimator_type = "classifier"  # for scikit-learn before 1.6
@@ -108,23 +109,35 @@ class Classifier(Estimator):
         groups: Any = None,
         *,
         folds: int | None = None,
+        predictions: bool = False,
         sample_weight: Any = None,
         **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
-        """Return what `efv crossval --json` prints. The estimator itself is not fitted."""
+        """Return what `efv crossval --json` prints. The estimator itself is not fitted.
+
+        With `predictions`, the member of that name lists every input's held-out answer.
+        """
         if folds is not None and folds < 2:
             raise ValueError(f"folds must be at least 2, not {folds}")
-        context, text = self._context(), Owned()
+        context, evaluation = self._context(), EvaluationHandle()
         settings, vocabulary = settings_of(with_balance(vars(self))), model_of(self.vocabulary)
         dataset, labels = self._dataset(context, X, y, groups, options)
         set_weights(context, dataset, labels, self.class_weight, sample_weight)
-        context.call_long(lib.efv_crossval, settings, vocabulary, dataset, folds or 0, byref(text))
-        return parse_json(text)
+        arguments = settings, vocabulary, dataset, folds or 0, byref(evaluation)
+        context.call_long(lib.efv_measure_folds, *arguments)
+        context.call(lib.efv_evaluation_to_json, evaluation, byref(text := Owned()))
+        results = parse_json(text)
+        if predictions:
+            context.call(lib.efv_answers_to_json, evaluation, byref(text := Owned()))
+            results["predictions"] = parse_json(text)
+        return results
 
-    def evaluate(self, X: Any, y: Any = None, **options: "Unpack[DataOptions]") -> dict[str, Any]:
-        """Return what `efv evaluate --json` prints."""
+    def evaluate(
+        self, X: Any, y: Any = None, groups: Any = None, **options: "Unpack[DataOptions]"
+    ) -> dict[str, Any]:
+        """Return what `efv evaluate --json` prints. Its intervals respect `groups`."""
         model, context, text = self._model, self._context(), Owned()
-        dataset, _ = self._dataset(context, X, y, None, options)
+        dataset, _ = self._dataset(context, X, y, groups, options)
         context.call_long(lib.efv_evaluate, model, dataset, byref(text))
         return parse_json(text)
 

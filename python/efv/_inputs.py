@@ -216,7 +216,7 @@ class Inputs:
 def open_dataset(context: Context, path: StrPath, **options: Any) -> DatasetHandle:
     """Read a folder of class folders, a manifest or a VOC root, with efv_dataset_options."""
     if not isinstance(options.get("groups"), str | None):
-        raise ValueError("the groups of a folder or manifest are 'subfolder' or 'column'")
+        raise ValueError("the groups of a folder or manifest are 'subfolder', 'column' or 'none'")
     fields = {
         name: bool(value) if name in ("boxes", "multilabel") else c_text(value)
         for name, value in options.items()
@@ -233,7 +233,10 @@ def make_dataset(
     context: Context, inputs: Inputs, names: list[list[str]], groups: Iterable[Any] | None
 ) -> DatasetHandle:
     """Give each input the names of its classes, and its group."""
-    if isinstance(groups, str):
+    ungrouped = isinstance(groups, str) and groups == "none"
+    if ungrouped:
+        groups = None
+    elif isinstance(groups, str):
         raise ValueError(f"groups={groups!r} needs a folder or manifest; give a group per input")
     group_names = [None] * len(inputs) if groups is None else [c_text(str(g)) for g in groups]
     for what, count in ("labels", len(names)), ("groups", len(group_names)):
@@ -242,6 +245,8 @@ def make_dataset(
     dataset = DatasetHandle()
     dataset.inputs = inputs
     context.call(lib.efv_dataset_new, byref(dataset))
+    if ungrouped:
+        lib.efv_dataset_ungroup(dataset)
     for index, (own, group) in enumerate(zip(names, group_names, strict=True)):
         labels = (ctypes.c_char_p * len(own))(*map(c_text, own))
         context.call(lib.efv_dataset_add, dataset, inputs.record(index), labels, len(own), group)

@@ -80,6 +80,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "dataset_set_multilabel": (None, _P),
     "dataset_set_weights": (_STATUS, _P, _P, _P, _SIZE),
     "dataset_set_class_weight": (_STATUS, _P, _P, _TEXT, ctypes.c_double),
+    "dataset_ungroup": (None, _P),
     "dataset_add_path": (_STATUS, _P, _P, _TEXT),
     "dataset_count": (_SIZE, _P),
     "dataset_inputs": (_P, _P),
@@ -107,7 +108,10 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "probabilities": (_STATUS, _P, _P, _P, _SIZE, _P),
     "rank": (_SIZE, _P, _P, _P),
     "evaluate": (_STATUS, _P, _P, _P, _P),
-    "crossval": (_STATUS, _P, _P, _P, _P, _SIZE, _P),
+    "measure_folds": (_STATUS, _P, _P, _P, _P, _SIZE, _P),
+    "evaluation_free": (None, _P),
+    "evaluation_to_json": (_STATUS, _P, _P, _P),
+    "answers_to_json": (_STATUS, _P, _P, _P),
     "assign": (_STATUS, _P, _P, _P, _P, _P, _P),
     "result_array": (_P, _P, _TEXT),
     "result_free": (None, _P),
@@ -180,6 +184,10 @@ class DatasetHandle(Owned):
 
 class ModelHandle(Owned):
     release = lib.efv_model_free
+
+
+class EvaluationHandle(Owned):
+    release = lib.efv_evaluation_free
 
 
 class ResultHandle(Owned):

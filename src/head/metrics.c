@@ -13,50 +13,31 @@ size_t efv_best_class(const float *scores, size_t classes) {
     return best;
 }
 
-typedef struct ranked {
-    float score;
-    bool positive;
-    double weight;
-} ranked;
-
 static int by_falling_score(const void *left, const void *right) {
-    const ranked *a = left, *b = right;
+    const efv_ranked *a = left, *b = right;
     return (a->score < b->score) - (a->score > b->score);
 }
 
-static efv_labels without_weights(const efv_labels *labels) {
-    efv_labels plain = *labels;
-    plain.weights = NULL;
-    return plain;
+void efv_sort_ranking(efv_ranked *ranking, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        ranking[i].score = fmaxf(ranking[i].score, -INFINITY);
+    qsort(ranking, count, sizeof *ranking, by_falling_score);
 }
 
-static efv_status weighted_average_precision(efv_context *context, const efv_labels *labels,
-                                             const float *scores, size_t class_index, double *ap,
-                                             double *curve) {
-    EFV_SCOPE(context);
-    ranked *ranking;
-    EFV_SCRATCH(context, ranking, labels->count);
-    size_t count = 0;
-    for (size_t input = 0; input < labels->count; input++) {
-        const int target = efv_target(labels, input, class_index);
-        const float score = scores[input * labels->class_count + class_index];
-        const double weight = efv_input_weight(labels, input);
-        if (target && weight > 0)
-            ranking[count++] = (ranked){isnan(score) ? -INFINITY : score, target > 0, weight};
-    }
-    qsort(ranking, count, sizeof *ranking, by_falling_score);
-    double positives = 0, found = 0, seen = 0;
+double efv_average_precision(const efv_ranked *ranking, size_t count, double *curve) {
+    double positives = 0, found = 0, seen = 0, noted = 0;
     for (size_t i = 0; i < count; i++)
         positives += ranking[i].positive * ranking[i].weight;
 
     enum { LAST = EFV_CURVE_POINTS - 1, VOC_POINTS = 11 };
     double precisions[EFV_CURVE_POINTS] = {0};
-    for (size_t i = 0; positives > 0 && i < count; i++) {
+    for (size_t i = 0; noted < positives && i < count; i++) {
         found += ranking[i].positive * ranking[i].weight;
         seen += ranking[i].weight;
         /* No threshold parts equal scores, so the order of the inputs cannot matter. */
-        if (i + 1 < count && ranking[i + 1].score == ranking[i].score)
+        if (found == noted || (i + 1 < count && ranking[i + 1].score == ranking[i].score))
             continue;
+        noted = found;
         double *at_recall = &precisions[(size_t)(found * LAST / positives + 1e-11)];
         *at_recall = fmax(*at_recall, found / seen);
     }
@@ -65,17 +46,22 @@ static efv_status weighted_average_precision(efv_context *context, const efv_lab
     double sum = 0;
     for (size_t point = 0; point <= LAST; point += LAST / (VOC_POINTS - 1))
         sum += precisions[point];
-    *ap = positives > 0 ? sum / VOC_POINTS : NAN;
     if (curve)
         memcpy(curve, precisions, sizeof precisions);
-    return EFV_OK;
+    return positives > 0 ? sum / VOC_POINTS : NAN;
 }
 
-efv_status efv_average_precision(efv_context *context, const efv_labels *labels,
-                                 const float *scores, size_t class_index, double *ap,
-                                 double *curve) {
-    const efv_labels plain = without_weights(labels);
-    return weighted_average_precision(context, &plain, scores, class_index, ap, curve);
+static double class_ap(const efv_labels *labels, const float *scores, size_t class_index,
+                       efv_ranked *ranking) {
+    size_t count = 0;
+    for (size_t input = 0; input < labels->count; input++) {
+        const int target = efv_target(labels, input, class_index);
+        if (target)
+            ranking[count++] = (efv_ranked){scores[input * labels->class_count + class_index],
+                                            target > 0, .weight = efv_input_weight(labels, input)};
+    }
+    efv_sort_ranking(ranking, count);
+    return efv_average_precision(ranking, count, NULL);
 }
 
 efv_status efv_validation_metric(efv_context *context, const efv_labels *labels,
@@ -83,10 +69,12 @@ efv_status efv_validation_metric(efv_context *context, const efv_labels *labels,
     const size_t classes = labels->class_count;
     double sum = 0, count = 0;
     if (labels->multilabel) {
+        EFV_SCOPE(context);
+        efv_ranked *ranking;
+        EFV_SCRATCH(context, ranking, labels->count);
         for (size_t class_index = 0; class_index < classes; class_index++) {
-            double ap;
             EFV_TRY(efv_check_cancelled(context));
-            EFV_TRY(weighted_average_precision(context, labels, scores, class_index, &ap, NULL));
+            const double ap = class_ap(labels, scores, class_index, ranking);
             sum += isnan(ap) ? 0 : ap;
             count += !isnan(ap);
         }
@@ -100,10 +88,4 @@ efv_status efv_validation_metric(efv_context *context, const efv_labels *labels,
     }
     *metric = count > 0 ? sum / count : NAN;
     return EFV_OK;
-}
-
-efv_status efv_headline_metric(efv_context *context, const efv_labels *labels, const float *scores,
-                               double *metric) {
-    const efv_labels plain = without_weights(labels);
-    return efv_validation_metric(context, &plain, scores, metric);
 }

@@ -6,16 +6,22 @@
 /* The first of the largest. */
 size_t efv_best_class(const float *scores, size_t classes);
 
-/* VOC 2007's 11-point average precision, leaving out ignored inputs; NaN with no positive input.
- * `curve`, unless NULL, receives the interpolated precision at recalls 0, 0.01, ..., 1. */
-efv_status efv_average_precision(efv_context *context, const efv_labels *labels,
-                                 const float *scores, size_t class_index, double *ap,
-                                 double *curve);
+/* An input that is not ignored for a class. */
+typedef struct efv_ranked {
+    float score;
+    bool positive;
+    uint8_t part; /* for the caller's use */
+    double weight;
+} efv_ranked;
 
-/* Accuracy or, for multi-label data, the mean AP over the classes that have one. */
-efv_status efv_headline_metric(efv_context *context, const efv_labels *labels, const float *scores,
-                               double *metric);
+/* By falling score, with NaN last. */
+void efv_sort_ranking(efv_ranked *ranking, size_t count);
 
-/* The same, with each input counted by its weight: what a head maximises when it chooses. */
+/* VOC 2007's 11-point average precision of a sorted ranking; NaN with no positive weight. `curve`,
+ * unless NULL, receives the interpolated precision at recalls 0, 0.01, ..., 1. */
+double efv_average_precision(const efv_ranked *ranking, size_t count, double *curve);
+
+/* What a head maximises when it chooses: accuracy or, for multi-label data, the mean AP over the
+ * classes that have one. Each input counts by its weight. */
 efv_status efv_validation_metric(efv_context *context, const efv_labels *labels,
                                  const float *scores, double *metric);

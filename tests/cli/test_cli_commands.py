@@ -148,7 +148,7 @@ def test_voc_is_multilabel_and_takes_boxes():
     result = run_json("evaluate", *test, "--report", "report.html")
     figures = [row["ap"] for row in result["classes"] if row["ap"] is not None]
     assert result["mean_ap"] == pytest.approx(np.mean(figures))
-    assert Path("report.html").read_text().count("<polyline") == len(figures)
+    assert Path("report.html").read_text().count("<polygon") == len(figures)
     assert run("evaluate", *test).stdout.startswith("mAP ")
     assert rows(run("predict", *test)) != rows(run("predict", *test, "--boxes"))
     run("encode", *test, "-o", "out.svm")

@@ -79,7 +79,7 @@ def check_report(page):
     for source in page.sources:
         kind, data = source.split(",")
         assert kind == "data:image/jpeg;base64"
-        assert Image.open(io.BytesIO(base64.b64decode(data))).size == (160, 160)
+        assert Image.open(io.BytesIO(base64.b64decode(data))).size == (320, 320)
 
 
 def test_report_is_self_contained(awkward):

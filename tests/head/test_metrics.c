@@ -23,11 +23,11 @@ static const float *ramp(efv_context *context, const efv_labels *labels, float s
 }
 
 static double precision_of(efv_context *context, const char *marks, float slope, double *curve) {
-    const efv_labels labels = parse_labels(context, marks);
-    double ap;
-    assert_ok(context, efv_average_precision(context, &labels, ramp(context, &labels, slope), 0,
-                                             &ap, curve));
-    return ap;
+    efv_ranked *ranking = test_memory(context, strlen(marks), sizeof *ranking);
+    for (size_t i = 0; marks[i]; i++)
+        ranking[i] = (efv_ranked){-slope * (float)i, marks[i] == '+', .weight = marks[i] != '?'};
+    efv_sort_ranking(ranking, strlen(marks));
+    return efv_average_precision(ranking, strlen(marks), curve);
 }
 
 static void average_precision_agrees_with_worked_cases(void **state) {
@@ -60,10 +60,10 @@ static void the_headline_is_mean_ap_or_accuracy(void **state) {
     efv_labels labels = parse_labels(context, "+++-");
     const float *scores = ramp(context, &labels, 1);
     double metric;
-    assert_ok(context, efv_headline_metric(context, &labels, scores, &metric));
+    assert_ok(context, efv_validation_metric(context, &labels, scores, &metric));
     assert_close(metric, (1 + 0.25) / 2, 1e-12);
     labels.multilabel = false; /* ties go to the first class */
-    assert_ok(context, efv_headline_metric(context, &labels, scores, &metric));
+    assert_ok(context, efv_validation_metric(context, &labels, scores, &metric));
     assert_close(metric, 0.75, 1e-12);
     assert_int_equal(efv_best_class((float[]){-2, 3, 3, 1}, 4), 1);
 }
@@ -82,10 +82,8 @@ static void validation_counts_a_weight_as_repeats(void **state) {
         for (size_t i = 0; i < EFV_COUNT(copies); i++)
             copies[i] = scores[3 * rows[i / 3] + i % 3];
         assert_ok(context, efv_validation_metric(context, &labels, scores, &metric));
-        assert_ok(context, efv_headline_metric(context, &repeated, copies, &expected));
+        assert_ok(context, efv_validation_metric(context, &repeated, copies, &expected));
         assert_close(metric, expected, 1e-12);
-        assert_ok(context, efv_headline_metric(context, &labels, scores, &metric));
-        assert_true(fabs(metric - expected) > 0.01);
     }
 }
 

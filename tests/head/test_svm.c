@@ -180,7 +180,7 @@ static double accuracy(efv_context *context, const dataset *data, const trained 
     for (size_t i = 0; i < data->labels.count * classes; i++)
         scores[i] = (float)score_of(data, model, i % classes, i / classes);
     double metric;
-    assert_ok(context, efv_headline_metric(context, &data->labels, scores, &metric));
+    assert_ok(context, efv_validation_metric(context, &data->labels, scores, &metric));
     return metric;
 }
 

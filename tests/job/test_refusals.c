@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "io/array/archive.h"
-#include "job/evaluate/scores.h"
 #include "job/fixtures.h"
 #include "model/model.h"
 
@@ -117,14 +116,6 @@ static void a_model_must_agree_with_itself(void **state) {
     efv_model_free(model);
 }
 
-static void scores_keep_to_the_memory_allowed(void **state) {
-    efv_context *context = *state;
-    float *values;
-    assert_ok(context, efv_context_set(context, "memory", "1G"));
-    assert_fails(context, efv_scores_reserve(context, 1000000, 1000, &values), EFV_ERROR_MEMORY,
-                 "need a memory of 7630M");
-}
-
 static void skipping_must_not_empty_a_class_among_many_labels(void **state) {
     efv_context *context = *state;
     const efv_input *sets = make_sets(context, 10, 5);
@@ -173,7 +164,6 @@ int main(void) {
         CONTEXT_TEST(slips_in_calls_are_survived),
         CONTEXT_TEST(an_import_that_could_not_be_loaded_is_refused),
         CONTEXT_TEST(a_model_must_agree_with_itself),
-        CONTEXT_TEST(scores_keep_to_the_memory_allowed),
         CONTEXT_TEST(skipping_must_not_empty_a_class_among_many_labels),
         CONTEXT_TEST(a_bad_value_is_named_by_input_and_row),
         CONTEXT_TEST(a_newer_format_says_so)};

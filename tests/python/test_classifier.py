@@ -77,6 +77,16 @@ def test_a_class_that_training_never_saw_is_a_miss():
     assert fitted.score(SETS, LABELS) == pytest.approx(11 / 12)
 
 
+def test_crossval_finds_copies_and_lists_its_answers():
+    sets, labels = [*SETS, *SETS], [*LABELS, *LABELS]
+    with pytest.warns(efv.Notice, match="96 of 96 inputs are near-duplicates"):
+        results = classifier().crossval(sets, labels, predictions=True)
+    answers = results["predictions"]
+    assert [answer["truth"] for answer in answers] == [str(label) for label in labels]
+    assert [a["fold"] for a in answers[:48]] == [a["fold"] for a in answers[48:]]
+    assert classifier().crossval(sets, labels, "none")["group_count"] == 96
+
+
 def test_crossval_keeps_groups_whole():
     results = classifier().crossval(SETS, LABELS, groups=np.arange(48) // 12)
     assert [fold["count"] for fold in results["folds"]] == [12] * 4

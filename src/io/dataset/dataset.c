@@ -28,6 +28,8 @@ size_t efv_dataset_count(const efv_dataset *dataset) { return dataset->count; }
 
 const efv_input *efv_dataset_inputs(const efv_dataset *dataset) { return dataset->inputs; }
 
+void efv_dataset_ungroup(efv_dataset *dataset) { dataset->ungrouped = true; }
+
 void efv_dataset_set_multilabel(efv_dataset *dataset) { dataset->multilabel = true; }
 
 static efv_status add_name(efv_context *context, efv_names *names, const char *name,
@@ -185,6 +187,7 @@ efv_status efv_dataset_labels(efv_context *context, const efv_dataset *dataset,
     for (size_t i = 0; i < dataset->count && !labels->multilabel; i++)
         if (labels->starts[i] == labels->starts[i + 1])
             return lacks(context, dataset, i, "label");
-    EFV_TRY(number_groups(context, dataset, labels));
+    if (!dataset->ungrouped)
+        EFV_TRY(number_groups(context, dataset, labels));
     return efv_dataset_list_weights(context, dataset, labels);
 }

@@ -30,6 +30,7 @@ struct efv_dataset {
     efv_tag *tags; /* in any order, perhaps repeated */
     size_t tag_count, tag_capacity;
     bool multilabel; /* even if no input has two labels */
+    bool ungrouped;  /* every input is independent, whatever groups it was given */
     efv_names classes, groups;
     efv_weight_list input_weights, class_weights; /* the second is numbered as in `classes` */
     efv_pool pool;                                /* the inputs' paths and boxes */

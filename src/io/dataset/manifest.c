@@ -352,7 +352,7 @@ static efv_status check_whole(efv_context *context, const manifest *m) {
         return EFV_FAIL_AT(context, m->path, m->unlabelled_line,
                            "the label is empty; fill it in, remove the row, or add --multilabel if "
                            "an input may be of no class");
-    if (m->ungrouped_line &&
+    if (m->ungrouped_line && !dataset->ungrouped &&
         (dataset->groups.count || m->options->groups || m->options->group_column))
         return EFV_FAIL_AT(context, m->path, m->ungrouped_line,
                            "the group is empty; every row needs one");

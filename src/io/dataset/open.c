@@ -57,8 +57,8 @@ static efv_status read_layout(efv_context *context, const char *path,
                               const efv_dataset_options *options, efv_dataset *dataset) {
     const bool by_subfolder = options->groups && strcmp(options->groups, "subfolder") == 0;
     if (options->groups && !by_subfolder && strcmp(options->groups, "column") != 0)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "groups must be subfolder or column, not \"%s\"",
-                        options->groups);
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "groups must be subfolder, column or none, not \"%s\"", options->groups);
     if (access(path, F_OK) != 0)
         return EFV_FAIL_ERRNO(context, "open", path);
     dataset->multilabel = options->multilabel;
@@ -81,7 +81,11 @@ efv_status efv_dataset_open(efv_context *context, const char *path,
                             const efv_dataset_options *options, efv_dataset **dataset) {
     EFV_OWNED(efv_dataset) made = NULL;
     EFV_TRY(efv_dataset_new(context, &made));
-    EFV_TRY(read_layout(context, path, options ? options : &(efv_dataset_options){0}, made));
+    efv_dataset_options chosen = options ? *options : (efv_dataset_options){0};
+    made->ungrouped = chosen.groups && strcmp(chosen.groups, "none") == 0;
+    if (made->ungrouped)
+        chosen.groups = NULL;
+    EFV_TRY(read_layout(context, path, &chosen, made));
     *dataset = EFV_TAKE(made);
     return EFV_OK;
 }

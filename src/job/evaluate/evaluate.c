@@ -1,7 +1,6 @@
 /* Measuring a classifier on held-out data. */
 #include "base/team.h"
 #include "io/dataset/dataset.h"
-#include "job/evaluate/scores.h"
 #include "job/evaluate/summary.h"
 #include "job/run.h"
 
@@ -31,17 +30,17 @@ static efv_status adopt_classes(efv_context *context, const efv_model *model, ef
 static efv_status evaluate(efv_context *context, const efv_model *model, const efv_dataset *dataset,
                            efv_evaluation **evaluation) {
     EFV_SCOPE(context);
-    efv_labels all, labels;
+    efv_labels labels;
     EFV_TRY(efv_need_head(context, model));
-    EFV_TRY(efv_dataset_labels(context, dataset, &all));
-    EFV_TRY(adopt_classes(context, model, &all));
+    EFV_TRY(efv_dataset_labels(context, dataset, &labels));
+    EFV_TRY(adopt_classes(context, model, &labels));
     const efv_input *inputs = efv_dataset_inputs(dataset);
-    efv_scores scores;
-    EFV_TRY(efv_check_same_inputs(context, inputs, all.count));
+    EFV_TRY(efv_check_same_inputs(context, inputs, labels.count));
     EFV_TRY(efv_check_same_model(context, model));
-    EFV_TRY(efv_score_all(context, model, inputs, NULL, all.count, &scores));
-    EFV_TRY(efv_labels_select(context, &all, scores.inputs, scores.count, &labels));
-    return efv_summarise(context, &labels, &scores, inputs, NULL, 0, evaluation);
+    EFV_TALLY tally = {0};
+    EFV_TRY(efv_tally_begin(context, &labels, inputs, 0, &tally));
+    EFV_TRY(efv_tally_inputs(context, &tally, model, 0, NULL, labels.count));
+    return efv_summarise(context, &tally, evaluation);
 }
 
 efv_status efv_measure(efv_context *context, const efv_model *model, const efv_dataset *dataset,

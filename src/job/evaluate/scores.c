@@ -2,40 +2,40 @@
 
 #include <string.h>
 
-#include "job/run.h"
-#include "job/vectors.h"
+enum { BLOCK_BYTES = 2 << 20, FEWEST_BLOCK_ROWS = 16 };
 
-efv_status efv_scores_reserve(efv_context *context, size_t count, size_t classes, float **values) {
-    const size_t bytes = efv_product(count, classes * sizeof **values);
-    if (bytes > efv_memory_budget(context) / 2)
-        return EFV_FAIL(context, EFV_ERROR_MEMORY,
-                        "the scores of %zu inputs in %zu classes need a memory of %zuM or more",
-                        count, classes, (bytes >> 19) + 1);
-    EFV_SCRATCH(context, *values, count * classes);
-    return EFV_OK;
+static size_t block_size(const efv_score_table *table) {
+    return table->block_rows * table->classes * sizeof(float);
 }
 
-static efv_status keep_row(efv_context *context, size_t item, const void *row, void *argument) {
-    (void)context;
-    const efv_encoding_job *job = argument;
-    efv_scores *scores = job->user;
-    const size_t classes = efv_model_class_count(job->model);
-    memcpy(scores->values + scores->count * classes, row, classes * sizeof(float));
-    scores->inputs[scores->count++] = job->members ? job->members[item] : item;
-    return EFV_OK;
+efv_status efv_score_table_open(efv_context *context, size_t capacity, size_t classes,
+                                efv_score_table *table) {
+    const size_t rows = EFV_MAX(BLOCK_BYTES / sizeof(float) / classes, (size_t)FEWEST_BLOCK_ROWS);
+    *table = (efv_score_table){.classes = classes, .block_rows = EFV_MIN(rows, capacity + 1)};
+    EFV_SCRATCH(context, table->last_block, table->block_rows * classes);
+    return efv_spill_open(context, "the temporary file of scores",
+                          capacity / table->block_rows * block_size(table), 0, &table->full_blocks);
 }
 
-efv_status efv_score_all(efv_context *context, const efv_model *model, const efv_input *inputs,
-                         const size_t *listed, size_t count, efv_scores *scores) {
-    *scores = (efv_scores){.multilabel = efv_model_is_multilabel(model)};
-    EFV_TRY(efv_scores_reserve(context, count, efv_model_class_count(model), &scores->values));
-    EFV_SCRATCH(context, scores->inputs, count);
-    /* Listed inputs have been read before, so none should fail now. */
-    const efv_map map = {
-        .count = count, .consume = keep_row, .recover = listed ? NULL : efv_skip_or_fail};
-    EFV_TRY(efv_map_vectors(context,
-                            &(efv_encoding_job){model, inputs, listed, true, .user = scores}, map));
-    if (!scores->count)
-        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
+void efv_score_table_close(efv_score_table *table) { efv_spill_close(&table->full_blocks); }
+
+efv_status efv_score_table_add(efv_context *context, efv_score_table *table, const float *scores) {
+    const size_t block = table->count / table->block_rows, row = table->count++ % table->block_rows;
+    for (size_t k = 0; k < table->classes; k++)
+        table->last_block[k * table->block_rows + row] = scores[k];
+    if (row + 1 < table->block_rows)
+        return EFV_OK;
+    return efv_spill_write(context, &table->full_blocks, block * block_size(table),
+                           block_size(table), table->last_block);
+}
+
+efv_status efv_score_table_read(efv_context *context, const efv_score_table *table,
+                                size_t class_index, float *column) {
+    const size_t rows = table->block_rows, size = rows * sizeof *column;
+    for (size_t block = 0; block < table->count / rows; block++, column += rows)
+        EFV_TRY(efv_spill_read(context, &table->full_blocks,
+                               block * block_size(table) + class_index * size, size, column,
+                               &(const void *){0}));
+    memcpy(column, table->last_block + class_index * rows, table->count % rows * sizeof *column);
     return EFV_OK;
 }

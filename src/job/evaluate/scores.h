@@ -1,19 +1,23 @@
-/* The class scores of many inputs, held together so that they can be measured. */
+/* The scores of many inputs, written an input at a time and read a class at a time. All but a few
+ * megabytes lie on disk. A zeroed table may be closed. */
 #pragma once
 
-#include "model/model.h"
+#include "base/spill.h"
 
-typedef struct efv_scores {
-    size_t count;
-    size_t *inputs;  /* the index of each row's input */
-    float *values;   /* count x classes */
-    bool multilabel; /* the model answers with the classes above zero, and not with the best */
-} efv_scores;
+typedef struct efv_score_table {
+    size_t classes, count;
+    size_t block_rows; /* a block has this many scores of each class in turn */
+    float *last_block; /* which is not full */
+    efv_spill full_blocks;
+} efv_score_table;
 
-/* Room for `count` rows in scratch memory of the caller's scope, if the memory allowed has it. */
-efv_status efv_scores_reserve(efv_context *context, size_t count, size_t classes, float **values);
+/* Uses scratch memory of the caller's scope. */
+efv_status efv_score_table_open(efv_context *context, size_t capacity, size_t classes,
+                                efv_score_table *table);
+void efv_score_table_close(efv_score_table *table);
 
-/* Scores the listed inputs or, without a list, those of the first `count` that are not skipped as
- * unreadable. The result is in scratch memory of the caller's scope. */
-efv_status efv_score_all(efv_context *context, const efv_model *model, const efv_input *inputs,
-                         const size_t *listed, size_t count, efv_scores *scores);
+efv_status efv_score_table_add(efv_context *context, efv_score_table *table, const float *scores);
+
+/* Gives one class's score for each input, in the order in which they were added. */
+efv_status efv_score_table_read(efv_context *context, const efv_score_table *table,
+                                size_t class_index, float *column);

@@ -1,158 +1,148 @@
 #include "job/evaluate/summary.h"
 
-#include <math.h>
 #include <stdio.h>
-#include <string.h>
 
-#include "head/metrics.h"
-#include "io/file/names.h"
-#include "io/file/text.h"
+#include "job/evaluate/intervals.h"
+#include "job/evaluate/mean_ap.h"
 
-enum { MOST_MISTAKES = 48, LARGEST_CONFUSION = 1000 };
+static size_t fold_records(const efv_tally *tally) { return EFV_MAX(tally->fold_count, 1); }
 
-/* What the caller's efv_evaluation points into. Its lists start as zeros. */
-typedef struct summary {
-    efv_evaluation view;
-    efv_class_figures *classes;
-    efv_fold_figures *folds;
-    size_t *confusion;
-    efv_mistake mistakes[MOST_MISTAKES + 1];
-    efv_pool pool; /* text and curves */
-} summary;
-
-void efv_evaluation_free(efv_evaluation *evaluation) {
-    summary *s = (summary *)evaluation;
-    if (!s)
-        return;
-    free(s->classes);
-    free(s->folds);
-    free(s->confusion);
-    efv_pool_clear(&s->pool);
-    free(s);
-}
-
-/* Keeps the list in order of falling score. */
-static void note_mistake(summary *s, efv_mistake wrong) {
-    size_t place = s->view.mistake_count;
-    for (; place > 0 && s->mistakes[place - 1].score < wrong.score; place--)
-        s->mistakes[place] = s->mistakes[place - 1];
-    s->mistakes[place] = wrong;
-    s->view.mistake_count = EFV_MIN(s->view.mistake_count + 1, MOST_MISTAKES);
-}
-
-typedef struct tally {
-    size_t predicted, right;
-} tally;
-
-static void count_row(const efv_labels *labels, size_t row, const efv_scores *all, tally *tallies,
-                      summary *s) {
-    const float *scores = all->values + row * labels->class_count;
-    const size_t best = efv_best_class(scores, labels->class_count);
-    for (size_t k = 0; k < labels->class_count; k++) {
-        const int target = efv_target(labels, row, k);
-        const bool predicted = all->multilabel ? scores[k] > 0 : k == best;
-        s->classes[k].count += target > 0;
-        tallies[k].predicted += predicted && target != 0;
-        tallies[k].right += predicted && target > 0;
-        if (predicted && target < 0)
-            note_mistake(s, (efv_mistake){row, .predicted = s->classes[k].name, scores[k]});
-        if (s->confusion && target > 0)
-            s->confusion[k * labels->class_count + best]++;
-    }
-}
-
-static double ratio(double part, size_t whole) { return whole ? part / (double)whole : NAN; }
-
-static efv_status measure_classes(efv_context *context, const efv_labels *labels,
-                                  const efv_scores *scores, summary *s) {
-    tally *tallies;
-    EFV_SCRATCH_ZEROED(context, tallies, labels->class_count);
-    for (size_t k = 0; k < labels->class_count; k++)
-        EFV_ASSIGN(s->classes[k].name, efv_pool_text(context, &s->pool, labels->class_names[k]));
-    for (size_t row = 0; row < labels->count; row++)
-        count_row(labels, row, scores, tallies, s);
-    double recalls = 0, curve[EFV_CURVE_POINTS];
-    size_t present = 0;
-    for (size_t k = 0; k < labels->class_count; k++) {
-        efv_class_figures *figures = &s->classes[k];
-        figures->precision = ratio((double)tallies[k].right, tallies[k].predicted);
-        figures->recall = ratio((double)tallies[k].right, figures->count);
-        figures->ap = NAN;
-        if (labels->multilabel)
-            EFV_TRY(efv_average_precision(context, labels, scores->values, k, &figures->ap, curve));
-        if (!isnan(figures->ap))
-            EFV_ASSIGN(figures->curve, efv_pool_copy(context, &s->pool, curve, sizeof curve));
-        present += figures->count > 0;
-        recalls += figures->count ? figures->recall : 0;
-    }
-    s->view.balanced_accuracy = labels->multilabel ? NAN : ratio(recalls, present);
-    return EFV_OK;
-}
-
-/* A mistake comes in with its row as its index, and without its path and truth. */
-static efv_status describe_mistake(efv_context *context, const efv_labels *labels,
-                                   const efv_input *inputs, const size_t *members, efv_pool *pool,
-                                   efv_mistake *mistake) {
-    const efv_label *first = labels->items + labels->starts[mistake->index];
-    const efv_label *end = labels->items + labels->starts[mistake->index + 1];
-    size_t size = 1;
-    for (const efv_label *label = first; label < end; label++)
-        size += strlen(", ") + strlen(labels->class_names[label->class_index]);
-    char *truth;
-    EFV_SCRATCH_ZEROED(context, truth, size);
-    for (char *next = truth; first < end; first++)
-        if (!first->ignored)
-            next =
-                stpcpy(stpcpy(next, *truth ? ", " : ""), labels->class_names[first->class_index]);
-    EFV_ASSIGN(mistake->truth, efv_pool_text(context, pool, truth));
-
-    mistake->index = members[mistake->index];
-    const efv_input *input = &inputs[mistake->index];
-    if (input->path) {
-        char name[EFV_PATH_SIZE + 32];
-        snprintf(name, sizeof name, input->set ? "%s#%zu" : "%s", input->path, input->set - 1);
-        EFV_TRY(efv_as_utf8(context, name, &mistake->path));
-        EFV_ASSIGN(mistake->path, efv_pool_text(context, pool, mistake->path));
+static efv_status measure_classes(efv_context *context, const efv_tally *tally,
+                                  efv_class_figures *classes) {
+    for (size_t k = 0; k < tally->labels->class_count; k++) {
+        const efv_class_counts *counts = &tally->classes[k];
+        classes[k] =
+            (efv_class_figures){.count = counts->members,
+                                .precision = efv_ratio((double)counts->found, counts->predicted),
+                                .recall = efv_ratio((double)counts->found, counts->members),
+                                .ap = NAN};
+        EFV_KEEP_TEXT(context, tally->evaluation, classes[k].name, tally->labels->class_names[k]);
     }
     return EFV_OK;
 }
 
-static efv_status take_folds(efv_context *context, const efv_fold_figures *folds, summary *s) {
+/* The mean of the folds that have a metric. */
+static double headline(const efv_tally *tally) {
     double sum = 0;
     size_t measured = 0;
-    EFV_NEW(context, s->folds, s->view.fold_count);
-    s->view.folds = s->folds;
-    for (size_t i = 0; i < s->view.fold_count; i++) {
-        char number[24];
-        snprintf(number, sizeof number, "%zu", i + 1);
-        s->folds[i] = folds[i];
-        EFV_ASSIGN(s->folds[i].name, efv_pool_text(context, &s->pool, folds[i].name ?: number));
-        sum += isnan(folds[i].metric) ? 0 : folds[i].metric;
-        measured += !isnan(folds[i].metric);
+    for (const efv_fold_figures *f = tally->folds; f < tally->folds + fold_records(tally); f++) {
+        sum += isnan(f->metric) ? 0 : f->metric;
+        measured += !isnan(f->metric);
     }
-    s->view.metric = ratio(sum, measured);
+    return efv_ratio(sum, measured);
+}
+
+/* Gives every input its group, and its weight in the mean over the folds. */
+static void weigh_by_fold(const efv_tally *tally, efv_term *terms) {
+    for (size_t fold = 0, i = 0; fold < fold_records(tally); fold++)
+        for (const size_t end = i + tally->folds[fold].count; i < end; i++)
+            terms[i] =
+                (efv_term){efv_group_of(tally->labels, tally->outcomes[i].input),
+                           .weight = efv_ratio(1, fold_records(tally) * tally->folds[fold].count)};
+}
+
+static efv_status measure_accuracy(efv_context *context, efv_tally *tally, efv_term *terms,
+                                   efv_spread *spread) {
+    for (size_t fold = 0, i = 0; fold < fold_records(tally); fold++) {
+        double correct = 0;
+        for (const size_t end = i + tally->folds[fold].count; i < end; i++)
+            correct += tally->outcomes[i].correct;
+        tally->folds[fold].metric = efv_ratio(correct, tally->folds[fold].count);
+    }
+    const double accuracy = headline(tally);
+    for (size_t i = 0; i < tally->count; i++)
+        terms[i].residual = tally->outcomes[i].correct - accuracy;
+    return efv_spread_of_mean(context, terms, tally->count, efv_group_limit(tally->labels), spread);
+}
+
+/* Also sets the baselines. */
+static efv_status measure_balanced_accuracy(efv_context *context, const efv_tally *tally,
+                                            const efv_class_figures *classes, efv_term *terms) {
+    const efv_labels *labels = tally->labels;
+    efv_evaluation *e = tally->evaluation;
+    const efv_class_figures *majority = classes;
+    double recalls = 0;
+    size_t present = 0;
+    for (const efv_class_figures *c = classes; c < classes + labels->class_count; c++) {
+        present += c->count > 0;
+        recalls += c->count ? c->recall : 0;
+        majority = c->count > majority->count ? c : majority;
+    }
+    e->balanced_accuracy = efv_ratio(recalls, present);
+    e->majority_class = majority->name;
+    e->baseline = efv_ratio((double)majority->count, tally->count);
+    e->balanced_baseline = efv_ratio(1, present);
+
+    for (size_t i = 0; i < tally->count; i++) {
+        const efv_outcome *outcome = &tally->outcomes[i];
+        const efv_class_figures *own =
+            &classes[labels->items[labels->starts[outcome->input]].class_index];
+        terms[i].weight = efv_ratio(1, present * own->count);
+        terms[i].residual = outcome->correct - own->recall;
+    }
+    efv_spread spread;
+    EFV_TRY(efv_spread_of_mean(context, terms, tally->count, efv_group_limit(labels), &spread));
+    e->balanced_interval = efv_interval_around(e->balanced_accuracy, &spread);
     return EFV_OK;
 }
 
-efv_status efv_summarise(efv_context *context, const efv_labels *labels, const efv_scores *scores,
-                         const efv_input *inputs, const efv_fold_figures *folds, size_t fold_count,
-                         efv_evaluation **evaluation) {
+/* A fold is named after the one group that it holds out, or else by its number. */
+static efv_status keep_folds(efv_context *context, efv_tally *tally) {
+    const efv_labels *labels = tally->labels;
+    const efv_outcome *outcome = tally->outcomes;
+    for (size_t fold = 0; fold < tally->fold_count; fold++) {
+        const size_t group = efv_group_of(labels, outcome->input);
+        bool one_group = labels->groups && labels->group_names;
+        for (size_t i = 0; i < tally->folds[fold].count; i++)
+            one_group &= efv_group_of(labels, outcome++->input) == group;
+        char number[24];
+        snprintf(number, sizeof number, "%zu", fold + 1);
+        EFV_KEEP_TEXT(context, tally->evaluation, tally->folds[fold].name,
+                      one_group ? labels->group_names[group] : number);
+    }
+    tally->evaluation->fold_count = tally->fold_count;
+    if (tally->fold_count)
+        EFV_KEEP(context, tally->evaluation, tally->evaluation->folds, tally->folds,
+                 tally->fold_count);
+    return EFV_OK;
+}
+
+static efv_status measure(efv_context *context, efv_tally *tally, efv_class_figures *classes) {
     EFV_SCOPE(context);
-    const size_t classes = labels->class_count;
-    summary *s;
-    EFV_NEW(context, s, 1);
-    *evaluation = &s->view;
-    EFV_NEW(context, s->classes, classes);
-    if (!labels->multilabel && classes <= LARGEST_CONFUSION)
-        EFV_NEW(context, s->confusion, classes * classes);
-    s->view =
-        (efv_evaluation){labels->multilabel,       labels->count,         .class_count = classes,
-                         .fold_count = fold_count, .classes = s->classes, .confusion = s->confusion,
-                         .mistakes = s->mistakes};
-    EFV_TRY(measure_classes(context, labels, scores, s));
-    for (size_t i = 0; i < s->view.mistake_count; i++)
-        EFV_TRY(
-            describe_mistake(context, labels, inputs, scores->inputs, &s->pool, &s->mistakes[i]));
-    return folds ? take_folds(context, folds, s)
-                 : efv_headline_metric(context, labels, scores->values, &s->view.metric);
+    efv_evaluation *e = tally->evaluation;
+    efv_term *terms;
+    efv_spread spread;
+    EFV_SCRATCH(context, terms, tally->count);
+    weigh_by_fold(tally, terms);
+    EFV_TRY(measure_accuracy(context, tally, terms, &spread));
+    e->group_count = spread.groups;
+    e->balanced_accuracy = e->balanced_baseline = NAN;
+    e->balanced_interval = (efv_confidence){NAN, NAN};
+    EFV_TRY(e->multilabel ? efv_measure_mean_ap(context, tally, classes, &spread)
+                          : measure_balanced_accuracy(context, tally, classes, terms));
+    e->metric = headline(tally);
+    e->interval = efv_interval_around(e->metric, &spread);
+    return EFV_OK;
+}
+
+efv_status efv_summarise(efv_context *context, efv_tally *tally, efv_evaluation **evaluation) {
+    EFV_SCOPE(context);
+    if (tally->count == 0)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are no readable inputs");
+    efv_evaluation *e = tally->evaluation;
+    e->multilabel = tally->labels->multilabel;
+    e->count = tally->count;
+    e->class_count = tally->labels->class_count;
+    efv_class_figures *classes;
+    EFV_SCRATCH(context, classes, e->class_count);
+    EFV_TRY(measure_classes(context, tally, classes));
+    EFV_TRY(measure(context, tally, classes));
+    EFV_KEEP(context, e, e->classes, classes, e->class_count);
+    if (tally->confusion)
+        EFV_KEEP(context, e, e->confusion, tally->confusion, e->class_count * e->class_count);
+    EFV_TRY(keep_folds(context, tally));
+    EFV_TRY(efv_probability_tally_finish(context, &tally->probabilities, e));
+    EFV_TRY(efv_answer_log_finish(context, &tally->answers));
+    *evaluation = EFV_TAKE(tally->evaluation);
+    return EFV_OK;
 }

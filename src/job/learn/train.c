@@ -2,6 +2,7 @@
 
 #include "base/team.h"
 #include "io/dataset/dataset.h"
+#include "job/learn/groups.h"
 #include "job/learn/restart.h"
 #include "job/learn/sizing.h"
 #include "job/learn/vocabulary.h"
@@ -51,6 +52,8 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
     EFV_TRY(efv_corpus_recipe(context, &training->corpus, settings, vocabulary, &training->recipe));
     EFV_TRY(efv_dataset_labels(context, dataset, &training->labels));
     EFV_TRY(check_classes(context, &training->labels));
+    training->seeks_duplicates = !training->labels.groups && !dataset->ungrouped;
+    EFV_TRY(efv_check_same(context, training->seeks_duplicates, "groups"));
     EFV_OWNED(efv_model) blank = NULL;
     EFV_TRY(new_model(context, training, &blank));
     EFV_TRY(efv_model_list_arrays(context, blank)); /* so that ranks compare their vocabularies */
@@ -92,40 +95,62 @@ static efv_status save_if_due(efv_context *context, size_t member, const void *n
                                        efv_team_place(context, member) + 1);
 }
 
-static efv_status learn_head(efv_context *context, const efv_training *training,
-                             efv_checkpoint *checkpoint, efv_model *model) {
-    EFV_SCOPE(context);
-    const efv_corpus *corpus = &training->corpus;
-    const size_t memory = efv_memory_share(context, model);
-    EFV_OWNED(efv_store) store = NULL;
-    EFV_TRY(efv_store_new(context, model->dimension, efv_team_share(context, corpus->count), memory,
-                          &store));
-    EFV_TRY(efv_checkpoint_restore_vectors(context, checkpoint, model, store));
-    efv_encoding_job job = {model, corpus->inputs, corpus->members, .store = store,
+static efv_status encode_members(efv_context *context, const efv_corpus *corpus,
+                                 efv_checkpoint *checkpoint, efv_model *model, efv_store **store) {
+    EFV_TRY(efv_store_new(context, model->dimension, efv_team_share(context, corpus->count),
+                          efv_memory_share(context, model), store));
+    EFV_TRY(efv_checkpoint_restore_vectors(context, checkpoint, model, *store));
+    efv_encoding_job job = {model, corpus->inputs, corpus->members, .store = *store,
                             .user = &(saving){checkpoint, model}};
     const efv_map map = {
         .count = corpus->count, .resumed = checkpoint->saved_vectors, .consume = save_if_due};
     EFV_TRY(efv_map_vectors(context, &job, map));
     efv_scratch_trim(context);
+    return EFV_OK;
+}
 
-    efv_labels labels;
-    EFV_TRY(efv_labels_select(context, &training->labels, corpus->members, corpus->count, &labels));
+static efv_status learn_head(efv_context *context, const efv_training *training,
+                             efv_checkpoint *checkpoint, efv_model *model) {
+    EFV_SCOPE(context);
+    const efv_corpus *corpus = &training->corpus;
+    const size_t memory = efv_memory_share(context, model);
+    EFV_OWNED(efv_store) encoded = NULL;
+    if (!training->vectors)
+        EFV_TRY(encode_members(context, corpus, checkpoint, model, &encoded));
+    const efv_store *store = training->vectors ?: encoded;
+
+    efv_labels all = training->labels, labels;
+    if (training->seeks_duplicates)
+        EFV_TRY(efv_group_duplicates(context, corpus, store, memory, &all));
+    EFV_TRY(efv_labels_select(context, &all, corpus->members, corpus->count, &labels));
     const efv_head_data data = {store, &labels, memory, model->recipe.seed, &model->parts};
     EFV_TRY(efv_head_learn(context, &model->recipe.head, &data, &model->head));
     efv_scratch_trim(context);
     return efv_model_complete(context, model);
 }
 
-efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
-                            efv_model **model) {
-    EFV_CHECKPOINT checkpoint = {0};
+static efv_status learn_vocabulary(efv_context *context, const efv_training *training, bool fold,
+                                   efv_checkpoint *checkpoint, efv_model **model) {
     EFV_TRY(new_model(context, training, model));
     efv_model_use_cache(*model, training->corpus.cache);
     if (!fold)
-        EFV_TRY(efv_checkpoint_begin(context, &training->corpus, *model, &checkpoint));
-    EFV_TRY(training->vocabulary
-                ? adopt_vocabulary(context, training, *model)
-                : efv_learn_vocabulary(context, &training->corpus, &checkpoint, *model));
+        EFV_TRY(efv_checkpoint_begin(context, &training->corpus, *model, checkpoint));
+    return training->vocabulary
+               ? adopt_vocabulary(context, training, *model)
+               : efv_learn_vocabulary(context, &training->corpus, checkpoint, *model);
+}
+
+efv_status efv_training_encode(efv_context *context, const efv_training *training,
+                               efv_model **model, efv_store **vectors) {
+    EFV_CHECKPOINT checkpoint = {0};
+    EFV_TRY(learn_vocabulary(context, training, true, &checkpoint, model));
+    return encode_members(context, &training->corpus, &checkpoint, *model, vectors);
+}
+
+efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
+                            efv_model **model) {
+    EFV_CHECKPOINT checkpoint = {0};
+    EFV_TRY(learn_vocabulary(context, training, fold, &checkpoint, model));
     if (fold)
         return learn_head(context, training, &checkpoint, *model);
     efv_output_cache_close(training->corpus.cache);

@@ -3,13 +3,16 @@
 
 #include "io/dataset/labels.h"
 #include "job/learn/corpus.h"
+#include "vectors/store.h"
 
 /* A labelled data set, checked, and what to learn from it. */
 typedef struct efv_training {
     efv_recipe recipe;
     const efv_model *vocabulary; /* NULL to learn one */
     efv_corpus corpus;
-    efv_labels labels; /* of all inputs, readable or not */
+    efv_labels labels;        /* of all inputs, readable or not */
+    bool seeks_duplicates;    /* to give the labels groups */
+    const efv_store *vectors; /* of the corpus's members, if they are encoded already */
 } efv_training;
 
 /* `EFV_TRAINING training = {0};` is released when it goes out of scope. */
@@ -25,3 +28,8 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
  * on using the corpus's cache. On failure the caller still frees the model. */
 efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
                             efv_model **model);
+
+/* The steps of a fold up to the head: a vocabulary, and the members' vectors. On failure the caller
+ * still frees both. */
+efv_status efv_training_encode(efv_context *context, const efv_training *training,
+                               efv_model **model, efv_store **vectors);

@@ -1,0 +1,107 @@
+/* The sections of the report that show inputs: mistakes and near-duplicates. */
+#include "cli.h"
+
+enum { MOST_MISTAKES = 24, THUMBNAIL_SIDE = 512, LONGEST_FOLDERS = 24 };
+
+/* Base64 (RFC 4648): each three bytes become four digits, and "=" fills the last group. */
+static void put_base64(FILE *page, const uint8_t *bytes, size_t size) {
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+    for (size_t first = 0; first < size; first += 3) {
+        uint32_t group = 0;
+        for (size_t i = first; i < first + 3; i++)
+            group = group << 8 | (i < size ? bytes[i] : 0);
+        for (size_t i = 0; i < 4; i++)
+            fputc(first + i <= size ? digits[group >> (18 - 6 * i) & 63] : '=', page);
+    }
+}
+
+/* A file that has gone since it was scored costs only its picture. Focus enlarges it. */
+static void put_thumbnail(FILE *page, const cli_run *run, size_t index, size_t side) {
+    const char *path = run->inputs[index].path;
+    if (run->signal || efv_is_descriptor_path(path))
+        return;
+    const efv_drawing drawing = {side / 2, side, .jpeg = true};
+    void *jpeg;
+    size_t size;
+    if (efv_draw(run->context, path, &drawing, &jpeg, &size) != EFV_OK) {
+        cli_notice("no thumbnail: %s", efv_context_message(run->context));
+        return;
+    }
+    fputs("<span class=picture><img alt=\"\" tabindex=0 src=\"data:image/jpeg;base64,", page);
+    put_base64(page, jpeg, size);
+    fputs("\"></span>", page);
+    efv_free(jpeg);
+}
+
+/* The length of the folder that all inputs lie in. */
+static size_t shared_folder(const cli_run *run) {
+    const char *first = run->inputs[0].path;
+    size_t length = strlen(first);
+    for (size_t i = 1; i < run->input_count; i++)
+        while (strncmp(first, run->inputs[i].path, length) != 0)
+            length--;
+    while (length && first[length - 1] != '/')
+        length--;
+    return length;
+}
+
+/* Shows the file's name and its nearest folders. The whole path appears under the pointer. */
+static void put_path(FILE *page, const char *path, size_t shared) {
+    const char *start = path + shared, *last_slash = strrchr(start, '/');
+    while (last_slash && last_slash - start > LONGEST_FOLDERS)
+        start = strchr(start, '/') + 1;
+    cli_put_between(page, "<small title=\"", path, "\">");
+    cli_put_between(page, start > path + shared ? "…/" : "", start, "</small>");
+}
+
+void cli_put_mistakes(FILE *page, const cli_run *run, const efv_evaluation *results) {
+    const size_t count = MIN(results->mistake_count, MOST_MISTAKES), shared = shared_folder(run);
+    fprintf(page,
+            "<section><h2>Most confident mistakes</h2><p>%s%s</p>\n<div class=\"cards large\">\n",
+            count ? "Wrong labels in the data often show up here." : "There were none.",
+            count && results->group_count < results->count ? " Each group shows one for each label."
+                                                           : "");
+    for (const efv_mistake *m = results->mistakes; m < results->mistakes + count; m++) {
+        fputs("<figure>", page);
+        put_thumbnail(page, run, m->index, THUMBNAIL_SIDE);
+        cli_put_between(page, "<figcaption><b>", *m->truth ? m->truth : "no label",
+                        "</b> taken for ");
+        cli_put_between(page, "<em>", m->predicted, "</em><small>");
+        if (!isnan(m->probability))
+            fprintf(page, "probability %s, ", cli_percent(m->probability).text);
+        fprintf(page, "score %.2f</small>", m->score);
+        put_path(page, m->path, shared);
+        fputs("</figcaption></figure>\n", page);
+    }
+    fputs("</div></section>\n", page);
+}
+
+void cli_put_duplicates(FILE *page, const cli_run *run, const efv_evaluation *results) {
+    if (!results->sought_duplicates)
+        return;
+    fputs("<section><h2>Near-duplicates</h2><p>", page);
+    if (results->duplicate_count)
+        fprintf(page,
+                "%zu inputs form %zu group%s, which no fold splits. The largest comes first. If "
+                "they do not show one specimen each, name the true groups with --groups, or use "
+                "--groups none.</p>\n",
+                results->duplicate_count, results->duplicate_group_count,
+                results->duplicate_group_count == 1 ? "" : "s");
+    else
+        fputs("None were found.</p>\n", page);
+    const size_t shared = shared_folder(run);
+    for (size_t g = 0; g < results->duplicate_example_count; g++) {
+        const efv_duplicate_group *group = &results->duplicate_examples[g];
+        fprintf(page, "<h3>Group %s, of %zu inputs</h3><div class=cards>\n", group->shown[0]->group,
+                group->count);
+        for (size_t i = 0; i < MIN(group->count, EFV_SHOWN_DUPLICATES); i++) {
+            fputs("<figure>", page);
+            put_thumbnail(page, run, group->shown[i]->index, THUMBNAIL_SIDE / 2);
+            cli_put_between(page, "<figcaption><b>", group->shown[i]->truth, "</b>");
+            put_path(page, group->shown[i]->path, shared);
+            fputs("</figcaption></figure>\n", page);
+        }
+        fputs("</div>\n", page);
+    }
+    fputs("</section>\n", page);
+}

@@ -59,6 +59,7 @@ bool cli_describe_choice(const json_t *description, char *text, size_t size) {
     snprintf(text, size, "%s%s", strcmp(loss, "hinge") == 0 ? "the squared hinge" : "least squares",
              json_is_true(json_object_get(chosen, "turns")) ? ", ignoring quarter-turns"
              : number_in(chosen, "oriented") < 1            ? ", less weight on orientation"
+             : number_in(chosen, "oriented") > 1            ? ", more weight on orientation"
                                                             : "");
     for (size_t i = 0; i < json_array_size(factors); i++) {
         const double factor = json_number_value(json_array_get(factors, i));

@@ -503,7 +503,9 @@ EFV_API bool efv_model_is_multilabel(const efv_model *model);
 
 /* @param model      to describe
  * @param[out] json  {"format", "images" (or else it takes descriptors), "dimension", "classes",
- *                   "multilabel", "c", "lookup", "recipe": the settings as a recipe file,
+ *                   "multilabel", "c", "lookup", "chosen" (if training had a choice: {"loss",
+ *                   "turns", "oriented" and "channels", which are factors on weights}),
+ *                   "recipe": the settings as a recipe file,
  *                   "channels": [{"input_dimension", "dimension", "components", "parameters" (how
  *                   many are free), "theta", "iterations", "converged", "log_likelihood" (per row,
  *                   without log h)}]} */

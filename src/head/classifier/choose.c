@@ -18,6 +18,7 @@ enum {
 
 #define STAGE "choosing the weights"
 #define STEEPNESS 8.0   /* of an answer's merit, per standard deviation of the margins */
+#define FAINTEST 0.03   /* of a channel's weight */
 #define LEAST_GAIN 1e-3 /* in the mean merit */
 
 typedef struct choice {
@@ -163,15 +164,18 @@ static efv_status consider(efv_context *context, chooser *s, choice tried) {
     return EFV_OK;
 }
 
-/* Tries the values in turn for one number of the best choice, for as long as each is better. */
-static efv_status vary(efv_context *context, chooser *s, double *number, const double values[2]) {
-    for (size_t i = 0; i < 2 && (!i || *number == values[0]); i++) {
-        const double kept = *number;
-        *number = values[i];
-        const choice tried = s->best;
-        *number = kept;
-        EFV_TRY(consider(context, s, tried));
-    }
+/* Lowers one factor of the best choice, in two steps down to `least`, for as long as that is
+ * better. If it is not, raises it likewise. */
+static efv_status vary(efv_context *context, chooser *s, double *factor, double least) {
+    const double steps[2][2] = {{0.25, least}, {3, 9}};
+    for (size_t way = 0; way < 2 && *factor == 1; way++)
+        for (size_t i = 0; i < 2 && (!i || *factor == steps[way][0]); i++) {
+            const double kept = *factor;
+            *factor = steps[way][i];
+            const choice tried = s->best;
+            *factor = kept;
+            EFV_TRY(consider(context, s, tried));
+        }
     return EFV_OK;
 }
 
@@ -182,8 +186,6 @@ static size_t channel_count(const efv_parts *parts) {
 static bool can_turn(const efv_parts *parts) { return parts->count > channel_count(parts); }
 
 static efv_status search(efv_context *context, const efv_head_settings *settings, chooser *s) {
-    static const double LESS_ORIENTED[2] = {0.25, 0}, LIGHTER[2] = {0.25, 0.03},
-                        HEAVIER[2] = {3, 9};
     const size_t count = s->sample.subset->count, channels = channel_count(s->parts);
     EFV_SCRATCH(context, s->sample.scores, count * s->sample.labels->class_count);
     EFV_SCRATCH(context, s->merits, count);
@@ -192,13 +194,11 @@ static efv_status search(efv_context *context, const efv_head_settings *settings
     efv_progress(context, STAGE, 0, channels + 1);
     EFV_TRY(find_merits(context, s, &s->best, s->best_merits));
     if (can_turn(s->parts))
-        EFV_TRY(vary(context, s, &s->best.oriented, LESS_ORIENTED));
+        EFV_TRY(vary(context, s, &s->best.oriented, 0));
     /* Recipes put their main channel first, and the others are best judged against it. */
     for (size_t i = channels; settings->reweigh && channels > 1 && i-- > (channels == 2);) {
         efv_progress(context, STAGE, channels - i, channels + 1);
-        EFV_TRY(vary(context, s, &s->best.channels[i], LIGHTER));
-        if (s->best.channels[i] == 1)
-            EFV_TRY(vary(context, s, &s->best.channels[i], HEAVIER));
+        EFV_TRY(vary(context, s, &s->best.channels[i], FAINTEST));
     }
     choice hinge = s->best;
     hinge.least_squares = false;

@@ -8,7 +8,15 @@
 
 /* docs/networks.md says how these were chosen. */
 enum { MOST_MAPS = 3, COMPONENTS = 32, WIDEST_ROW = 128, SAMPLES = 50000, ITERATIONS = 10 };
-static const double GLOBAL_WEIGHT = 1.5, FUSED_WEIGHT = 4;
+static const double GLOBAL_WEIGHT = 1.5, FUSED_WEIGHT = 4, COLOUR_SHARE = 0.125;
+
+/* Networks are trained to overlook colour, which tells stains and materials apart. A thumbnail is
+ * enough for it, and adds little time. */
+static const char COLOUR[] =
+    "{\"descriptor\": \"colour\", \"min-pixels\": 25000, \"max-pixels\": 25000, \"patch\": 12,"
+    " \"step\": 6, \"levels\": 4, \"poses\": true, \"mirror\": true, \"position\": true,"
+    " \"level\": true, \"intra\": true, \"pca\": 29, \"components\": 32, \"samples\": 50000,"
+    " \"iterations\": 4, \"fidelity\": \"fast\"}";
 
 static double total_weight(const efv_recipe *recipe) {
     double total = 0;
@@ -20,6 +28,19 @@ static double total_weight(const efv_recipe *recipe) {
 static void add_channel(efv_recipe *own, efv_channel_recipe channel, size_t layer) {
     snprintf(channel.layer, sizeof channel.layer, "%zu", layer);
     own->channels[own->channel_count++] = channel;
+}
+
+static efv_status add_colour(efv_context *context, efv_recipe *recipe) {
+    EFV_JSON settings = json_loads(COLOUR, 0, NULL);
+    efv_recipe colour;
+    if (!settings)
+        return EFV_OUT_OF_MEMORY(context);
+    EFV_TRY(efv_recipe_init(context, 1, &colour));
+    EFV_TRY(efv_recipe_apply(context, settings, &colour));
+    colour.channels[0].weight = COLOUR_SHARE * total_weight(recipe);
+    colour.channels[0].chosen_components = false;
+    recipe->channels[recipe->channel_count++] = colour.channels[0];
+    return EFV_OK;
 }
 
 static bool is_map(const efv_network *network, size_t layer) {
@@ -50,6 +71,7 @@ efv_status efv_add_network_channels(efv_context *context, efv_recipe *recipe) {
     EFV_TRY(efv_recipe_init(context, 1, &own));
     efv_channel_recipe channel = own.channels[0];
     channel.samples = SAMPLES;
+    channel.mixture.fidelity = EFV_FIDELITY_FAST;
     channel.encoding.cardinality = false;
     own.channel_count = 0;
 
@@ -73,13 +95,13 @@ efv_status efv_add_network_channels(efv_context *context, efv_recipe *recipe) {
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "with the network's %zu, there would be over %d channels",
                         own.channel_count, EFV_MAX_CHANNELS);
-    const double factor =
-        recipe->channel_count ? FUSED_WEIGHT * total_weight(recipe) / total_weight(&own) : 1;
+    const bool fused = recipe->channel_count;
+    const double factor = fused ? FUSED_WEIGHT * total_weight(recipe) / total_weight(&own) : 1;
     for (size_t i = 0; i < own.channel_count; i++) {
         own.channels[i].weight = fmin(fmax(own.channels[i].weight * factor, 1e-6), 1e6);
         recipe->channels[recipe->channel_count++] = own.channels[i];
     }
-    return EFV_OK;
+    return fused ? EFV_OK : add_colour(context, recipe);
 }
 
 static efv_status find_layer(efv_context *context, const efv_network *network, const char *text,

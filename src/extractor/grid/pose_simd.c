@@ -47,21 +47,31 @@ static efv_status prepare(efv_context *context, const efv_method *method, size_t
     return EFV_OK;
 }
 
-/* Reads up to a vector past the row's end, where the weights are zero. */
-SIMD_INLINE float measure(const efv_poser *poser, size_t which, const float *row) {
+/* Finds the poses of up to LANES rows. It reads to the end of each row's last vector, where the
+ * weights are zero. A flat patch has no pose of its own, and takes that of its place, which turns
+ * with the image. */
+SIMD_INLINE void find_poses(const efv_poser *poser, const efv_rows *rows, const float *places,
+                            size_t stride, uint8_t *poses) {
     const size_t padded = efv_round_up(poser->dimension, LANES);
-    vfloat sum = {0};
-    for (size_t i = 0; i < padded; i += LANES)
-        sum += vload(row + i) * vload(poser->measures + which * padded + i);
-    return vsum(sum);
-}
-
-/* A flat patch has no pose of its own, and takes that of its place, which turns with the image. */
-SIMD_INLINE size_t find_pose(const efv_poser *poser, const float *row, const float *place) {
-    const float nudge = 1e-4f, x = place ? nudge * place[0] : 0, y = place ? nudge * place[1] : 0;
-    const float across = measure(poser, ACROSS, row) + x, down = measure(poser, DOWN, row) + y;
-    return (across < 0) * EFV_FLIP_X + (down < 0) * EFV_FLIP_Y +
-           (fabsf(across) < fabsf(down)) * EFV_TRANSPOSE;
+    const float nudge = 1e-4f, *weights = poser->measures;
+    vfloat sums[MEASURES][LANES];
+    for (size_t i = 0; i < LANES; i++) {
+        const size_t taken = EFV_MIN(i, rows->count - 1);
+        const float *row = efv_row(rows, taken);
+        vfloat across = {places ? nudge * places[taken * stride] : 0};
+        vfloat down = {places ? nudge * places[taken * stride + 1] : 0};
+        for (size_t d = 0; d < padded; d += LANES) {
+            across += vload(row + d) * vload(weights + ACROSS * padded + d);
+            down += vload(row + d) * vload(weights + DOWN * padded + d);
+        }
+        sums[ACROSS][i] = across;
+        sums[DOWN][i] = down;
+    }
+    const vfloat across = sum_each(sums[ACROSS]), down = sum_each(sums[DOWN]);
+    const vint found = ((across < 0) & EFV_FLIP_X) | ((down < 0) & EFV_FLIP_Y) |
+                       ((vabs(across) < vabs(down)) & EFV_TRANSPOSE);
+    for (size_t i = 0; i < rows->count; i++)
+        poses[i] = (uint8_t)found[i];
 }
 
 /* Orientation 0 points right and 2 down, so each pose reads the bins from `first` on by `step`. */
@@ -93,20 +103,24 @@ SIMD_INLINE void move_histograms(size_t pose, const uint32_t *sources, size_t ru
 
 SIMD_INLINE void move_runs(const uint32_t *sources, size_t runs, size_t unit, const float *row,
                            float *to) {
-    for (size_t run = 0; run < runs; run++)
+    UNROLLED for (size_t run = 0; run < runs; run++)
         memcpy(to + run * unit, row + sources[run], unit * sizeof *to);
 }
 
 static void pose_rows(const efv_poser *poser, const efv_rows *rows, float *to, float *places,
                       size_t stride, uint8_t *poses) {
     const size_t unit = poser->unit, runs = poser->dimension / unit;
-    for (size_t i = 0; i < rows->count; i++)
-        poses[i] = (uint8_t)find_pose(poser, efv_row(rows, i), places ? places + i * stride : NULL);
+    for (size_t i = 0; i < rows->count; i += LANES) {
+        const efv_rows some = efv_rows_slice(rows, i, EFV_MIN(LANES, rows->count - i));
+        find_poses(poser, &some, places ? places + i * stride : NULL, stride, poses + i);
+    }
     for (size_t i = 0; i < rows->count; i++, to += poser->dimension) {
         const uint32_t *sources = poser->sources + poses[i] * runs;
         if (poser->oriented)
             move_histograms(poses[i], sources, runs, efv_row(rows, i), to);
-        else if (unit == 1) /* The usual sizes are constants, which saves a call for each run. */
+        else if (unit == 1 && runs == 25) /* The usual sizes are constants, and so unrolled. */
+            move_runs(sources, 25, 1, efv_row(rows, i), to);
+        else if (unit == 1)
             move_runs(sources, runs, 1, efv_row(rows, i), to);
         else if (unit == 6)
             move_runs(sources, runs, 6, efv_row(rows, i), to);

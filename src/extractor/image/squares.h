@@ -24,3 +24,12 @@ SIMD_INLINE void store_lanes_as_rows(const vfloat *entries, size_t dimension, si
         }
     }
 }
+
+/* Lane i is the sum of the lanes of vector i. */
+SIMD_INLINE vfloat sum_each(const vfloat *vectors) {
+    vfloat columns[LANES];
+    load_columns(vectors, LANES, columns);
+    vfloat sum = columns[0];
+    UNROLLED for (size_t i = 1; i < LANES; i++) sum += columns[i];
+    return sum;
+}

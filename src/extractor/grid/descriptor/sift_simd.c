@@ -73,15 +73,6 @@ SIMD_INLINE vfloat load_cells(const float *const *columns, const size_t *rows, s
 #endif
 }
 
-/* Lane i is the sum of the lanes of vector i. */
-SIMD_INLINE vfloat sum_each(const vfloat *vectors) {
-    vfloat columns[LANES];
-    load_columns(vectors, LANES, columns);
-    vfloat sum = columns[0];
-    UNROLLED for (size_t i = 1; i < LANES; i++) sum += columns[i];
-    return sum;
-}
-
 /* Up to LANES patches go through each step together, so that their norms share one vector. */
 SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t column,
                              size_t count, bool root, float *to) {

@@ -27,6 +27,7 @@ GROUPS = {
     "svm": Group("classifying.svm", "Classifiers and whole jobs"),
     "lookup": Group("classifying.lookup", "Classifiers and whole jobs"),
     "image": Group("jobs.image", "Classifiers and whole jobs"),
+    "default": Group("recipes.default", "Classifiers and whole jobs"),
     "networks": Group("networks.networks", "Classifiers and whole jobs"),
     "commands": Group("jobs.commands", "Classifiers and whole jobs"),
     "whole-job": Group("jobs.whole_job", "Classifiers and whole jobs", slow=True),

@@ -154,11 +154,14 @@ def test_the_usual_channels_classify_and_explain(classifier, sample):
         ("0", False),
         ("1", False),
         ("2", True),
+        ("", False),
     ]
+    assert channels[-1]["descriptor"] == "colour"
     paths = [path for name in classifier.classes_ for path in (sample / "test" / name).iterdir()]
     assert classifier.score(paths, [path.parent.name for path in paths]) > 0.6  # chance is a third
     parts = classifier.explain(paths[0], "wood")
-    assert len(parts.positions) == 16 * 16 + 8 * 8 + 1
+    colour = efv.extract(paths[0], classifier, channel=3).positions
+    assert len(parts.positions) == 16 * 16 + 8 * 8 + 1 + len(colour)
 
 
 def test_a_network_joins_a_recipe(images, image_paths):
@@ -199,7 +202,7 @@ def test_training_runs_the_network_once_for_each_image(images, image_paths):
     _, *runs = (session.run(None, blank)[0].ravel() for _ in range(1 + len(image_paths)))
     np.testing.assert_allclose(arrays["channel0/mean"][0], np.mean(runs, 0), atol=1e-4)
     basis, _ = np.linalg.qr(np.transpose(runs))
-    weights = arrays["classifier/weights"]
+    weights = arrays["classifier/weights"][:, :400]
     np.testing.assert_allclose(weights @ basis @ basis.T, weights, atol=1e-3)
 
 

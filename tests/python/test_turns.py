@@ -69,13 +69,16 @@ def test_turned_views_keep_masks_boxes_and_places(crop):
         assert set(counts) == {4}
 
 
-def test_training_ignores_turns_where_images_lie_any_way():
-    labels, turns = np.arange(60) % 6, np.random.default_rng(0).integers(4, size=60)
-    images = [
-        np.rot90(texture(seed, (0.7 + 0.3 * (label % 3), 2 + label // 3), (48, 48)), turns[seed])
-        for seed, label in enumerate(labels)
-    ]
+def test_orientation_loses_weight_where_images_lie_any_way():
+    def specimen(index):
+        pattern, noise = (texture(seed, shape=(48, 48)) for seed in (index % 15, 100 + index))
+        return (0.6 * pattern + 0.4 * noise).astype(np.uint8)
+
+    labels, turns = np.arange(60) % 15, np.random.default_rng(0).integers(4, size=60)
+    images = [np.rot90(specimen(index), turn) for index, turn in enumerate(turns)]
     classifier = efv.ImageClassifier(**QUICK).fit(images, labels)
+    assert classifier.model_.info["chosen"]["oriented"] < 1
+    classifier.set_params(turns=True).fit(images, labels)
     assert classifier.model_.info["chosen"]["turns"]
     turned = classifier.decision_function([np.rot90(image) for image in images])
     np.testing.assert_allclose(turned, classifier.decision_function(images), atol=0.03)

@@ -1,0 +1,37 @@
+"""The default recipe on photographs, beside the one that it replaced."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+import efv
+from bench.row import Row, race, within
+from bench.workload import TIMED_IMAGES, Workload
+
+TRAINING_IMAGES = 200
+RELEASED = {  # the default of version 0.1
+    "samples": 300000,
+    "iterations": 5,
+    "position": True,
+    "intra": True,
+    "channels": [
+        {"descriptor": "sift", "patch": 16, "root": True, "components": 256, "weight": 4},
+        {"descriptor": "contrast", "components": 128, "weight": 2},
+        {"descriptor": "colour", "components": 128, "weight": 1},
+    ],
+}
+
+
+def default(load: Workload) -> Iterator[Row]:
+    training = load.photographs[:TRAINING_IMAGES]
+    labels = np.arange(len(training)) % 4
+    ours, old = (efv.ImageClassifier(recipe, threads=1) for recipe in (None, RELEASED))
+    fits = race(lambda: ours.fit(training, labels), lambda: old.fit(training, labels))
+    paths = training[:TIMED_IMAGES]
+    times = race(lambda: ours.predict(paths), lambda: old.predict(paths))
+    misses = np.mean(ours.predict(paths) != labels[: len(paths)])
+    check = within("share of training labels missed", float(misses), 0.05)
+    peer = "the default of 0.1"
+    yield Row(f"`default`: training on {len(training)} photographs", peer, *fits, 2, check)
+    each = (time / len(paths) for time in times)
+    yield Row("`default`: 500×375 JPEG to label", peer, *each, 3, check)

@@ -29,6 +29,8 @@ typedef enum cli_option {
     CLI_MASK,
     CLI_FOLDS,
     CLI_TOP,
+    CLI_PROBABILITIES,
+    CLI_FAMILIARITY,
     CLI_FORMAT,
     CLI_CHANNEL,
     CLI_CLASS,
@@ -148,6 +150,10 @@ void cli_load_classifier(cli_run *run, const char *path);
 void cli_open_data(cli_run *run, const char *path);
 /* The INPUT operands and --list. With `want_labels`, a lone data set brings its labels. */
 void cli_open_inputs(cli_run *run, bool want_labels);
+/* Calls `work` with those inputs in the run. For --list - it does so whenever lines have arrived,
+ * and leaves the count of all inputs. */
+void cli_take_inputs_as_they_come(cli_run *run, void (*work)(cli_run *run));
+bool cli_lists_stdin(const cli_run *run);
 
 /* outputs.c ------------------------------------------------------------------------------------ */
 /* Refuses outputs that are, under any name, a file that the run reads. */
@@ -231,6 +237,8 @@ void cli_put_between(FILE *file, const char *before, const char *text, const cha
 
 /* A field that a spreadsheet would take for a formula gets `guard` in front. */
 void cli_put_csv(FILE *file, const char *text, const char *guard);
+
+void cli_put_json(FILE *file, const char *text); /* in quotes, or null for NULL */
 
 /* NaN unless the whole text is a number. */
 double cli_number(const char *text);

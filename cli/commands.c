@@ -7,6 +7,8 @@ enum {
         CLI_TAKES(CLI_LABEL_COLUMN) | CLI_TAKES(CLI_LABEL_SEPARATOR) | CLI_TAKES(CLI_MULTILABEL),
     DATA = PATHS | LABELS,
     INPUTS = PATHS | CLI_TAKES(CLI_LIST) | CLI_TAKES(CLI_MASK),
+    ANSWERS = CLI_TAKES(CLI_TOP) | CLI_TAKES(CLI_PROBABILITIES) | CLI_TAKES(CLI_FAMILIARITY) |
+              CLI_TAKES(CLI_JSON),
     RESULTS = CLI_TAKES(CLI_JSON) | CLI_TAKES(CLI_REPORT),
     GROUPS = CLI_TAKES(CLI_GROUPS) | CLI_TAKES(CLI_GROUP_COLUMN),
     LEARNING = CLI_TAKES(CLI_VOCABULARY) | GROUPS,
@@ -26,10 +28,10 @@ const cli_command cli_commands[] = {
      "efv train photos/ -o photos.efv", cli_train, OUTPUT | DATA | LEARNING | TEAM, .operands = 1,
      .takes_settings = true},
     {"predict", "MODEL INPUT...", "print path,label,score for each input",
-     ABOUT_INPUTS " An input of no class gets an empty label, and one that cannot be read an "
-                  "empty score too.",
-     "efv predict photos.efv new/ --top 3 > labels.csv", cli_predict,
-     INPUTS | CLI_TAKES(CLI_TOP) | TEAM, .operands = 1, .takes_inputs = true},
+     ABOUT_INPUTS " An input that is rejected or of no class gets an empty label, and one that "
+                  "cannot be read an empty score too.",
+     "efv predict photos.efv new/ --top 3 > labels.csv", cli_predict, INPUTS | ANSWERS | TEAM,
+     .operands = 1, .takes_inputs = true},
     {"evaluate", "MODEL DATA", "measure accuracy, or mAP, on labelled data", ABOUT_DATA,
      "efv evaluate photos.efv held-out/ --report report.html", cli_evaluate,
      DATA | GROUPS | RESULTS | TEAM, .operands = 2},

@@ -1,5 +1,10 @@
 /* Opening what a command reads, into the run. */
+#include <errno.h>
+#include <unistd.h>
+
 #include "cli.h"
+
+enum { LINE_BUFFER_SIZE = 1 << 16 };
 
 void cli_load_model(cli_run *run, const char *path) {
     run->model_path = path;
@@ -48,28 +53,95 @@ void cli_open_data(cli_run *run, const char *path) {
     take_inputs(run);
 }
 
+static size_t count_paths(const cli_run *run) {
+    return run->operand_count - run->command->operands;
+}
+
+static char **paths(const cli_run *run) { return run->operands + run->command->operands; }
+
+static void add_paths(cli_run *run) {
+    const efv_dataset_options options = dataset_options(run);
+    if (options.split || options.boxes || options.path_column || options.label_column)
+        cli_fail(run, EFV_ERROR_USAGE,
+                 "--split, --boxes and named columns need one data set, such as a VOC root or "
+                 "a manifest, as the only input");
+    cli_check(run, efv_dataset_new(run->context, &run->dataset));
+    for (size_t i = 0; i < count_paths(run); i++)
+        cli_check(run, efv_dataset_add_path(run->context, run->dataset, paths(run)[i]));
+}
+
+static void need_inputs(cli_run *run, size_t count) {
+    if (count == 0)
+        cli_fail(run, EFV_ERROR_INPUT, "%s: there are no images or descriptor files",
+                 count_paths(run) ? paths(run)[0] : run->options[CLI_LIST]);
+}
+
 void cli_open_inputs(cli_run *run, bool want_labels) {
-    efv_context *context = run->context;
-    char **paths = run->operands + run->command->operands;
-    const size_t count = run->operand_count - run->command->operands;
     const char *list = run->options[CLI_LIST];
     const efv_dataset_options options = dataset_options(run);
-    if (count == 1 && !list) {
-        cli_check(run, efv_dataset_open_inputs(context, paths[0], &options,
+    if (count_paths(run) == 1 && !list)
+        cli_check(run, efv_dataset_open_inputs(run->context, paths(run)[0], &options,
                                                want_labels ? &run->labelled : NULL, &run->dataset));
-    } else {
-        if (options.split || options.boxes || options.path_column || options.label_column)
-            cli_fail(run, EFV_ERROR_USAGE,
-                     "--split, --boxes and named columns need one data set, such as a VOC root or "
-                     "a manifest, as the only input");
-        cli_check(run, efv_dataset_new(context, &run->dataset));
-        for (size_t i = 0; i < count; i++)
-            cli_check(run, efv_dataset_add_path(context, run->dataset, paths[i]));
-        if (list)
-            cli_check(run, efv_dataset_add_list(context, run->dataset, list));
-    }
-    if (efv_dataset_count(run->dataset) == 0)
-        cli_fail(run, EFV_ERROR_INPUT, "%s: there are no images or descriptor files",
-                 count ? paths[0] : list);
+    else
+        add_paths(run);
+    if (list)
+        cli_check(run, efv_dataset_add_list(run->context, run->dataset, list));
+    need_inputs(run, efv_dataset_count(run->dataset));
     take_inputs(run);
+}
+
+bool cli_lists_stdin(const cli_run *run) {
+    return run->options[CLI_LIST] && strcmp(run->options[CLI_LIST], "-") == 0;
+}
+
+/* Text from standard input. It is read without stdio, which would wait for more than has come. */
+typedef struct arrivals {
+    char text[LINE_BUFFER_SIZE];
+    size_t size, line_number;
+    bool ended;
+} arrivals;
+
+/* Waits for text, and adds the lines that it completes. */
+static void add_arrivals(cli_run *run, arrivals *a) {
+    const size_t room = sizeof a->text - a->size;
+    if (!room)
+        cli_fail(run, EFV_ERROR_INPUT, "standard input, line %zu: this is too long for a path",
+                 a->line_number);
+    const ssize_t got = run->signal ? 0 : read(STDIN_FILENO, a->text + a->size, room);
+    if (run->signal)
+        cli_end(run, EFV_ERROR_CANCELLED);
+    if (got < 0)
+        cli_fail(run, EFV_ERROR_SYSTEM, "cannot read standard input: %s", strerror(errno));
+    a->size += (size_t)got;
+    a->ended = got == 0;
+    size_t whole = a->size;
+    while (!a->ended && whole && a->text[whole - 1] != '\n' && a->text[whole - 1] != '\r')
+        whole--;
+    cli_check(run, efv_dataset_add_lines(run->context, run->dataset, a->text, whole,
+                                         "standard input", &a->line_number));
+    a->size -= whole;
+    memmove(a->text, a->text + whole, a->size);
+}
+
+void cli_take_inputs_as_they_come(cli_run *run, void (*work)(cli_run *run)) {
+    if (!cli_lists_stdin(run)) {
+        cli_open_inputs(run, false);
+        work(run);
+        return;
+    }
+    static arrivals a;
+    a.line_number = 1;
+    size_t total = 0;
+    for (add_paths(run);; add_arrivals(run, &a)) {
+        take_inputs(run);
+        total += run->input_count;
+        if (run->input_count)
+            work(run);
+        if (a.ended)
+            break;
+        efv_dataset_free(run->dataset);
+        cli_check(run, efv_dataset_new(run->context, &run->dataset));
+    }
+    need_inputs(run, total);
+    run->input_count = total;
 }

@@ -52,7 +52,7 @@ static void check_team(void) {
     const char *launched = getenv("OMPI_COMM_WORLD_SIZE") ?: getenv("PMI_SIZE");
     if (!run.ranks && cli_takes(run.command, CLI_MPI) && launched && strcmp(launched, "1") != 0)
         cli_notice("without --mpi, each of the %s processes does all the work", launched);
-    if (run.ranks > 1 && run.options[CLI_LIST] && strcmp(run.options[CLI_LIST], "-") == 0)
+    if (run.ranks > 1 && cli_lists_stdin(&run))
         cli_fail(&run, EFV_ERROR_USAGE,
                  "only one process gets standard input, so with --mpi give --list a file");
 }

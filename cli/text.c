@@ -20,9 +20,11 @@ static size_t plain_length(const char *text) {
     return length;
 }
 
-/* Writes `replacements[i]` in place of `special[i]`. */
+/* Writes `replacements[i]` in place of `special[i]`. Where the backslash is special, so is that of
+ * an escape. */
 static void put_escaped(FILE *file, const char *text, const char *special,
                         const char *const *replacements) {
+    const char *backslash = strchr(special, '\\');
     while (*text) {
         const size_t length = plain_length(text);
         const char *found = strchr(special, *text);
@@ -31,7 +33,8 @@ static void put_escaped(FILE *file, const char *text, const char *special,
         else if (length)
             fwrite(text, 1, length, file);
         else
-            fprintf(file, "\\x%02x", (unsigned char)*text);
+            fprintf(file, "%sx%02x", backslash ? replacements[backslash - special] : "\\",
+                    (unsigned char)*text);
         text += length ? length : 1;
     }
 }
@@ -64,6 +67,14 @@ void cli_put_between(FILE *file, const char *before, const char *text, const cha
     fputs(before, file);
     cli_put_html(file, text);
     fputs(after, file);
+}
+
+void cli_put_json(FILE *file, const char *text) {
+    fputs(text ? "\"" : "null", file);
+    if (text) {
+        put_escaped(file, text, "\"\\", (const char *const[]){"\\\"", "\\\\"});
+        putc('"', file);
+    }
 }
 
 double cli_number(const char *text) {

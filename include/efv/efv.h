@@ -359,6 +359,16 @@ EFV_API efv_status efv_dataset_add_path(efv_context *context, efv_dataset *datas
 EFV_API efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset,
                                         const char *list_path);
 
+/* The same for some lines of a list that you read yourself, as they arrive.
+ * @param dataset      to add to
+ * @param text         whole lines, which need not end with a NUL
+ * @param size         of the text, in bytes
+ * @param name         of the list, for messages
+ * @param line_number  of the first of these lines, from 1; it is advanced past them */
+EFV_API efv_status efv_dataset_add_lines(efv_context *context, efv_dataset *dataset,
+                                         const char *text, size_t size, const char *name,
+                                         size_t *line_number);
+
 /* @param dataset    all of whose present inputs get the mask
  * @param mask_path  a readable image, as in efv_input; the text is copied */
 EFV_API efv_status efv_dataset_set_mask(efv_context *context, efv_dataset *dataset,
@@ -524,9 +534,11 @@ EFV_API const efv_named_array *efv_model_array(const efv_model *model, size_t in
  * in order and goes on past bad ones; in a team, only rank 0 is called. */
 
 typedef struct efv_prediction {
-    const char *label;  /* NULL if the input is of no class; it lives as long as the model */
+    const char *label;  /* NULL if the input is rejected or of no class; the model owns it */
     size_t class_index; /* of that class, or else of the one that scores best */
     float score;        /* likewise: the SVM's decision value, which is no probability */
+    float probability;  /* likewise, as from efv_probabilities; NaN if the model gives none */
+    float familiarity;  /* of the input, as from efv_assess */
 } efv_prediction;
 
 /* @param[out] predictions  `count` of them: the best class of each input */
@@ -536,7 +548,8 @@ EFV_API efv_status efv_predict(efv_context *context, const efv_model *model,
 /* @param index        of the input
  * @param predictions  its classes, best first; NULL if it has failed
  * @param count        of the predictions, or 0 if it has failed. An input of no class has one,
- *                     whose label is NULL.
+ *                     whose label is NULL. A rejected one has as many as `top` asks for, or one,
+ *                     and none of them has a label.
  * @param failure      why it has failed, or NULL
  * @return false to cancel the job. */
 typedef bool efv_prediction_writer(void *user, size_t index, const efv_prediction *predictions,
@@ -556,24 +569,37 @@ EFV_API efv_status efv_encode(efv_context *context, const efv_model *model, cons
 EFV_API efv_status efv_score(efv_context *context, const efv_model *model, const efv_input *inputs,
                              size_t count, float *scores);
 
+/* Gives the scores of each input, and then its familiarity: the share of held-out training inputs
+ * that were at least as strange, or NaN if the model was trained without the setting "reject".
+ * @param[out] rows  count x (efv_model_class_count + 1) */
+EFV_API efv_status efv_assess(efv_context *context, const efv_model *model, const efv_input *inputs,
+                              size_t count, float *rows);
+
+/* @return the setting "reject" of `model`, or NaN if it measures no familiarity. An input whose
+ * familiarity is below it is rejected: efv_predict gives it no label. */
+EFV_API float efv_model_reject_rate(const efv_model *model);
+
 /* @param index    of the input
  * @param values   its vector or scores; NULL if it has failed
  * @param failure  why it has failed, or NULL
  * @return false to cancel the job. */
 typedef bool efv_row_writer(void *user, size_t index, const float *values, const char *failure);
 
-/* @param write  receives each row of efv_encode, or of efv_score */
+/* @param write  receives each row of efv_encode, efv_score or efv_assess */
 EFV_API efv_status efv_encode_each(efv_context *context, const efv_model *model,
                                    const efv_input *inputs, size_t count, efv_row_writer *write,
                                    void *user);
 EFV_API efv_status efv_score_each(efv_context *context, const efv_model *model,
                                   const efv_input *inputs, size_t count, efv_row_writer *write,
                                   void *user);
+EFV_API efv_status efv_assess_each(efv_context *context, const efv_model *model,
+                                   const efv_input *inputs, size_t count, efv_row_writer *write,
+                                   void *user);
 
 /* @param scores        one row of efv_score
  * @param[out] ranking  the indices of all the classes, best first
  * @return how many of them are predicted: one, or for a multi-label model those that score above
- * zero, which may be none. */
+ * zero, which may be none. Scores alone reject no input. */
 EFV_API size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking);
 
 /* @return whether `model` gives probabilities. Training sees to that, given two inputs of a class
@@ -582,7 +608,7 @@ EFV_API bool efv_model_is_calibrated(const efv_model *model);
 
 /* Turns scores into probabilities, which rank the classes in the same order. A row sums to 1,
  * unless the model is multi-label. It fails if the model is not calibrated, even for no rows.
- * @param scores              `count` rows of efv_score
+ * @param scores              `count` rows of efv_score; with none, both arrays may be NULL
  * @param[out] probabilities  count x efv_model_class_count; it may be `scores` itself */
 EFV_API efv_status efv_probabilities(efv_context *context, const efv_model *model,
                                      const float *scores, size_t count, float *probabilities);

@@ -142,7 +142,10 @@ class Classifier(Estimator):
         return parse_json(text)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """Return the accuracy, or for a multi-label model the mean average precision."""
+        """Return the accuracy, or for a multi-label model the mean average precision.
+
+        Like `evaluate`, it rejects no input.
+        """
         if self._model.multilabel or y is None:
             results = self.evaluate(X, y)
             return float(results["mean_ap" if results["multilabel"] else "accuracy"])
@@ -157,11 +160,15 @@ class Classifier(Estimator):
         return self._unless_failed(float(np.mean(hits)), failures)
 
     def predict(self, X: Any) -> Any:
-        """Return labels, in the form that `fit` was given them."""
-        scores, failures = self._model._score(self._run, self._inputs(X))
+        """Return labels, in the form that `fit` was given them.
+
+        With `reject`, an unfamiliar input gets None, or in multi-label forms no label.
+        """
+        rows, failures = self._model._assess(self._run, self._inputs(X))
+        rejected = rows[:, -1] < self.model_._reject_rate
         predicted = [
-            [] if index in failures else [self._positions[c] for c in row]
-            for index, row in enumerate(self.model_._predicted(scores))
+            [] if index in failures or rejected[index] else [self._positions[c] for c in row]
+            for index, row in enumerate(self.model_._predicted(rows))
         ]
         return self._unless_failed(self._labels.present(predicted), failures)
 
@@ -190,6 +197,18 @@ class Classifier(Estimator):
         if not self.model_.multilabel:  # scikit-learn checks the sum in double precision
             probabilities /= probabilities.sum(1, keepdims=True)
         return self._unless_failed(probabilities, failures)
+
+    def familiarity(self, X: Any) -> NDArray[np.float32]:
+        """Return the share of held-out training inputs that were at least as strange as each input.
+
+        `predict` rejects the inputs for which this is below `reject`.
+        """
+        if np.isnan(self._model._reject_rate):
+            raise ValueError(
+                "the model measures no familiarity; fit it with reject, which may be 0"
+            )
+        rows, failures = self.model_._assess(self._run, self._inputs(X))
+        return self._unless_failed(rows[:, -1].copy(), failures)
 
     def encode(self, X: Any) -> NDArray[np.float32]:
         """Return the vectors that the SVMs see, as `efv encode` does."""

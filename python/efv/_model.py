@@ -55,6 +55,7 @@ class Model:
         self._as_parameter_ = handle
         self.dimension: int = lib.efv_model_dimension(handle)
         self.multilabel: bool = lib.efv_model_is_multilabel(handle)
+        self._reject_rate: float = lib.efv_model_reject_rate(handle)
         self.classes = tuple(
             os.fsdecode(lib.efv_model_class_name(handle, index))
             for index in range(lib.efv_model_class_count(handle))
@@ -153,6 +154,10 @@ class Model:
 
     def _score(self, run: Run, inputs: Inputs) -> Rows:
         return self._rows(run, inputs, len(self.classes), lib.efv_score, lib.efv_score_each)
+
+    def _assess(self, run: Run, inputs: Inputs) -> Rows:
+        """Give each input's scores, and in one more column its familiarity."""
+        return self._rows(run, inputs, len(self.classes) + 1, lib.efv_assess, lib.efv_assess_each)
 
     def _rows(self, run: Run, inputs: Inputs, width: int, fill: Any, stream: Any) -> Rows:
         count = len(inputs)

@@ -14,3 +14,4 @@ size_t efv_parse_numbers(const char *text, double *values, size_t most);
 
 /* For qsort, in rising order. */
 int efv_compare_doubles(const void *a, const void *b);
+int efv_compare_floats(const void *a, const void *b);

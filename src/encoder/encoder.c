@@ -187,6 +187,10 @@ efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encod
     return EFV_OK;
 }
 
+double efv_encoder_evidence(const efv_encoder *encoder, const double *statistics) {
+    return encoder->codes ? 0 : statistics[EFV_STATISTIC_EVIDENCE];
+}
+
 efv_status efv_encoder_sum_sets(efv_context *context, const efv_encoder *encoder,
                                 const efv_rows *sets, size_t count, const double **statistics) {
     const size_t length = efv_encoder_statistics_length(encoder);

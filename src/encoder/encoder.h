@@ -26,6 +26,9 @@ efv_status efv_encoder_accumulate(efv_context *context, const efv_encoder *encod
 efv_status efv_encoder_sum_sets(efv_context *context, const efv_encoder *encoder,
                                 const efv_rows *sets, size_t count, const double **statistics);
 
+/* The sum of the rows' log-likelihoods, but for a constant each; 0 where codes are only counted. */
+double efv_encoder_evidence(const efv_encoder *encoder, const double *statistics);
+
 /* Writes the finished vector times `gain`. Theta is the expected number of rows. */
 efv_status efv_encoder_finish(efv_context *context, const efv_encoder *encoder,
                               const double *statistics, double theta, double gain, float *vector);

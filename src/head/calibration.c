@@ -10,6 +10,7 @@
 
 #include "head/folds.h"
 #include "head/metrics.h"
+#include "head/weights.h"
 
 enum { MAX_STEPS = 100 };
 
@@ -20,8 +21,8 @@ enum { MAX_STEPS = 100 };
 typedef struct evidence {
     const efv_labels *labels;
     const float *scores;
-    bool *usable;                /* for each class */
-    double positives, negatives; /* how many of each the usable classes have */
+    efv_side_weights *sides; /* for each class; zeros leave it out */
+    efv_side_weights doubts; /* 1 / (n + 2) for each outcome */
 } evidence;
 
 /* The cross-entropy, with its derivatives by the slope (a) and the offset (b). */
@@ -29,44 +30,47 @@ typedef struct loss {
     double value, a, b, aa, ab, bb;
 } loss;
 
-static double doubt(double examples) { return 1 / (examples + 2); }
-
 static double sigmoid(double logit) { return 1 / (1 + exp(-logit)); }
+
+/* Of an input as an example for or against a class, by the sign of its target. */
+static double weight_of(const evidence *e, size_t input, size_t k, int sign) {
+    const double side = sign > 0 ? e->sides[k].positive : e->sides[k].negative;
+    return sign ? efv_input_weight(e->labels, input) * side : 0;
+}
 
 static void add_exclusive(const evidence *e, size_t input, efv_calibration at, loss *sum) {
     const size_t classes = e->labels->class_count;
     const size_t truth = e->labels->items[e->labels->starts[input]].class_index;
-    if (!e->usable[truth])
-        return;
     const float *scores = e->scores + input * classes;
-    const double best = scores[efv_best_class(scores, classes)];
-    const double wrong_share = doubt(e->positives) / (double)(classes - 1);
+    const double best = scores[efv_best_class(scores, classes)], doubt = e->doubts.positive;
+    const double weight = weight_of(e, input, truth, 1),
+                 wrong_share = doubt / (double)(classes - 1);
     double total = 0, mean = 0, square = 0, target = 0;
     for (size_t k = 0; k < classes; k++) {
         const double score = scores[k] - best, odds = exp(at.slope * score);
         total += odds;
         mean += odds * score;
         square += odds * score * score;
-        target += score * (k == truth ? 1 - doubt(e->positives) : wrong_share);
+        target += score * (k == truth ? 1 - doubt : wrong_share);
     }
     mean /= total;
-    sum->value += log(total) - at.slope * target;
-    sum->a += mean - target;
-    sum->aa += square / total - mean * mean;
+    sum->value += weight * (log(total) - at.slope * target);
+    sum->a += weight * (mean - target);
+    sum->aa += weight * (square / total - mean * mean);
 }
 
 static void add_independent(const evidence *e, size_t input, efv_calibration at, loss *sum) {
     const size_t classes = e->labels->class_count;
     for (size_t k = 0; k < classes; k++) {
         const int sign = efv_target(e->labels, input, k);
-        if (!sign || !e->usable[k])
-            continue;
-        const double target = sign > 0 ? 1 - doubt(e->positives) : doubt(e->negatives);
+        const double weight = weight_of(e, input, k, sign);
+        const double target = sign > 0 ? 1 - e->doubts.positive : e->doubts.negative;
         const double score = e->scores[input * classes + k], logit = at.slope * score + at.offset;
-        const double p = sigmoid(logit), curvature = p * (1 - p);
-        sum->value += fmax(logit, 0) - log(fmax(p, 1 - p)) - target * logit;
-        sum->a += (p - target) * score;
-        sum->b += p - target;
+        const double p = sigmoid(logit), error = weight * (p - target);
+        const double curvature = weight * p * (1 - p);
+        sum->value += weight * (fmax(logit, 0) - log(fmax(p, 1 - p)) - target * logit);
+        sum->a += error * score;
+        sum->b += error;
         sum->aa += curvature * score * score;
         sum->ab += curvature * score;
         sum->bb += curvature;
@@ -74,12 +78,14 @@ static void add_independent(const evidence *e, size_t input, efv_calibration at,
 }
 
 static efv_status measure(efv_context *context, const evidence *e, efv_calibration at, loss *sum) {
-    /* A little curvature keeps a step finite where a parameter has no effect. */
-    *sum = (loss){.aa = 1e-9, .bb = 1e-9};
+    *sum = (loss){0};
     for (size_t input = 0; input < e->labels->count; input++) {
         EFV_TRY(efv_check_cancelled(context));
         (e->labels->multilabel ? add_independent : add_exclusive)(e, input, at, sum);
     }
+    /* A little curvature keeps a step finite where a parameter has no effect. */
+    sum->aa += 1e-9 * sum->value;
+    sum->bb += 1e-9 * sum->value;
     return EFV_OK;
 }
 
@@ -134,20 +140,34 @@ static efv_status find_usable_classes(efv_context *context, const efv_labels *la
     return EFV_OK;
 }
 
-efv_status efv_calibrate(efv_context *context, const efv_labels *labels, const float *scores,
-                         efv_calibration *calibration) {
+/* How many examples of equal weight those of one sign are worth: (sum w)^2 / sum w^2. */
+static double count_examples(const evidence *e, int sign) {
+    double sum = 0, squares = 0;
+    for (size_t input = 0; input < e->labels->count; input++)
+        for (size_t k = 0; k < e->labels->class_count; k++)
+            if (efv_target(e->labels, input, k) == sign) {
+                const double weight = weight_of(e, input, k, sign);
+                sum += weight;
+                squares += weight * weight;
+            }
+    return squares > 0 ? sum * sum / squares : 0;
+}
+
+efv_status efv_calibrate(efv_context *context, const efv_labels *labels, bool balance,
+                         const float *scores, efv_calibration *calibration) {
     EFV_SCOPE(context);
     evidence e = {labels, .scores = scores};
-    EFV_SCRATCH_ZEROED(context, e.usable, labels->class_count);
-    EFV_TRY(find_usable_classes(context, labels, e.usable));
-    for (size_t input = 0; input < labels->count; input++)
-        for (size_t k = 0; k < labels->class_count; k++) {
-            const int sign = e.usable[k] ? efv_target(labels, input, k) : 0;
-            e.positives += sign > 0;
-            e.negatives += sign < 0;
-        }
+    bool *usable;
+    EFV_SCRATCH_ZEROED(context, usable, labels->class_count);
+    EFV_SCRATCH_ZEROED(context, e.sides, labels->class_count);
+    EFV_TRY(find_usable_classes(context, labels, usable));
+    for (size_t k = 0; k < labels->class_count; k++)
+        if (usable[k])
+            e.sides[k] = efv_weigh_sides(labels, balance && labels->multilabel, k);
+    const double positives = count_examples(&e, 1);
+    e.doubts = (efv_side_weights){1 / (positives + 2), 1 / (count_examples(&e, -1) + 2)};
     *calibration = (efv_calibration){0};
-    return e.positives > 0 ? minimise(context, &e, calibration) : EFV_OK;
+    return positives > 0 ? minimise(context, &e, calibration) : EFV_OK;
 }
 
 void efv_calibration_apply(efv_calibration calibration, bool multilabel, size_t classes,

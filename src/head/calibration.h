@@ -11,9 +11,10 @@ typedef struct efv_calibration {
 } efv_calibration;
 
 /* `scores` are those that the labelled inputs received from heads that had not learned from them.
- * If they hold no evidence, as when each class has one input, there is no calibration. */
-efv_status efv_calibrate(efv_context *context, const efv_labels *labels, const float *scores,
-                         efv_calibration *calibration);
+ * If they hold no evidence, as when each class has one input, there is no calibration. Inputs
+ * count by the weights with which the classifier learned, `balance` among them. */
+efv_status efv_calibrate(efv_context *context, const efv_labels *labels, bool balance,
+                         const float *scores, efv_calibration *calibration);
 
 /* For one input. The two arrays may be the same. */
 void efv_calibration_apply(efv_calibration calibration, bool multilabel, size_t classes,

@@ -2,7 +2,9 @@
  * model holds one head, and knows nothing of it but what stands here. */
 #pragma once
 
+#include "head/bounds.h"
 #include "head/calibration.h"
+#include "head/familiarity.h"
 #include "io/array/archive.h"
 #include "io/dataset/labels.h"
 #include "io/file/json.h"
@@ -17,6 +19,7 @@ typedef struct efv_head_settings {
     size_t loss;
     bool reweigh;
     bool balance;
+    double reject; /* the share of ordinary inputs to turn away; NaN leaves it to the head */
 } efv_head_settings;
 
 /* A run of a vector's entries: a channel, or those of its regions that are `turned`, or the rest.
@@ -48,7 +51,7 @@ typedef struct efv_held_out {
     float *scores;  /* count x classes */
 } efv_held_out;
 
-enum { EFV_MAX_HEAD_ARRAYS = 8 };
+enum { EFV_MAX_HEAD_ARRAYS = 12 };
 
 /* A kind puts this first in a record of its own. Threads share it. */
 typedef struct efv_head {
@@ -60,6 +63,8 @@ typedef struct efv_head {
      * tables and explanations need that. */
     float *weights, *biases;
     efv_calibration calibration;
+    efv_familiarity familiarity;
+    efv_bounds bounds;     /* which heads.c learns and stores for every kind */
     efv_held_out held_out; /* the same on all ranks; not stored */
     json_t *chosen;        /* what it chose by validation besides C, or NULL */
     efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */

@@ -1,5 +1,6 @@
 #include "head/heads.h"
 
+#include "head/metrics.h"
 #include "head/weights.h"
 
 static const efv_head_kind *const kinds[] = {&efv_classifier};
@@ -11,14 +12,15 @@ efv_status efv_head_learn(efv_context *context, const efv_head_settings *setting
     efv_head_data weighed = *data;
     weighed.labels = &labels;
     EFV_TRY(efv_weigh_inputs(context, settings->balance, &labels));
-    return kinds[0]->learn(context, settings, &weighed, head);
+    EFV_TRY(kinds[0]->learn(context, settings, &weighed, head));
+    return efv_bounds_learn(context, data->store, &labels, &(*head)->bounds);
 }
 
 efv_status efv_head_restore(efv_context *context, const json_t *header, const efv_archive *archive,
                             size_t dimension, efv_head **head) {
     for (size_t i = 0; i < EFV_COUNT(kinds) && !*head; i++)
         EFV_TRY(kinds[i]->restore(context, header, archive, dimension, head));
-    return EFV_OK;
+    return *head ? efv_bounds_restore(context, header, &(*head)->bounds) : EFV_OK;
 }
 
 bool efv_head_describe(const efv_head *head, json_t *header) {
@@ -29,12 +31,23 @@ bool efv_head_describe(const efv_head *head, json_t *header) {
     failed |= json_object_set_new(header, "classes", classes);
     failed |= json_object_set_new(header, "multilabel", json_boolean(head && head->multilabel));
     failed |= json_object_set_new(header, "c", json_null());
-    return !failed && (!head || head->kind->describe(head, header));
+    return !failed && (!head || (head->kind->describe(head, header) &&
+                                 efv_bounds_describe(&head->bounds, header)));
 }
 
 void efv_head_free(efv_head *head) {
     if (head)
         head->kind->free(head);
+}
+
+efv_status efv_head_familiarity(efv_context *context, const efv_head *head, efv_isa isa,
+                                const float *vector, const float *scores, bool far,
+                                float *familiarity) {
+    *familiarity = head->familiarity.count ? 0 : NAN;
+    if (far || !head->familiarity.count)
+        return EFV_OK;
+    const float best = scores[efv_best_class(scores, head->class_count)];
+    return efv_familiarity_measure(context, &head->familiarity, isa, vector, best, familiarity);
 }
 
 static bool ranks_below(const float *scores, size_t a, size_t b) {

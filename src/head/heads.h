@@ -13,5 +13,11 @@ efv_status efv_head_restore(efv_context *context, const json_t *header, const ef
 bool efv_head_describe(const efv_head *head, json_t *header);
 void efv_head_free(efv_head *head);
 
+/* NaN if the head measures none, and then `vector` may be NULL. An input that is `far`, beyond the
+ * head's bounds, has 0. */
+efv_status efv_head_familiarity(efv_context *context, const efv_head *head, efv_isa isa,
+                                const float *vector, const float *scores, bool far,
+                                float *familiarity);
+
 /* As efv_rank. */
 size_t efv_head_rank(const efv_head *head, const float *scores, size_t *ranking);

@@ -11,6 +11,7 @@ typedef struct efv_encoding_job {
     /* An item's result is its vector, unless one of these is set. */
     bool scoring;     /* it is the head's scores */
     efv_store *store; /* there is none, and each rank's vectors go here */
+    bool assessing;   /* with `scoring`: the familiarity follows the scores */
     void *user;
 } efv_encoding_job;
 

@@ -1,7 +1,11 @@
 #include "model/encode.h"
 
+#include <float.h>
+#include <stdio.h>
+
 #include "base/map.h"
 #include "base/sum.h"
+#include "extractor/image/intensity.h"
 
 /* Opens the input and gathers its statistics, both in the caller's scope. */
 static efv_status accumulate(efv_context *context, const efv_model *model, const efv_input *input,
@@ -39,49 +43,106 @@ efv_status efv_finish(efv_context *context, const efv_model *model, const double
     return EFV_OK;
 }
 
+/* Adds a channel's share of the trait "fit", and returns whether the channel has rows. The
+ * statistics of each pooling cell start with the number of those. */
+static bool add_fit(const efv_model *model, const efv_channel *channel, const double *cells,
+                    efv_profile *profile) {
+    const size_t length = efv_encoder_statistics_length(channel->encoder);
+    double rows = 0, evidence = 0;
+    for (size_t cell = 0; cell < channel->pooling.cell_count; cell++) {
+        rows += cells[cell * length];
+        evidence += efv_encoder_evidence(channel->encoder, cells + cell * length);
+    }
+    /* A mixture of layer means has seen only one row of each input, and fits no new one well. */
+    if (rows > 0 && channel->mixture && !channel->recipe->tap.average) {
+        const double fit = evidence / rows / sqrt((double)channel->mixture->hyper.dimension);
+        const double finite = fmin(fmax(fit, -FLT_MAX / 2), FLT_MAX / 2);
+        profile->traits[EFV_TRAIT_FIT] += (float)(finite / (double)model->recipe.channel_count);
+    }
+    return rows > 0;
+}
+
+/* `described` says whether any channel has rows. */
+static efv_status measure_profile(efv_context *context, const efv_model *model,
+                                  const efv_source *source, const double *statistics,
+                                  efv_profile *profile, bool *described) {
+    *profile = (efv_profile){0};
+    *described = false;
+    for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
+         c++)
+        *described |= add_fit(model, c, statistics + c->statistics_offset, profile);
+    efv_look look = {0};
+    const efv_masked_image *image = source->image;
+    if (image) {
+        const efv_feed *feed = model->feeds;
+        const double scale = feed->extractor->scale(feed, image->width, image->height);
+        EFV_TRY(efv_measure_look(context, &image->pyramid.pixels, scale, &look));
+    }
+    profile->traits[EFV_TRAIT_BLANK] = look.flat || !*described;
+    profile->traits[EFV_TRAIT_GRAIN] = (float)sqrt(look.grain);
+    profile->traits[EFV_TRAIT_BRIGHTNESS] = (float)look.brightness;
+    profile->traits[EFV_TRAIT_CONTRAST] = (float)sqrt(look.contrast);
+    return EFV_OK;
+}
+
 efv_status efv_encode_input(efv_context *context, const efv_model *model, const efv_input *input,
-                            size_t index, float *vector) {
+                            size_t index, float *vector, efv_profile *profile) {
     EFV_SCOPE(context);
     EFV_SOURCE(source);
     double *statistics;
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
+    if (profile)
+        EFV_TRY(measure_profile(context, model, &source, statistics, profile, &(bool){0}));
     return efv_source_blame(context, &source, efv_finish(context, model, statistics, vector));
 }
 
-/* The statistics of each pooling cell start with the number of its rows. */
-static bool has_rows(const efv_model *model, const double *statistics) {
-    for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
-         c++)
-        for (size_t cell = 0; cell < c->pooling.cell_count; cell++)
-            if (statistics[c->statistics_offset + cell * efv_encoder_statistics_length(c->encoder)])
-                return true;
-    return false;
+/* Gives a notice if the input has no rows or passes a bound. A flat or clipped image has had one.
+ */
+static efv_status remark_if_far(efv_context *context, const efv_model *model,
+                                const efv_source *source, const double *statistics, bool *far) {
+    efv_profile profile;
+    bool described;
+    EFV_TRY(measure_profile(context, model, source, statistics, &profile, &described));
+    const char *cause = efv_bounds_judge(&model->head->bounds, &profile);
+    *far = cause;
+    char text[256] = "";
+    if (cause && source->image)
+        EFV_TRY(efv_judge_intensities(context, &source->image->pyramid.pixels, text, sizeof text));
+    if (!described)
+        cause = source->image ? "no patch fits in the image, its mask or its boxes"
+                              : "it holds no descriptors";
+    else if (!cause || text[0])
+        return EFV_OK;
+    snprintf(text, sizeof text, "%s, so its class is %s", cause,
+             *far && efv_model_reject_rate(model) > 0 ? "unknown" : "a guess");
+    efv_source_notice(context, source, text);
+    return EFV_OK;
 }
 
 efv_status efv_score_input(efv_context *context, const efv_model *model, const efv_input *input,
-                           size_t index, float *scores) {
+                           size_t index, float *scores, float *familiarity) {
     EFV_SCOPE(context);
     EFV_SOURCE(source);
     const efv_head *head = model->head;
     double *statistics;
+    float *vector = NULL;
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
+    if (!model->lookup || (familiarity && head->familiarity.count)) {
+        EFV_SCRATCH(context, vector, model->dimension);
+        EFV_TRY(efv_source_blame(context, &source, efv_finish(context, model, statistics, vector)));
+    }
     if (model->lookup) {
         efv_lookup_scores(model->lookup, statistics, scores);
         for (size_t i = 0; i < head->class_count; i++)
             scores[i] += head->biases[i];
     } else {
-        float *vector;
-        EFV_SCRATCH(context, vector, model->dimension);
-        EFV_TRY(efv_source_blame(context, &source, efv_finish(context, model, statistics, vector)));
         head->kind->apply(head, model->isa, vector, scores);
     }
-    if (!has_rows(model, statistics))
-        efv_source_notice(
-            context, &source,
-            source.image
-                ? "no patch fits in the image, its mask or its boxes, so its class is a guess"
-                : "it holds no descriptors, so its class is a guess");
-    return EFV_OK;
+    bool far;
+    EFV_TRY(remark_if_far(context, model, &source, statistics, &far));
+    return familiarity
+               ? efv_head_familiarity(context, head, model->isa, vector, scores, far, familiarity)
+               : EFV_OK;
 }
 
 static efv_status read_whole_set(efv_context *context, const efv_source *source,
@@ -106,11 +167,14 @@ static void close_group(efv_source (*sources)[EFV_MAX_GROUP]) {
 }
 
 efv_status efv_encode_group(efv_context *context, const efv_model *model, size_t count,
-                            const efv_input *const *inputs, float *const *vectors) {
+                            const efv_input *const *inputs, float *const *vectors,
+                            efv_profile *profiles) {
     EFV_SCOPE(context);
     EFV_CLEANUP(close_group) efv_source sources[EFV_MAX_GROUP] = {0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         EFV_TRY(efv_model_open_input(context, model, inputs[i], i, &sources[i]));
+        profiles[i] = (efv_profile){0};
+    }
     for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
          c++) {
         EFV_SCOPE(context);
@@ -120,8 +184,11 @@ efv_status efv_encode_group(efv_context *context, const efv_model *model, size_t
             EFV_TRY(read_whole_set(context, &sources[i], c, &sets[i]));
         EFV_TRY(efv_encoder_sum_sets(context, c->encoder, sets, count, &statistics));
         const size_t length = efv_encoder_statistics_length(c->encoder);
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < count; i++) {
             EFV_TRY(efv_channel_finish(context, c, statistics + i * length, vectors[i]));
+            profiles[i].traits[EFV_TRAIT_BLANK] =
+                !add_fit(model, c, statistics + i * length, &profiles[i]);
+        }
     }
     return EFV_OK;
 }

@@ -3,12 +3,16 @@
 
 #include "model/model.h"
 
+/* `profile` may be NULL. */
 efv_status efv_encode_input(efv_context *context, const efv_model *model, const efv_input *input,
-                            size_t index, float *vector);
+                            size_t index, float *vector, efv_profile *profile);
+
+/* Names an input that is far off in a notice. `familiarity` may be NULL. */
 efv_status efv_score_input(efv_context *context, const efv_model *model, const efv_input *input,
-                           size_t index, float *scores);
+                           size_t index, float *scores, float *familiarity);
 
 /* Encodes up to EFV_MAX_GROUP stored sets with one call to the GPU for each channel. A set that
  * needs more care, such as an empty or very large one, fails as bad input does. */
 efv_status efv_encode_group(efv_context *context, const efv_model *model, size_t count,
-                            const efv_input *const *inputs, float *const *vectors);
+                            const efv_input *const *inputs, float *const *vectors,
+                            efv_profile *profiles);

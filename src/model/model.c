@@ -236,6 +236,10 @@ bool efv_model_is_multilabel(const efv_model *model) {
     return model->head && model->head->multilabel;
 }
 
+float efv_model_reject_rate(const efv_model *model) {
+    return model->head && model->head->familiarity.count ? (float)model->recipe.head.reject : NAN;
+}
+
 size_t efv_rank(const efv_model *model, const float *scores, size_t *ranking) {
     return model->head ? efv_head_rank(model->head, scores, ranking) : 0;
 }

@@ -131,6 +131,9 @@ static const efv_field table[] = {
      offsetof(efv_recipe, head.reweigh), EFV_WHOLE_RECIPE, 0, 0, NULL},
     {FLAG("balance", "false", "weigh every class equally, however few inputs it has"),
      offsetof(efv_recipe, head.balance), EFV_WHOLE_RECIPE, 0, 0, NULL},
+    {REAL("reject", "auto", "give no label to inputs less familiar than all but this share of the "
+          "training inputs, such as 0.02; auto labels all"),
+     offsetof(efv_recipe, head.reject), EFV_WHOLE_RECIPE, 0, 0.5, NULL},
     {INTEGER("seed", "0", "seed of every random choice"),
      offsetof(efv_recipe, seed), EFV_WHOLE_RECIPE, 0, 0x1p53, NULL},
 };

@@ -1,4 +1,5 @@
-/* A stored vector: its norm, a scale for each block of entries, and the entries as int16.
+/* A stored vector: its norm, its input's profile, a scale for each block of entries, and the
+ * entries as int16.
  *
  *     entry j of block b  =  scales[b] * values[b][j]
  *
@@ -7,6 +8,7 @@
 #pragma once
 
 #include "base/context.h"
+#include "vectors/profile.h"
 
 enum {
     EFV_BLOCK = 512,
@@ -16,6 +18,7 @@ enum {
 
 typedef struct efv_record {
     double norm;
+    efv_profile profile;
     float scales[];
 } efv_record;
 
@@ -27,7 +30,8 @@ typedef struct efv_record_layout {
 static inline efv_record_layout efv_record_layout_of(size_t dimension) {
     const size_t padded = efv_round_up(dimension, EFV_BLOCK_STEP);
     const size_t blocks = efv_divide_up(dimension, EFV_BLOCK);
-    const size_t header_size = efv_round_up(sizeof(efv_record) + blocks * sizeof(float), 64);
+    const size_t header_size =
+        efv_round_up(offsetof(efv_record, scales) + blocks * sizeof(float), 64);
     return (efv_record_layout){dimension, padded, blocks, header_size,
                                header_size + padded * sizeof(int16_t)};
 }

@@ -1,9 +1,4 @@
-/* A count sketch (Charikar, Chen and Farach-Colton) of x less the mean:
- *
- *     s[place(j)] += sign(j) (x_j - mean_j).
- *
- * With L places, it keeps a cosine to within about 1 / sqrt L. Each block of x goes to a run of
- * places that starts at random. A vector of at most L entries keeps its own places.
+/* The count sketch of a vector less the mean, at unit length.
  *
  * A few directions, such as brightness or class, hold much of the variance and say little about
  * which specimen is shown. So the leading principal axes are shrunk to the variance of the next. */
@@ -19,7 +14,7 @@
 #include "vectors/kernels.h"
 #include "vectors/subset.h"
 
-enum { MOST_AXES = 16, SUM_LENGTH = EFV_LONGEST_SKETCH + EFV_BLOCK };
+enum { MOST_AXES = 16 };
 
 /* Where a few axes hold all that matters, shrinking them further would leave only noise. */
 #define LEAST_SHRINKAGE 0.25f
@@ -28,45 +23,34 @@ typedef struct sketching {
     const efv_store *store;
     const efv_sketches *sketches;
     double unit;
-    float signs[EFV_BLOCK];
-    float start[SUM_LENGTH]; /* the sums of minus the mean */
+    float mean[EFV_LONGEST_SKETCH]; /* its count sketch */
     size_t axis_count;
     float *axes, shrinkages[MOST_AXES];
 } sketching;
 
 static size_t row_size(const efv_sketches *sketches) { return sketches->length * sizeof(int16_t); }
 
-/* A run may pass the end of the sketch. What lies there is folded back last. */
-static size_t first_place(const sketching *job, size_t block) {
-    return job->store->layout.padded <= EFV_LONGEST_SKETCH
-               ? block * EFV_BLOCK
-               : efv_hash(1, block) % EFV_LONGEST_SKETCH;
-}
-
-static float block_sign(size_t block) { return efv_hash(2, block) % 2 ? 1 : -1; }
-
-static efv_status start_from_mean(efv_context *context, sketching *job, const size_t *listed,
-                                  size_t drawn) {
+static efv_status sketch_mean(efv_context *context, sketching *job, const size_t *listed,
+                              size_t drawn) {
     EFV_SCOPE(context);
     const size_t count = job->sketches->count;
     efv_subset all, sample;
+    const efv_record_layout *layout = &job->store->layout;
     double *mean;
-    EFV_SCRATCH(context, mean, job->store->layout.padded);
+    float *vector;
+    char *record;
+    EFV_SCRATCH(context, mean, layout->padded);
+    EFV_SCRATCH(context, vector, layout->padded);
+    EFV_SCRATCH(context, record, layout->size);
     EFV_TRY(efv_subset_all(context, job->store, count, &all));
     EFV_TRY(efv_subset_select(context, &all, listed, drawn, &sample));
     EFV_TRY(efv_subset_moments(context, &sample, mean, &(double){0}));
     job->unit = sample.unit;
-    for (size_t j = 0; j < job->store->layout.padded; j++)
-        job->start[first_place(job, j / EFV_BLOCK) + j % EFV_BLOCK] -=
-            block_sign(j / EFV_BLOCK) * job->signs[j % EFV_BLOCK] * (float)mean[j];
+    for (size_t j = 0; j < layout->padded; j++)
+        vector[j] = (float)mean[j];
+    efv_vector_kernels_for(context->isa)->quantize(layout, vector, record);
+    efv_count_sketch(layout, (const efv_record *)record, 1, job->mean);
     return EFV_OK;
-}
-
-static void add_block(float *restrict sums, float factor, const float *restrict signs,
-                      const int16_t *restrict values, size_t count) {
-    for (size_t done = 0; done < count; done += EFV_BLOCK_STEP)
-        for (size_t j = 0; j < EFV_BLOCK_STEP; j++)
-            sums[done + j] += factor * signs[done + j] * (float)values[done + j];
 }
 
 static void set_norm(float *values, size_t length, double norm) {
@@ -85,16 +69,9 @@ static efv_status fold(efv_context *context, const sketching *job, size_t item, 
     const void *bytes;
     EFV_TRY(efv_store_read(context, job->store, efv_team_place(context, item), 0, layout->size,
                            NULL, &bytes));
-    const efv_record *record = bytes;
-    float sums[SUM_LENGTH];
-    memcpy(sums, job->start, sizeof sums);
-    for (size_t b = 0; b < layout->blocks; b++)
-        add_block(sums + first_place(job, b),
-                  block_sign(b) * (float)(record->scales[b] / job->unit), job->signs,
-                  efv_block_values(layout, record, b), efv_block_length(layout, b));
-    efv_add_multiple(sums, 1, sums + EFV_LONGEST_SKETCH, EFV_BLOCK);
-    set_norm(sums, job->sketches->length, 1);
-    memcpy(sketch, sums, job->sketches->length * sizeof *sketch);
+    efv_count_sketch(layout, bytes, job->unit, sketch);
+    efv_add_multiple(sketch, -1, job->mean, job->sketches->length);
+    set_norm(sketch, job->sketches->length, 1);
     return EFV_OK;
 }
 
@@ -144,19 +121,16 @@ static efv_status keep_sketch(efv_context *context, size_t item, const void *ske
 efv_status efv_sketch_vectors(efv_context *context, const efv_store *store, size_t count,
                               size_t memory, efv_sketches *sketches) {
     EFV_SCOPE(context);
-    *sketches =
-        (efv_sketches){count, .length = EFV_MIN(store->layout.padded, (size_t)EFV_LONGEST_SKETCH)};
+    *sketches = (efv_sketches){count, .length = efv_sketch_length(&store->layout)};
     const size_t size = row_size(sketches);
     EFV_TRY(efv_spill_open(context, "the temporary file of sketches", count * size,
                            EFV_MIN(count, memory / size) * size, &sketches->rows));
     sketching job = {store, .sketches = sketches};
-    for (size_t j = 0; j < EFV_BLOCK; j++)
-        job.signs[j] = efv_hash(3, j) % 2 ? 1 : -1;
     size_t listed[EFV_AXIS_SAMPLE];
     const size_t drawn = EFV_MIN(count, (size_t)EFV_AXIS_SAMPLE);
     for (size_t i = 0; i < drawn; i++)
         listed[i] = efv_stratified(0, i, drawn, count);
-    EFV_TRY(start_from_mean(context, &job, listed, drawn));
+    EFV_TRY(sketch_mean(context, &job, listed, drawn));
     EFV_TRY(find_axes(context, &job, listed, drawn));
     return efv_map_run(context, &(efv_map){.count = count,
                                            .worker_bytes = store->layout.size,

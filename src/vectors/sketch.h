@@ -1,10 +1,11 @@
 /* Short stand-ins for stored vectors, whose distances tell which of them are alike. */
 #pragma once
 
+#include "vectors/count_sketch.h"
 #include "vectors/store.h"
 
 /* The norm of a sketch. Four times its square, which bounds a squared distance, fits an int32. */
-enum { EFV_SKETCH_NORM = 22000, EFV_LONGEST_SKETCH = 1024 };
+enum { EFV_SKETCH_NORM = 22000 };
 
 /* Every rank has all of them. A zeroed record may be closed. */
 typedef struct efv_sketches {

@@ -30,3 +30,18 @@ efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, con
                         "vector %zu holds NaN or infinity; rescale its descriptors", row);
     return efv_spill_write(context, &store->records, row * size, size, record);
 }
+
+efv_status efv_store_put_profile(efv_context *context, efv_store *store, size_t row,
+                                 const efv_profile *profile) {
+    const size_t offset = row * store->layout.size + offsetof(efv_record, profile);
+    return efv_spill_write(context, &store->records, offset, sizeof *profile, profile);
+}
+
+efv_status efv_store_get_profile(efv_context *context, const efv_store *store, size_t row,
+                                 efv_profile *profile) {
+    const void *bytes;
+    EFV_TRY(efv_store_read(context, store, row, offsetof(efv_record, profile), sizeof *profile,
+                           profile, &bytes));
+    *profile = *(const efv_profile *)bytes;
+    return EFV_OK;
+}

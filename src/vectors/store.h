@@ -18,6 +18,12 @@ EFV_DEFINE_OWNED(efv_store)
 /* Threads may put different rows at once. */
 efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, const float *vector);
 
+/* Putting a vector sets its profile to zeros, so this comes after it. */
+efv_status efv_store_put_profile(efv_context *context, efv_store *store, size_t row,
+                                 const efv_profile *profile);
+efv_status efv_store_get_profile(efv_context *context, const efv_store *store, size_t row,
+                                 efv_profile *profile);
+
 /* Points `bytes` at part of a row's record, reading it into `buffer` if the row is on disk. */
 static inline efv_status efv_store_read(efv_context *context, const efv_store *store, size_t row,
                                         size_t offset, size_t size, void *buffer,

@@ -146,7 +146,8 @@ efv_status efv_subset_slice(efv_context *context, const efv_subset *subset, size
     const size_t end =
         EFV_MIN(efv_block_offset(subset->layout, first + blocks), subset->layout->size);
     const void *scales, *values;
-    EFV_TRY(efv_store_read(context, subset->store, row, sizeof(efv_record) + first * sizeof(float),
+    EFV_TRY(efv_store_read(context, subset->store, row,
+                           offsetof(efv_record, scales) + first * sizeof(float),
                            blocks * sizeof(float), slice->scale_buffer, &scales));
     EFV_TRY(efv_store_read(context, subset->store, row, start, end - start, slice->value_buffer,
                            &values));

@@ -1,5 +1,7 @@
 """Several processes under a real Open MPI."""
 
+import functools
+import json
 import os
 import shutil
 import signal
@@ -63,6 +65,15 @@ def test_ranks_agree_with_one_process(ranks, images, image_model):
     check_same_predictions(
         together(ranks, "predict", "m.efv", images), run("predict", image_model, images)
     )
+
+
+def test_ranks_agree_on_probabilities_and_familiarity(set_model, sets):
+    unseen, answers = write_sets(Path("unseen"), 4, 200, 6, seed=1), []
+    for launch in (run, functools.partial(together, 3)):
+        launch("train", sets, "--vocabulary", set_model, "--reject", 0.1, "-o", "m.efv")
+        lines = launch("predict", "m.efv", unseen, "--json").stdout.splitlines()
+        answers.append([(a["probability"], a["familiarity"]) for a in map(json.loads, lines)])
+    np.testing.assert_allclose(*answers, atol=1e-3)
 
 
 def test_outputs_are_those_of_one_process(set_model, many_sets, sets):

@@ -74,8 +74,10 @@ static efv_status train(efv_context *context, const char *setting, const char *v
                         efv_input input, size_t step) {
     EFV_OWNED(efv_dataset) dataset = NULL;
     const bool projected = strncmp(value, "sift", 4) == 0;
-    const char *const changes[][2] = {
-        {setting, value}, {"components", "2"}, {"pca", projected ? "2" : "0"}};
+    const char *const changes[][2] = {{setting, value},
+                                      {"components", "2"},
+                                      {"pca", projected ? "2" : "0"},
+                                      {"reject", projected ? "auto" : "0.1"}};
     EFV_TRY(efv_dataset_new(context, &dataset));
     for (size_t i = 0; i < SETS; i++, input.array.data = (const char *)input.array.data + step)
         EFV_TRY(efv_dataset_add(context, dataset, &input, (const char *[]){i % 2 ? "a" : "b"}, 1,

@@ -95,7 +95,8 @@ static void any_allocation_may_fail(void **state) {
               "{\"components\": 2, \"min-pixels\": 0, \"levels\": 2, \"iterations\": 1, \"pca\": 3,"
               " \"patch\": 16, \"pooling\": \"2x1\"}",
               make_images(*state, 28));
-    check_job(*state, "{\"components\": 2, \"iterations\": 1, \"c\": 1}", make_sets(*state, 8, 4));
+    check_job(*state, "{\"components\": 2, \"iterations\": 1, \"c\": 1, \"reject\": 0.1}",
+              make_sets(*state, 8, 4));
 }
 
 int main(void) {

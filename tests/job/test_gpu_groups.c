@@ -77,6 +77,26 @@ static void train_encode_and_evaluate_group_every_set(void **state) {
     compare_with_the_cpu(*state, make_sets(*state, 40, 6), INPUTS);
 }
 
+static void groups_give_the_familiarity_of_single_sets(void **state) {
+    efv_context *context = *state;
+    const efv_input *sets = make_sets(context, 40, 6);
+    efv_model *model =
+        train_model(context, SETTINGS(context, "components", "4", "reject", "0.1"), sets);
+    float rows[2][INPUTS][CLASSES + 1];
+    const efv_input *others = make_sets(context, 30, 6);
+    for (size_t i = 0; i < 30 * 6; i++)
+        ((float *)others[3].array.data)[i] *= 100;
+    context->module = &module;
+    for (size_t device = 0; device < 2; device++) {
+        context->device = device;
+        assert_ok(context, efv_assess(context, model, others, INPUTS, &rows[device][0][0]));
+    }
+    assert_grouped(context, INPUTS);
+    assert_memory_equal(rows[0], rows[1], sizeof rows[0]);
+    assert_true(rows[0][2][CLASSES] > 0 && rows[0][3][CLASSES] == 0);
+    efv_model_free(model);
+}
+
 /* The first group, of 16, holds the empty set. */
 static void a_group_with_an_empty_set_is_taken_one_by_one(void **state) {
     efv_input *sets = make_sets(*state, 40, 6);
@@ -86,6 +106,7 @@ static void a_group_with_an_empty_set_is_taken_one_by_one(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {CONTEXT_TEST(train_encode_and_evaluate_group_every_set),
+                                       CONTEXT_TEST(groups_give_the_familiarity_of_single_sets),
                                        CONTEXT_TEST(a_group_with_an_empty_set_is_taken_one_by_one)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -110,7 +110,7 @@ static void a_model_must_agree_with_itself(void **state) {
     efv_array *weights = &model->arrays[model->array_count - 2].array;
     weights->shape[0] = model->dimension;
     weights->shape[1] = CLASSES;
-    assert_unloadable(context, model, "classifier does not match");
+    assert_unloadable(context, model, "classifier/weights does not match");
     model->recipe.channels[0].mixture.components = 3;
     assert_unloadable(context, model, "arrays do not match the recipe");
     efv_model_free(model);

@@ -60,7 +60,7 @@ static void threads_change_no_bit_for_images(void **state) {
 }
 
 static void threads_change_no_bit_for_many_batches(void **state) {
-    check_thread_counts(*state, "{\"components\": 3, \"iterations\": 1}",
+    check_thread_counts(*state, "{\"components\": 3, \"iterations\": 1, \"reject\": 0.1}",
                         make_sets(*state, 33000, 4));
 }
 

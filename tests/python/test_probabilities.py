@@ -73,3 +73,20 @@ def test_a_model_without_calibration_says_how_to_get_it():
     for fitted in (efv.DescriptorClassifier(n_components=2).fit(sets, labels), old):
         with pytest.raises(efv.InputError, match="no calibration.*train it again"):
             fitted.predict_proba(sets)
+
+
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_balanced_probabilities_are_those_of_equally_common_classes(multilabel):
+    sets, y, _ = draw(1500, 0, multilabel)
+    fitted = efv.DescriptorClassifier(n_components=1, balance=True).fit(sets, y)
+    sets, _, members = draw(4000, 2, multilabel)
+    probabilities, shares = fitted.predict_proba(sets), members.mean(0)
+    if multilabel:
+        weights = np.where(members, 1 / shares, 1 / (1 - shares))
+    else:
+        weights = np.broadcast_to((members / shares).sum(1, keepdims=True), members.shape)
+    bins = (probabilities.ravel() * 10).astype(int)
+    errors = np.bincount(bins, (weights * (probabilities - members)).ravel())
+    assert np.abs(errors).sum() / weights.sum() < 0.05
+    means = np.average(probabilities, axis=0, weights=weights)
+    np.testing.assert_allclose(means, 1 / 2 if multilabel else 1 / 4, atol=0.04)

@@ -6,7 +6,7 @@
 #include "base/number.h"
 #include "base/random.h"
 
-enum { RANGE_SAMPLES = 8192, FIT_SAMPLES = 2048, CHECK_SAMPLES = 128 };
+enum { RANGE_SAMPLES = 8192, FIT_SAMPLES = 2048, CHECK_SAMPLES = 128, LOOK_SAMPLES = 256 };
 static const size_t OBJECT_SIDE = 4;
 
 typedef struct place {
@@ -289,14 +289,30 @@ static double intensity_at(const efv_pixels *pixels, place at, size_t band) {
            (range.white - range.black);
 }
 
-/* Flat means that next to no pixel is half a grey level from `usual`, so the search ends early. */
-static bool is_flat(const efv_pixels *pixels, size_t band, place usual) {
+/* By more than half a grey level. A drawing may lie in its alpha alone. */
+static bool differs(const efv_pixels *pixels, place a, place b) {
+    const size_t alpha = pixels->array.shape[2] - 1;
+    if (pixels->opaque != 0 && sample_at(pixels, a, alpha) != sample_at(pixels, b, alpha))
+        return true;
+    for (size_t band = 0; band < pixels->bands; band++)
+        if (fabs(intensity_at(pixels, a, band) - intensity_at(pixels, b, band)) > 0.5 / 255)
+            return true;
+    return false;
+}
+
+/* Flat means that next to no pixel differs from the others, so the search ends early. The drawn
+ * places come first, in case the image has a wide, even border. */
+static bool is_flat(const efv_pixels *pixels, const place *drawn, size_t count) {
     const size_t height = pixels->array.shape[0], width = pixels->array.shape[1];
-    const double level = intensity_at(pixels, usual, band);
     size_t differing = 0;
+    for (size_t i = 0; i < count && differing < 4; i++)
+        differing += differs(pixels, drawn[i], drawn[count / 2]);
+    if (!count || differing == 4)
+        return false;
+    differing = 0;
     for (place at = {0}; at.y < height; at.y++)
         for (at.x = 0; at.x < width; at.x++)
-            if (counts(pixels, at) && fabs(intensity_at(pixels, at, band) - level) > 0.5 / 255 &&
+            if (efv_pixel_is_valid(pixels, at.y, at.x) && differs(pixels, at, drawn[count / 2]) &&
                 ++differing > EFV_MIN((size_t)16, height * width / 256))
                 return false;
     return true;
@@ -309,15 +325,12 @@ efv_status efv_judge_intensities(efv_context *context, const efv_pixels *pixels,
     size_t count;
     EFV_TRY(draw_places(context, pixels, CHECK_SAMPLES, &places, &count));
     text[0] = '\0';
-    bool flat = count && pixels->opaque == 0; /* a drawing may lie in its alpha alone */
     for (size_t band = 0; count && band < pixels->bands; band++) {
         const efv_intensity_range range = pixels->ranges[band];
-        const double level = intensity_at(pixels, places[count / 2], band);
-        size_t clipped = 0, differing = 0;
+        size_t clipped = 0;
         for (size_t i = 0; i < count; i++) {
             const double intensity = intensity_at(pixels, places[i], band);
             clipped += intensity < 0 || intensity > 1;
-            differing += fabs(intensity - level) > 0.5 / 255;
         }
         if (2 * clipped > count) {
             snprintf(text, size,
@@ -326,11 +339,43 @@ efv_status efv_judge_intensities(efv_context *context, const efv_pixels *pixels,
                      efv_band_channel(pixels, band) + 1, range.black, range.white);
             return EFV_OK;
         }
-        flat = flat && differing < 4 && is_flat(pixels, band, places[count / 2]);
     }
-    if (flat)
+    if (is_flat(pixels, places, count))
         snprintf(text, size, "the image is flat on the range %g to %g%s", pixels->ranges->black,
                  pixels->ranges->white,
                  pixels->array.type == EFV_UINT8 ? "" : "; if its units differ, give --range");
+    return EFV_OK;
+}
+
+static double shown_at(const efv_pixels *pixels, place at, size_t band) {
+    const double intensity = intensity_at(pixels, at, band);
+    return intensity > 0 ? EFV_MIN(intensity, 1.0) : 0;
+}
+
+efv_status efv_measure_look(efv_context *context, const efv_pixels *pixels, double scale,
+                            efv_look *look) {
+    EFV_SCOPE(context);
+    const size_t height = pixels->array.shape[0], width = pixels->array.shape[1];
+    const size_t step = (size_t)fmax(round((double)width / ((double)pixels->width * scale)), 1);
+    place *places;
+    size_t count, pairs = 0;
+    EFV_TRY(draw_places(context, pixels, LOOK_SAMPLES, &places, &count));
+    *look = (efv_look){.flat = is_flat(pixels, places, count)};
+    const double share = 1 / (double)EFV_MAX(count * pixels->bands, 1);
+    for (size_t band = 0; band < pixels->bands; band++) {
+        double values[LOOK_SAMPLES], sum = 0;
+        for (size_t i = 0; i < count; i++) {
+            sum += values[i] = shown_at(pixels, places[i], band);
+            const place next = {places[i].y + i % 2 * step, places[i].x + (1 - i % 2) * step};
+            if (next.y < height && next.x < width && counts(pixels, next)) {
+                look->grain += fabs(shown_at(pixels, next, band) - values[i]);
+                pairs++;
+            }
+        }
+        look->brightness += share * sum;
+        for (size_t i = 0; i < count; i++)
+            look->contrast += share * fabs(values[i] - sum / (double)count);
+    }
+    look->grain /= (double)EFV_MAX(pairs, 1);
     return EFV_OK;
 }

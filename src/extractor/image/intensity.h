@@ -25,3 +25,14 @@ efv_status efv_choose_ranges(efv_context *context, const efv_radiometry *radiome
 /* Says that the image ends up flat or mostly clipped, or leaves `text` empty. */
 efv_status efv_judge_intensities(efv_context *context, const efv_pixels *pixels, char *text,
                                  size_t size);
+
+/* Means over a sample of the pixels and all bands, with intensities from 0 to 1. */
+typedef struct efv_look {
+    double brightness;
+    double contrast, grain; /* the difference from the band's mean, and from the next pixel */
+    bool flat;
+} efv_look;
+
+/* The next pixel is that of the image once it is resized by `scale`. */
+efv_status efv_measure_look(efv_context *context, const efv_pixels *pixels, double scale,
+                            efv_look *look);

@@ -1,9 +1,10 @@
 /* The classifier as a head: one linear SVM for each class. */
-#include <string.h>
-
 #include "base/array.h"
 #include "head/classifier/svm.h"
+#include "head/stored.h"
 #include "vectors/kernels.h"
+
+enum { LINEAR_ARRAYS = 2 }; /* the weights and biases, which come first */
 
 typedef struct classifier {
     efv_head head;
@@ -20,6 +21,7 @@ static void release(efv_head *head) {
     free(head->held_out.inputs);
     free(head->held_out.scores);
     json_decref(head->chosen);
+    efv_familiarity_close(&head->familiarity);
     free(head);
 }
 
@@ -43,17 +45,33 @@ static efv_status make_room(efv_context *context, const char *const *names, size
     return EFV_OK;
 }
 
+/* What rests on the held-out scores: probabilities and, for a head that rejects, familiarity. */
+static efv_status learn_confidence(efv_context *context, const efv_head_settings *settings,
+                                   const efv_head_data *data, efv_head *head) {
+    EFV_SCOPE(context);
+    const efv_held_out *held_out = &head->held_out;
+    efv_labels labels;
+    EFV_TRY(efv_labels_select(context, data->labels, held_out->inputs, held_out->count, &labels));
+    EFV_TRY(
+        efv_calibrate(context, &labels, settings->balance, held_out->scores, &head->calibration));
+    if (isnan(settings->reject))
+        return EFV_OK;
+    efv_subset all, vectors;
+    EFV_TRY(efv_subset_all(context, data->store, data->labels->count, &all));
+    EFV_TRY(efv_subset_select(context, &all, held_out->inputs, held_out->count, &vectors));
+    EFV_TRY(efv_familiarity_learn(context, &vectors, &labels, held_out->scores, data->seed,
+                                  &head->familiarity));
+    efv_familiarity_list(&head->familiarity, head->arrays + LINEAR_ARRAYS);
+    return EFV_OK;
+}
+
 static efv_status learn(efv_context *context, const efv_head_settings *settings,
                         const efv_head_data *data, efv_head **head) {
-    EFV_SCOPE(context);
     const efv_labels *labels = data->labels;
     EFV_TRY(make_room(context, labels->class_names, labels->class_count, labels->multilabel,
                       data->store->layout.dimension, head));
     EFV_TRY(efv_svm_train(context, settings, data, *head, &((classifier *)*head)->c));
-    const efv_held_out *held_out = &(*head)->held_out;
-    efv_labels held_labels;
-    EFV_TRY(efv_labels_select(context, labels, held_out->inputs, held_out->count, &held_labels));
-    return efv_calibrate(context, &held_labels, held_out->scores, &(*head)->calibration);
+    return learn_confidence(context, settings, data, *head);
 }
 
 static void apply(const efv_head *head, efv_isa isa, const float *vector, float *scores) {
@@ -77,19 +95,8 @@ static bool describe(const efv_head *head, json_t *header) {
             json_object_set_new(header, "chosen", json_deep_copy(head->chosen)) == 0) &&
            json_object_set_new(header, "least_labels",
                                json_integer((json_int_t)own->least_labels)) == 0 &&
-           efv_calibration_describe(head->calibration, header);
-}
-
-/* Whether it has `rows` x `columns` finite floats in C order. */
-static bool holds_floats(const efv_array *array, size_t rows, size_t columns) {
-    if (!array || array->type != EFV_FLOAT32 || array->shape[0] != rows ||
-        efv_array_count(array) != efv_product(rows, columns) || !efv_array_is_contiguous(array))
-        return false;
-    const float *values = array->data;
-    bool finite = true;
-    for (size_t i = 0; i < rows * columns; i++)
-        finite &= isfinite(values[i]) != 0;
-    return finite;
+           efv_calibration_describe(head->calibration, header) &&
+           efv_familiarity_describe(&head->familiarity, header);
 }
 
 static efv_status restore(efv_context *context, const json_t *header, const efv_archive *archive,
@@ -101,8 +108,7 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
         return EFV_OK;
     const efv_array *weights =
         efv_find_array(archive->arrays, archive->count, "classifier/weights");
-    const efv_array *biases = efv_find_array(archive->arrays, archive->count, "classifier/biases");
-    if (!holds_floats(weights, count, dimension) || !holds_floats(biases, count, 1))
+    if (!weights || efv_array_count(weights) != efv_product(count, dimension))
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the model's classifier does not match its classes and vocabulary");
     const char **names;
@@ -114,13 +120,15 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
     }
     EFV_TRY(make_room(context, names, count, json_is_true(json_object_get(header, "multilabel")),
                       dimension, head));
-    memcpy((*head)->weights, weights->data, count * dimension * sizeof(float));
-    memcpy((*head)->biases, biases->data, count * sizeof(float));
+    EFV_TRY(efv_fill_arrays(context, archive, (*head)->arrays, LINEAR_ARRAYS));
     ((classifier *)*head)->c = json_number_value(json_object_get(header, "c"));
     (*head)->chosen = json_incref(json_object_get(header, "chosen"));
     ((classifier *)*head)->least_labels |=
         json_integer_value(json_object_get(header, "least_labels")) == 1;
-    return efv_calibration_restore(context, header, &(*head)->calibration);
+    EFV_TRY(efv_calibration_restore(context, header, &(*head)->calibration));
+    EFV_TRY(efv_familiarity_restore(context, header, archive, dimension, &(*head)->familiarity));
+    efv_familiarity_list(&(*head)->familiarity, (*head)->arrays + LINEAR_ARRAYS);
+    return EFV_OK;
 }
 
 const efv_head_kind efv_classifier = {learn, apply, decide, describe, restore, release};

@@ -124,29 +124,42 @@ static efv_status add_line(efv_context *context, efv_finder *finder, efv_dataset
     return *path ? add_file_or_folder(context, dataset, path) : EFV_OK;
 }
 
-efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset, const char *list_path) {
-    const bool standard = strcmp(list_path, "-") == 0;
-    const char *name = standard ? "standard input" : list_path;
-    EFV_FREED char *text = NULL;
-    size_t size, number = 1;
-    EFV_TRY(standard ? efv_read_rest(context, stdin, name, EFV_MAX_LIST_SIZE, &text, &size)
-                     : efv_read_file(context, name, EFV_MAX_LIST_SIZE, &text, &size));
+/* Takes the text apart in place. */
+static efv_status add_lines(efv_context *context, efv_dataset *dataset, char *text, size_t size,
+                            const char *name, size_t *number) {
     /* Other encodings are let through, because `find` lists file names byte for byte. */
     EFV_TRY(efv_check_text(context, name, false, text, &size));
     const size_t first = dataset->count;
     EFV_FINDER finder = {0};
     bool told = false;
-    for (char *rest = text, *line; (line = efv_next_line(&rest)); number++) {
+    for (char *rest = text, *line; (line = efv_next_line(&rest)); ++*number) {
         EFV_TRY(efv_check_cancelled(context));
         if (!told && !efv_is_utf8(line) && access(line, F_OK) != 0) {
             efv_notice(context,
                        "%s, line %zu: this is not UTF-8 text, and no file has that name; save the "
                        "list as UTF-8",
-                       name, number);
+                       name, *number);
             told = true;
         }
         EFV_TRY_IN(context, add_line(context, &finder, dataset, line), "%s, line %zu", name,
-                   number);
+                   *number);
     }
     return efv_expand_sets(context, dataset, first);
+}
+
+efv_status efv_dataset_add_list(efv_context *context, efv_dataset *dataset, const char *list_path) {
+    const bool standard = strcmp(list_path, "-") == 0;
+    const char *name = standard ? "standard input" : list_path;
+    EFV_FREED char *text = NULL;
+    size_t size;
+    EFV_TRY(standard ? efv_read_rest(context, stdin, name, EFV_MAX_LIST_SIZE, &text, &size)
+                     : efv_read_file(context, name, EFV_MAX_LIST_SIZE, &text, &size));
+    return add_lines(context, dataset, text, size, name, &(size_t){1});
+}
+
+efv_status efv_dataset_add_lines(efv_context *context, efv_dataset *dataset, const char *text,
+                                 size_t size, const char *name, size_t *line_number) {
+    EFV_FREED char *copy = NULL;
+    EFV_NEW(context, copy, size + 1);
+    return add_lines(context, dataset, memcpy(copy, text, size), size, name, line_number);
 }

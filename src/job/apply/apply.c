@@ -24,19 +24,39 @@ efv_status efv_score(efv_context *context, const efv_model *model, const efv_inp
                  (efv_map){.count = count, .table = scores});
 }
 
-/* Ranks one input's scores. Its predictions are in scratch memory, as efv_predict_each has them. */
+static efv_encoding_job assessment(const efv_model *model, const efv_input *inputs) {
+    return (efv_encoding_job){model, inputs, .scoring = true, .assessing = true};
+}
+
+efv_status efv_assess(efv_context *context, const efv_model *model, const efv_input *inputs,
+                      size_t count, float *rows) {
+    return apply(context, assessment(model, inputs), (efv_map){.count = count, .table = rows});
+}
+
+/* Ranks a row of efv_assess. Its predictions are in scratch memory, as efv_predict_each has them.
+ */
 static efv_status predict(efv_context *context, const efv_model *model, const float *scores,
                           size_t top, efv_prediction **predictions, size_t *count) {
     const size_t classes = efv_model_class_count(model);
+    const float familiarity = scores[classes];
+    const bool rejected = familiarity < efv_model_reject_rate(model);
     size_t *ranking;
+    float *probabilities = NULL;
     EFV_SCRATCH(context, ranking, classes);
+    if (efv_model_is_calibrated(model)) {
+        EFV_SCRATCH(context, probabilities, classes);
+        EFV_TRY(efv_probabilities(context, model, scores, 1, probabilities));
+    }
     const size_t predicted = efv_rank(model, scores, ranking);
-    const size_t named = top ? EFV_MIN(top, classes) : predicted;
-    *count = EFV_MAX(named, 1);
+    const size_t named = rejected ? 0 : top ? top : predicted;
+    *count = top ? EFV_MIN(top, classes) : EFV_MAX(named, 1);
     EFV_SCRATCH(context, *predictions, *count);
-    for (size_t i = 0; i < *count; i++)
-        (*predictions)[i] = (efv_prediction){named ? efv_model_class_name(model, ranking[i]) : NULL,
-                                             ranking[i], scores[ranking[i]]};
+    for (size_t i = 0; i < *count; i++) {
+        const size_t k = ranking[i];
+        (*predictions)[i] =
+            (efv_prediction){named ? efv_model_class_name(model, k) : NULL, k, scores[k],
+                             probabilities ? probabilities[k] : NAN, familiarity};
+    }
     return EFV_OK;
 }
 
@@ -50,8 +70,9 @@ static efv_status keep_best(efv_context *context, size_t item, const void *row, 
 
 efv_status efv_predict(efv_context *context, const efv_model *model, const efv_input *inputs,
                        size_t count, efv_prediction *predictions) {
-    return apply(context, (efv_encoding_job){model, inputs, .scoring = true, .user = predictions},
-                 (efv_map){.count = count, .consume = keep_best});
+    efv_encoding_job job = assessment(model, inputs);
+    job.user = predictions;
+    return apply(context, job, (efv_map){.count = count, .consume = keep_best});
 }
 
 /* The caller's callback, which is one of the two. */
@@ -83,23 +104,30 @@ static efv_status hand_on_failure(efv_context *context, size_t item, efv_status 
     return hand_on(context, item, NULL, job);
 }
 
-static efv_status stream(efv_context *context, const efv_model *model, const efv_input *inputs,
-                         size_t count, bool scoring, writer w) {
-    return apply(context, (efv_encoding_job){model, inputs, .scoring = scoring, .user = &w},
+static efv_status stream(efv_context *context, efv_encoding_job job, size_t count, writer w) {
+    job.user = &w;
+    return apply(context, job,
                  (efv_map){.count = count, .consume = hand_on, .recover = hand_on_failure});
 }
 
 efv_status efv_encode_each(efv_context *context, const efv_model *model, const efv_input *inputs,
                            size_t count, efv_row_writer *write, void *user) {
-    return stream(context, model, inputs, count, false, (writer){write, .user = user});
+    return stream(context, (efv_encoding_job){model, .inputs = inputs}, count,
+                  (writer){write, .user = user});
 }
 
 efv_status efv_score_each(efv_context *context, const efv_model *model, const efv_input *inputs,
                           size_t count, efv_row_writer *write, void *user) {
-    return stream(context, model, inputs, count, true, (writer){write, .user = user});
+    return stream(context, (efv_encoding_job){model, inputs, .scoring = true}, count,
+                  (writer){write, .user = user});
+}
+
+efv_status efv_assess_each(efv_context *context, const efv_model *model, const efv_input *inputs,
+                           size_t count, efv_row_writer *write, void *user) {
+    return stream(context, assessment(model, inputs), count, (writer){write, .user = user});
 }
 
 efv_status efv_predict_each(efv_context *context, const efv_model *model, const efv_input *inputs,
                             size_t count, size_t top, efv_prediction_writer *write, void *user) {
-    return stream(context, model, inputs, count, true, (writer){NULL, write, top, user});
+    return stream(context, assessment(model, inputs), count, (writer){NULL, write, top, user});
 }

@@ -1,0 +1,10 @@
+/* How rare a value is among those of held-out inputs. */
+#pragma once
+
+#include <stddef.h>
+
+/* The share of inputs whose value is at least as high, from one or more values in rising order.
+ * The i-th highest of n has the share i / (n + 1), so a new input like them falls below a share r
+ * with a probability of about r. Past the highest, the share decays exponentially at the rate of
+ * the top tenth, which gives a meaning to an r below 1 / n too. NaN has a share of 0. */
+double efv_tail_share(const float *sorted, size_t count, double value);

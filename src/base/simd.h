@@ -80,6 +80,9 @@ SIMD_INLINE vint vdot_pairs(vint sum, vint a, vint b) {
     /* GCC 12 copies the accumulator around the intrinsic, which halves its speed. */
     __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
+#elif LANES == 8
+    __asm__("vpaddd %1, %0, %0" : "+x"(sum) : "x"(_mm256_madd_epi16((vraw)a, (vraw)b)));
+    return sum;
 #elif defined(__x86_64__)
     return (vint)X86(add_epi32)((vraw)sum, X86(madd_epi16)((vraw)a, (vraw)b));
 #else

@@ -21,11 +21,12 @@ typedef struct column {
 
 /* Turns products into estimates, and returns a lower bound on each row's largest logit. */
 static vfloat scale_integers(const column c) {
+    const vfloat common = vload(c.block->commons + c.first);
     vfloat bound = vsplat(-FLT_MAX);
     for (size_t k = 0; k < c.components; k++) {
         const efv_estimate e = c.estimates[k];
         float *at = c.logits + k * c.stride;
-        const vfloat logit = vto_float(vload_int(at)) * (e.step * c.sizes) + e.bias;
+        const vfloat logit = vto_float(vload_int(at)) * (e.step * c.sizes) + (e.bias + common);
         vstore(at, logit);
         bound = vmax(bound, logit - e.error * c.sizes);
     }
@@ -54,10 +55,29 @@ static vfloat bound_largest(const column c) {
     return bound;
 }
 
+/* <eta, (u, u^2)> as <u, eta1 + eta2 u>. The padding of u is zero. */
+SIMD_INLINE float dot_quadratic(const float *eta, const float *u, size_t dimension) {
+    const float *second = eta + dimension;
+    vfloat even = vsplat(0), odd = even;
+    size_t i = 0;
+    for (; i + LANES < dimension; i += 2 * (size_t)LANES) {
+        const size_t j = i + LANES;
+        even += (vload(second + i) * vload(u + i) + vload(eta + i)) * vload(u + i);
+        odd += (vload(second + j) * vload(u + j) + vload(eta + j)) * vload(u + j);
+    }
+    if (i < dimension)
+        even += (vload(second + i) * vload(u + i) + vload(eta + i)) * vload(u + i);
+    return vsum(even + odd);
+}
+
 /* Sets <eta_k, T>, unless its partial sums show that float32 would not do. */
 SIMD_INLINE bool dot_floats(const efv_block *block, size_t k, size_t row, double *dot) {
     const size_t padded = block->plan->padded;
     const float *a = block->plan->eta + k * padded, *b = block->t + row * block->t_stride;
+    if (block->lacks_squares) { /* Gaussians' large terms show in the model or the logit. */
+        *dot = dot_quadratic(a, b, block->plan->lifter.dimension);
+        return fabs(*dot) < SOUND_TERM;
+    }
     vfloat even = vsplat(0), odd = even;
     size_t i = 0;
     for (; i + 2 * (size_t)LANES <= padded; i += 2 * (size_t)LANES) {
@@ -142,8 +162,7 @@ static bool mark_cancelling_rows(const column c, vfloat largest) {
  * those in doubt also become zero, and are listed as k * LANES + lane. */
 SIMD_INLINE vfloat exponentiate(const column c, vfloat base, int32_t **end) {
     const vfloat lowest = vsplat(-c.block->cut);
-    /* On an integer route, logits near the largest are always refined: they set the evidence. */
-    const vfloat highest = vsplat(c.block->route == EFV_ROUTE_FLOATS ? FLT_MAX : -1);
+    const vfloat highest = vsplat(c.block->route == EFV_ROUTE_FLOATS ? FLT_MAX : -c.block->lead);
     const vfloat leeway = end ? c.block->tolerance - 2 * vlog(c.sizes) : vsplat(0);
     vfloat sums = vsplat(FLT_MIN);
     vint kept = {0};

@@ -1,5 +1,6 @@
 #include "kernel/cpu.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -13,8 +14,9 @@
 static const float FIT_CUT = 1e-4f, ENCODE_CUT = 1e-7f, FINE_CUT = 1e-12f;
 /* The most that the error of a logit, times the root of its posterior, may be without refining. */
 static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f, FAST_TOLERANCE = 0.3f;
+static const float USUAL_LENGTH = 64; /* of T, for those tolerances */
 /* A component's grain is this times the root of its mean posterior. See efv_block.thinning. */
-static const float THINNING = 3e-4f;
+static const float THINNING = 1.5e-3f;
 /* With no more components or rows than these, pruning would save next to nothing. */
 enum { FEW_COMPONENTS = 8, FEW_ROWS = 32 };
 
@@ -36,9 +38,15 @@ static void choose_precision(efv_block *block, const efv_pass_job *job) {
     block->hard = job->assignment == EFV_ASSIGN_HARD;
     block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
     block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
+    /* The bound on an error outgrows the error itself as the root of q. */
+    block->tolerance += logf(fmaxf((float)block->plan->q / USUAL_LENGTH, 1));
+    /* The leading logits set the evidence, which encoding does not use. */
+    block->lead = fine || fit ? 1 : -FLT_MAX;
+    block->may_round = !fine && block->plan->sensitivities;
     if (efv_may_be_rough(block->plan->logits, job)) {
         block->cut = -logf(EFV_FAST_CUT);
         block->tolerance = 2 * logf(FAST_TOLERANCE);
+        block->lead = -FLT_MAX;
     }
 }
 
@@ -50,7 +58,10 @@ static efv_status prepare_block(efv_context *context, const running *run, size_t
 
     block->plan = plan;
     block->float_rows = 0;
-    block->t_stride = efv_padded_stride(plan->q);
+    const size_t lanes = EFV_ISA_SELECT(plan->isa, efv_lifts)->lanes;
+    /* Squares start where u ends, and are stored in whole vectors. */
+    block->t_stride = efv_padded_stride(plan->q - plan->lifter.dimension +
+                                        efv_round_up(plan->lifter.dimension, lanes));
     block->stride = efv_padded_stride(capacity);
     choose_precision(block, run->job);
     EFV_SCRATCH(context, block->t, capacity * block->t_stride + EFV_WIDEST);
@@ -61,15 +72,23 @@ static efv_status prepare_block(efv_context *context, const running *run, size_t
     EFV_SCRATCH(context, block->listed, (plan->components + 1) * EFV_WIDEST + EFV_BLOCK_ROWS);
     EFV_SCRATCH(context, block->refined, plan->components * EFV_WIDEST);
     EFV_SCRATCH_ZEROED(context, block->masses, plan->components);
+    block->rounded_count = 0;
+    if (!plan->sensitivities)
+        return EFV_OK;
+    EFV_SCRATCH(context, block->rounded, plan->components);
+    EFV_SCRATCH(context, block->rounded_shares, plan->components * EFV_ROUNDED_STRIDE);
+    EFV_SCRATCH(context, block->panel, capacity * columns);
+    EFV_SCRATCH(context, block->panel_sums, plan->components * 2 * columns);
     return EFV_OK;
 }
 
 /* For a block that follows `done` rows of its chunk. Multiples of the golden ratio spread evenly
  * over any run of rows, and over every n-th row. */
 static void prepare_thinning(efv_block *block, const efv_pass_job *job, size_t done) {
-    const bool thinned =
-        job->assignment == EFV_ASSIGN_ENCODE && !keeps_all(block->plan, job) && done;
-    block->thinning = thinned ? THINNING / sqrtf((float)done) : 0;
+    const bool thinned = job->assignment == EFV_ASSIGN_ENCODE && !keeps_all(block->plan, job) &&
+                         job->rows.count > EFV_BLOCK_ROWS;
+    block->thinning = thinned ? THINNING : 0;
+    block->rows_before = done;
     for (uint32_t row = 0; row < EFV_BLOCK_ROWS; row++)
         block->dither[row] = (float)(int32_t)(((uint32_t)done + row) * 0x9e3779b9u >> 8) * 0x1p-24f;
 }
@@ -136,6 +155,7 @@ static efv_status run_block(efv_context *context, efv_block *block, const efv_pa
     const efv_plan *plan = block->plan;
     const size_t count = job->rows.count;
     block->rows = job->rows;
+    block->lacks_squares = plan->lifter.kind == EFV_LIFT_QUADRATIC;
     memset(block->has_exact_t, 0, sizeof block->has_exact_t);
     memset(block->fragile, 0, sizeof block->fragile);
     memset(block->left_out, 0, sizeof block->left_out);

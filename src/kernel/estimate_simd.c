@@ -1,22 +1,43 @@
 /* The first stage: lift the rows, transpose them to one in each lane, and multiply by every eta. */
 #include "kernel/block.h"
-#include "kernel/lanes.h"
 #include "kernel/product.h"
+#include "kernel/tile.h"
 
 static const float LARGEST_SQUARED_SIZE = 1e30f;
 
+/* Transposes `count` entries of LANES rows from the i-th, and with `squared` adds their squares. */
+SIMD_INLINE void transpose_entries(const efv_block *block, const float *t, size_t i, size_t count,
+                                   bool squared, float *to, size_t stride, vfloat squares[4]) {
+    float *second = to + block->plan->lifter.dimension * stride;
+    vfloat columns[LANES];
+    load_columns(t + i, block->t_stride, columns);
+    UNROLLED for (size_t r = 0; r < LANES; r++) {
+        if (r == count)
+            break;
+        const vfloat square = columns[r] * columns[r];
+        vstore(to + (i + r) * stride, columns[r]);
+        if (squared)
+            vstore(second + (i + r) * stride, square);
+        squares[r % 4] += squared ? square * square + square : square;
+    }
+}
+
 /* Transposes LANES rows of T into `padded` vectors, and returns the squares of their sizes. */
 static vfloat transpose_rows(const efv_block *block, size_t first, float *to, size_t stride) {
-    const size_t padded = block->plan->padded, t_stride = block->t_stride;
-    const float *t = block->t + first * t_stride;
+    const efv_plan *plan = block->plan;
+    const float *t = block->t + first * block->t_stride;
     vfloat squares[4] = {vsplat(1)};
-    for (size_t i = 0; i < padded; i += LANES) {
-        vfloat square[LANES];
-        load_columns(t + i, t_stride, square);
-        UNROLLED for (int r = 0; r < LANES; r++) {
-            vstore(to + (i + r) * stride, square[r]);
-            squares[r % 4] += square[r] * square[r];
-        }
+    if (plan->lifter.kind == EFV_LIFT_QUADRATIC) {
+        const size_t dimension = plan->lifter.dimension, whole = dimension / LANES * LANES;
+        for (size_t i = 0; i < whole; i += LANES)
+            transpose_entries(block, t, i, LANES, true, to, stride, squares);
+        if (whole < dimension)
+            transpose_entries(block, t, whole, dimension - whole, true, to, stride, squares);
+        for (size_t i = plan->q; i < plan->padded; i++)
+            vstore(to + i * stride, vsplat(0));
+    } else {
+        for (size_t i = 0; i < plan->padded; i += LANES)
+            transpose_entries(block, t, i, LANES, false, to, stride, squares);
     }
     return (squares[0] + squares[1]) + (squares[2] + squares[3]);
 }
@@ -38,14 +59,23 @@ static vfloat transpose_valid_rows(efv_block *block, size_t first, float *to, si
     return vsqrt(squares);
 }
 
-static void quantise(const float *transposed, size_t padded, vfloat sizes, float *to,
-                     size_t stride) {
+/* Returns <common, T>. */
+static vfloat quantise(const efv_plan *plan, const float *transposed, vfloat sizes, float *to,
+                       size_t stride) {
     const vfloat gain = (float)EFV_QUANTISED_LENGTH / sizes;
-    for (size_t i = 0; i < padded; i += 2, to += stride) {
-        const vunsigned low = (vunsigned)vround(vload(transposed + i * LANES) * gain);
-        const vunsigned high = (vunsigned)vround(vload(transposed + (i + 1) * LANES) * gain);
-        vstore(to, (vfloat)((low & UINT16_MAX) | high << 16));
+    const float *common = plan->common;
+    vfloat sums[4] = {0};
+    for (size_t i = 0, padded = plan->padded; i < padded; i += 4, to += 2 * stride) {
+        vint whole[4];
+        UNROLLED for (size_t r = 0; r < 4; r++) {
+            const vfloat t = vload(transposed + (i + r) * LANES);
+            sums[r] += common[i + r] * t;
+            whole[r] = (vint)(t * gain + 0x1.8p23f); /* whose low bits are the nearest integer */
+        }
+        vstore_int(to, join_pairs(whole[0], whole[1]));
+        vstore_int(to + stride, join_pairs(whole[2], whole[3]));
     }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 /* Writes one vector for each group of bits, with the group at the low end of each lane. */
@@ -72,20 +102,21 @@ static void prepare_rows(efv_block *block, size_t first, float *column, size_t s
     const size_t count = EFV_MIN(LANES, block->rows.count - first), t_stride = block->t_stride;
     const efv_rows rows = efv_rows_slice(&block->rows, first, count);
     float *t = block->t + first * t_stride;
-    EFV_ISA_SYMBOL(efv_lifts).rows(&plan->lifter, &rows, t, t_stride);
+    EFV_ISA_SYMBOL(efv_lifts).rows(&plan->without_squares, &rows, t, t_stride);
     if (count < LANES)
         memset(t + count * t_stride, 0, (LANES - count) * t_stride * sizeof *t);
 
-    vfloat sizes = vsplat(1);
+    vfloat sizes = vsplat(1), common = vsplat(0);
     if (block->route == EFV_ROUTE_TABLES) {
         transpose_bits(block, &rows, column, stride);
     } else if (block->route == EFV_ROUTE_FLOATS) {
         sizes = transpose_valid_rows(block, first, column, stride);
     } else {
         sizes = transpose_valid_rows(block, first, block->spare, LANES);
-        quantise(block->spare, plan->padded, sizes, column, stride);
+        common = quantise(plan, block->spare, sizes, column, stride);
     }
     vstore(block->sizes + first, sizes);
+    vstore(block->commons + first, common);
 }
 
 static void multiply_strip(const efv_block *block, size_t first, size_t columns) {
@@ -107,7 +138,7 @@ static void multiply_strip(const efv_block *block, size_t first, size_t columns)
     } else if (block->route == EFV_ROUTE_PAIRS) {
         o.depth = efv_divide_up(plan->q, 2);
         o.a = plan->pairs;
-        o.a_stride = plan->padded / 2;
+        o.a_stride = plan->pair_stride / 2;
         products->pairs(&o);
     } else {
         o.rows = efv_divide_up(plan->components, 2);

@@ -12,10 +12,12 @@
 /* The deviation of a logit's error, for the component's own rows, up to which bytes are used, and
  * up to which wide entries are. A component that tight leads on its rows by hundreds. */
 static const double NARROW_ERROR = 0.6, WIDE_ERROR = 16;
+/* A shorter T gains less from bytes, and its errors are more alike from row to row. */
+static const double LONG_ROW = 128;
 /* Two products of a byte of T and one of eta must fit int16, and a wide sum must fit int32. */
 static const double LARGEST_BYTE = 64, WIDE_LENGTH = 29000;
 static const double SCALE_RANGE = 1e3, SMALLEST_STEP = 1e-20;
-enum { LARGEST_DIMENSION = 4096, MEDIAN_STEPS = 3 };
+enum { LARGEST_DIMENSION = 4096 };
 
 /* A component, in the order of the quads. */
 typedef struct gaussian {
@@ -24,17 +26,15 @@ typedef struct gaussian {
     size_t index;
 } gaussian;
 
-static size_t entry_of(size_t j, size_t dimension) { return j / 2 + j % 2 * dimension; }
-
-static bool read_gaussian(const efv_logits *logits, gaussian *g) {
-    const size_t dimension = logits->lift.dimension;
-    const double *eta = logits->eta + g->index * 2 * dimension;
+static bool read_gaussian(const efv_plan *plan, gaussian *g) {
+    const size_t dimension = plan->lifter.dimension;
+    const double *eta = plan->logits->eta + g->index * 2 * dimension;
     for (size_t d = 0; d < dimension; d++) {
         const double variance = -0.5 / eta[dimension + d], mean = eta[d] * variance;
         if (!(variance > 0 && variance + mean * mean < 1e12))
             return false;
-        g->eta[2 * d] = eta[d];
-        g->eta[2 * d + 1] = eta[dimension + d];
+        g->eta[2 * d] = eta[d] - plan->common[d];
+        g->eta[2 * d + 1] = eta[dimension + d] - plan->common[dimension + d];
         g->mean[2 * d] = mean;
         g->mean[2 * d + 1] = mean * mean + variance;
         g->variance[2 * d] = variance;
@@ -48,24 +48,6 @@ static double squared_length(const double *values, size_t count) {
     for (size_t j = 0; j < count; j++)
         sum += values[j] * values[j];
     return sum;
-}
-
-/* Takes a step of Weiszfeld's search for the geometric median of the etas, and subtracts it. */
-static void remove_common(efv_fast_plan *fast, gaussian *all, double *step) {
-    const size_t q = fast->plan->q, count = fast->plan->components;
-    double total = 0;
-    memset(step, 0, q * sizeof *step);
-    for (const gaussian *g = all; g < all + count; g++) {
-        const double weight = 1 / sqrt(1 + squared_length(g->eta, q));
-        total += weight;
-        for (size_t j = 0; j < q; j++)
-            step[j] += weight * g->eta[j];
-    }
-    for (size_t j = 0; j < q; j++)
-        fast->common[entry_of(j, q / 2)] += step[j] /= total;
-    for (gaussian *g = all; g < all + count; g++)
-        for (size_t j = 0; j < q; j++)
-            g->eta[j] -= step[j];
 }
 
 static double expected_square(const gaussian *g, size_t j) {
@@ -168,9 +150,10 @@ static void fill_slot(efv_fast_plan *fast, size_t slot, const gaussian *g) {
 /* The components are in order of error. Wide tiles are filled up, since they cost the same. */
 static efv_status fill_slots(efv_context *context, efv_fast_plan *fast, const gaussian *all) {
     const size_t count = fast->plan->components;
+    const double tolerated = NARROW_ERROR * fmin((double)fast->plan->q / LONG_ROW, 1);
     size_t narrow = 0;
     while (fast->plan->isa != EFV_ISA_BASELINE && narrow < count &&
-           all[narrow].error < NARROW_ERROR)
+           all[narrow].error < tolerated)
         narrow++;
     const size_t wide = efv_round_up(count - narrow, EFV_FAST_TILE);
     narrow = count - EFV_MIN(wide, count);
@@ -199,18 +182,14 @@ efv_status efv_fast_plan_new(efv_context *context, const efv_plan *plan, efv_fas
     EFV_SCRATCH(context, work, 2 * q);
     for (size_t k = 0; k < count; k++, values += 3 * q) {
         all[k] = (gaussian){values, values + q, values + 2 * q, .index = k};
-        if (!read_gaussian(plan->logits, &all[k]))
+        if (!read_gaussian(plan, &all[k]))
             return EFV_OK;
     }
 
     EFV_OWNED(efv_fast_plan) made = NULL;
     EFV_NEW(context, made, 1);
-    *made = (efv_fast_plan){plan, plan->lifter, .quads = efv_divide_up(q, EFV_QUAD)};
-    made->lifter.kind = EFV_LIFT_LINEAR;
+    *made = (efv_fast_plan){plan, .quads = efv_divide_up(q, EFV_QUAD)};
     EFV_NEW(context, made->scales, 2 * efv_round_up(q / 2, EFV_WIDEST));
-    EFV_NEW(context, made->common, q);
-    for (int step = 0; step < MEDIAN_STEPS; step++)
-        remove_common(made, all, work);
     balance(made, all, work);
     for (size_t k = 0; k < count; k++)
         all[k].error = narrow_error(&all[k], q);
@@ -226,7 +205,6 @@ void efv_fast_plan_free(efv_fast_plan *fast) {
     if (!fast)
         return;
     free(fast->scales);
-    free(fast->common);
     free(fast->slots);
     free(fast->words);
     free(fast);

@@ -37,10 +37,8 @@ typedef struct efv_slot {
 
 typedef struct efv_fast_plan {
     const efv_plan *plan;
-    efv_lifter lifter; /* to u alone */
     size_t quads;
-    float *scales;  /* of the entries of the quads */
-    double *common; /* q: a part of every eta, which changes no posterior and so is left out */
+    float *scales; /* of the entries of the quads */
     /* Both are whole tiles. The narrow slots come first and have bytes; the rest are wide. */
     size_t narrow, slot_count;
     efv_slot *slots;

@@ -29,7 +29,7 @@ typedef struct chunk {
     uint32_t *active;           /* the slots that have a share in one vector of rows */
 
     /* A member is a share, as a float, whose lowest bits have been replaced by its row. */
-    uint32_t *members, **ends; /* a list for each slot, and where it ends */
+    int32_t *members, **ends; /* a list for each slot, and where it ends */
     size_t list_stride;
     float gains[BLOCK_ROWS]; /* a share times its row's gain is its posterior */
     vfloat evidence;
@@ -66,8 +66,7 @@ static void measure_rows(chunk *c, const float *u, size_t vector) {
 /* Two entries as unsigned 16-bit numbers, both of whose bytes hold the offset. */
 SIMD_INLINE vunsigned round_pair(vfloat low, vfloat high, vfloat gain) {
     const float rounder = 0x1.8p23f + EFV_ENTRY_OFFSET * (EFV_WIDENING + 1);
-    return ((vunsigned)(low * gain + rounder) & UINT16_MAX) | (vunsigned)(high * gain + rounder)
-                                                                  << 16;
+    return (vunsigned)join_pairs((vint)(low * gain + rounder), (vint)(high * gain + rounder));
 }
 
 static void round_rows(const chunk *c, size_t vector) {
@@ -98,10 +97,10 @@ SIMD_INLINE const uint32_t *multiply_tile(chunk *c, size_t slot, const uint32_t 
     const vint *strip = kind == QUADS ? c->narrow : c->wide;
     const size_t depth = c->fast->quads * (kind == QUADS ? 1 : EFV_WIDE_WORDS);
     const uint32_t *end = words + depth * EFV_FAST_TILE;
-    vfloat sums[EFV_FAST_TILE][TILE_VECTORS];
+    tile_sum sums[EFV_FAST_TILE][TILE_VECTORS];
     UNROLLED for (int r = 0; r < EFV_FAST_TILE; r++) {
         UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-            sums[r][v] = (vfloat)vsplat_int(kind == FLOATS ? 0 : slots[r].start);
+            sums[r][v] = (tile_sum){.whole = vsplat_int(slots[r].start)};
         }
     }
     do {
@@ -110,7 +109,7 @@ SIMD_INLINE const uint32_t *multiply_tile(chunk *c, size_t slot, const uint32_t 
         UNROLLED for (int r = 0; r < EFV_FAST_TILE; r++) {
             const vint entry = vsplat_int((int32_t)*words++);
             UNROLLED for (int v = 0; v < TILE_VECTORS; v++) {
-                sums[r][v] = multiply_add(kind, sums[r][v], entry, line[v]);
+                multiply_add(kind, &sums[r][v], entry, line[v]);
             }
         }
     } while (words < end);
@@ -144,8 +143,8 @@ static void multiply_strip(chunk *c, const efv_rows ahead) {
 }
 
 /* exp(x) to within 6%, for x from -87 to 0: the bits of a float are nearly its logarithm. */
-SIMD_INLINE vunsigned rough_exp(vfloat x) {
-    return (vunsigned)vround(x * (0x1p23f / (float)M_LN2) + 127 * 0x1p23f);
+SIMD_INLINE vint rough_exp(vfloat x) {
+    return vround(x * (0x1p23f / (float)M_LN2) + 127 * 0x1p23f);
 }
 
 /* Adds the LANES rows from `row` of the block to the lists of their components. */
@@ -155,7 +154,8 @@ static void list_members(chunk *c, size_t vector, size_t row) {
     /* The second term keeps the bar below a top that is too large to feel the first. */
     const vfloat bar =
         vselect(usable, top + logf(EFV_FAST_CUT) - vabs(top) * 0x1p-22f, vsplat(INFINITY));
-    uint32_t *const active = c->active, **const ends = c->ends;
+    uint32_t *const active = c->active;
+    int32_t **const ends = c->ends;
     size_t count = 0;
     for (size_t tile = 0, slots = c->fast->slot_count; tile < slots; tile += EFV_FAST_TILE) {
         UNROLLED for (size_t r = 0; r < EFV_FAST_TILE; r++) {
@@ -163,13 +163,13 @@ static void list_members(chunk *c, size_t vector, size_t row) {
             count += lanes_greater(logits[(tile + r) * TILE_VECTORS], bar) != 0;
         }
     }
-    const vunsigned rows = (vunsigned)lane_numbers() + (uint32_t)row;
+    const vint rows = lane_numbers() + (int32_t)row;
     vfloat sums = vselect(usable, vsplat(0), vsplat(1));
     for (size_t i = 0; i < count; i++) {
         const size_t slot = active[i];
         const vfloat logit = logits[slot * TILE_VECTORS];
-        const vunsigned shares = rough_exp(vmax(logit - top, vsplat(logf(EFV_FAST_CUT))));
-        const vunsigned members = (shares & ~(BLOCK_ROWS - 1u)) | rows;
+        const vint shares = rough_exp(vmax(logit - top, vsplat(logf(EFV_FAST_CUT))));
+        const vint members = (shares & ~(BLOCK_ROWS - 1)) | rows;
         sums += keep_lanes(logit > bar, (vfloat)members);
         ends[slot] = append_values(ends[slot], lanes_greater(logit, bar), members);
     }
@@ -177,10 +177,10 @@ static void list_members(chunk *c, size_t vector, size_t row) {
     c->evidence += keep_lanes(usable, top + vlog(sums));
 }
 
-SIMD_INLINE size_t row_of(uint32_t member) { return member % BLOCK_ROWS; }
+SIMD_INLINE size_t row_of(int32_t member) { return (uint32_t)member % BLOCK_ROWS; }
 
-SIMD_INLINE vfloat posterior_of(const chunk *c, const uint32_t *member) {
-    return (vfloat)vsplat_int((int32_t)*member) * c->gains[row_of(*member)];
+SIMD_INLINE vfloat posterior_of(const chunk *c, const int32_t *member) {
+    return (vfloat)vsplat_int(*member) * c->gains[row_of(*member)];
 }
 
 /* Adds `vectors` vectors of u from entry `first`, and their squares. Returns S0. */
@@ -188,7 +188,7 @@ SIMD_INLINE float sweep(const chunk *c, size_t slot, size_t first, int vectors) 
     const size_t padded = c->padded;
     vfloat s0 = {0}, firsts[SWEEP_VECTORS], seconds[SWEEP_VECTORS];
     UNROLLED for (int v = 0; v < vectors; v++) firsts[v] = seconds[v] = vsplat(0);
-    const uint32_t *member = c->members + slot * c->list_stride, *end = c->ends[slot];
+    const int32_t *member = c->members + slot * c->list_stride, *end = c->ends[slot];
     do {
         const float *u = c->u + row_of(*member) * padded + first;
         const vfloat posterior = posterior_of(c, member);
@@ -226,11 +226,11 @@ static float sum_members(const chunk *c, size_t slot) {
 static void empty_lists(chunk *c, const efv_pass_results *results) {
     const efv_fast_plan *fast = c->fast;
     for (size_t slot = 0; slot < fast->slot_count; slot++) {
-        uint32_t *list = c->members + slot * c->list_stride;
+        int32_t *list = c->members + slot * c->list_stride;
         const size_t k = fast->slots[slot].component;
         if (results->statistics && c->ends[slot] > list)
             results->statistics[EFV_STATISTIC_S0 + k] += sum_members(c, slot);
-        for (const uint32_t *member = list; results->posteriors && member < c->ends[slot]; member++)
+        for (const int32_t *member = list; results->posteriors && member < c->ends[slot]; member++)
             results->posteriors[row_of(*member) * fast->plan->components + k] =
                 posterior_of(c, member)[0];
         c->ends[slot] = list;
@@ -243,7 +243,7 @@ static efv_status assign_strip(efv_context *context, chunk *c, const efv_pass_jo
     const efv_plan *plan = c->fast->plan;
     const efv_rows rows = efv_rows_ahead(&job->rows, first, STRIP_ROWS);
     float *u = c->u + first % BLOCK_ROWS * c->padded;
-    EFV_ISA_SYMBOL(efv_lifts).rows(&c->fast->lifter, &rows, u, c->padded);
+    EFV_ISA_SYMBOL(efv_lifts).rows(&plan->without_squares, &rows, u, c->padded);
     if (rows.count < STRIP_ROWS)
         memset(u + rows.count * c->padded, 0, (STRIP_ROWS - rows.count) * c->padded * sizeof *u);
     for (size_t v = 0; v < TILE_VECTORS; v++) {
@@ -271,7 +271,7 @@ static efv_status prepare_chunk(efv_context *context, const efv_fast_plan *fast,
                                 chunk *c) {
     const size_t capacity = efv_round_up(EFV_MIN(rows, BLOCK_ROWS), STRIP_ROWS);
     c->fast = fast;
-    c->padded = efv_round_up(fast->lifter.dimension, LANES);
+    c->padded = efv_round_up(fast->plan->lifter.dimension, LANES);
     c->list_stride = efv_padded_stride(capacity + LANES);
     EFV_SCRATCH(context, c->u, capacity * c->padded + LANES);
     EFV_SCRATCH(context, c->entries, EFV_QUAD * fast->quads);
@@ -304,7 +304,7 @@ static void add_sums(const chunk *c, size_t rows, double *statistics) {
                 add_to_doubles(total, sums, LANES);
             }
             for (size_t i = 0; i < count; i++)
-                evidence += c->fast->common[j + i] * total[i];
+                evidence += plan->common[j + i] * total[i];
         }
     statistics[EFV_STATISTIC_COUNT] += (double)rows;
     statistics[EFV_STATISTIC_EVIDENCE] += evidence;

@@ -91,29 +91,6 @@ SIMD_INLINE unsigned lanes_greater(vfloat a, vfloat b) {
 #endif
 }
 
-/* Appends first + i for each bit i of the mask, without a branch, and returns the new end. It may
- * write a whole vector. */
-SIMD_INLINE int32_t *append_lanes(int32_t *end, unsigned mask, int32_t first) {
-#if LANES == 16
-    const vint numbers = lane_numbers() + first;
-    vstore_int(end,
-               (vint)_mm512_mask_compress_epi32((vraw)numbers, (__mmask16)mask, (vraw)numbers));
-    return end + __builtin_popcount(mask);
-#else
-    typedef int32_t quad __attribute__((vector_size(16)));
-    static const quad set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
-                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
-                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
-    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
-    for (int lane = 0; lane < LANES; lane += 4) {
-        const quad numbers = set_bits[mask >> lane & 15] + (first + lane);
-        memcpy(end, &numbers, sizeof numbers);
-        end += counts[mask >> lane & 15];
-    }
-    return end;
-#endif
-}
-
 SIMD_INLINE void transpose(vfloat square[LANES]) {
     UNROLLED for (int round = 0; round < __builtin_ctz(LANES); round++) {
         vfloat zipped[LANES];
@@ -160,13 +137,9 @@ SIMD_INLINE vint look_up(vint table, vint index) {
 #endif
 }
 
-/* Appends the lanes whose bits are set in the mask, as append_lanes does their numbers. */
-SIMD_INLINE uint32_t *append_values(uint32_t *end, unsigned mask, vunsigned values) {
-#if LANES == 16
-    vstore_int(end, (vint)_mm512_mask_compress_epi32((vraw)values, (__mmask16)mask, (vraw)values));
-    return end + __builtin_popcount(mask);
-#elif LANES == 8
-    /* For each mask, the numbers of its set bits, one in each hexadecimal digit. */
+#if LANES == 8
+/* The numbers of the mask's set bits, in the low three bits of the first lanes. */
+SIMD_INLINE vint set_bits(unsigned mask) {
 #define DIGIT(m, b) ((((m) >> (b)) & 1u) * (b) << 4 * __builtin_popcount((m) & ((1 << (b)) - 1)))
 #define DIGITS(m)                                                                                  \
     (DIGIT(m, 1) | DIGIT(m, 2) | DIGIT(m, 3) | DIGIT(m, 4) | DIGIT(m, 5) | DIGIT(m, 6) |           \
@@ -175,7 +148,18 @@ SIMD_INLINE uint32_t *append_values(uint32_t *end, unsigned mask, vunsigned valu
 #define MASKS_16(m) MASKS_4(m), MASKS_4((m) + 4), MASKS_4((m) + 8), MASKS_4((m) + 12)
 #define MASKS_64(m) MASKS_16(m), MASKS_16((m) + 16), MASKS_16((m) + 32), MASKS_16((m) + 48)
     static const int32_t digits[256] = {MASKS_64(0), MASKS_64(64), MASKS_64(128), MASKS_64(192)};
-    vstore_int(end, look_up((vint)values, vsplat_int(digits[mask]) >> 4 * lane_numbers()));
+    return vsplat_int(digits[mask]) >> 4 * lane_numbers();
+}
+#endif
+
+/* Appends the lanes whose bits are set in the mask, without a branch, and returns the new end. It
+ * may write a whole vector. */
+SIMD_INLINE int32_t *append_values(int32_t *end, unsigned mask, vint values) {
+#if LANES == 16
+    vstore_int(end, (vint)_mm512_mask_compress_epi32((vraw)values, (__mmask16)mask, (vraw)values));
+    return end + __builtin_popcount(mask);
+#elif LANES == 8
+    vstore_int(end, look_up(values, set_bits(mask)));
     return end + __builtin_popcount(mask);
 #else
     UNROLLED for (int lane = 0; lane < LANES; lane++) {
@@ -183,5 +167,22 @@ SIMD_INLINE uint32_t *append_values(uint32_t *end, unsigned mask, vunsigned valu
         end += mask >> lane & 1;
     }
     return end;
+#endif
+}
+
+/* The same for the numbers first + i, which need no permutation. */
+SIMD_INLINE int32_t *append_lanes(int32_t *end, unsigned mask, int32_t first) {
+#if LANES == 16
+    return append_values(end, mask, lane_numbers() + first);
+#elif LANES == 8
+    vstore_int(end, (set_bits(mask) & 7) + first);
+    return end + __builtin_popcount(mask);
+#else
+    static const vint set_bits[16] = {{0},    {0},       {1},       {0, 1},      {2},    {0, 2},
+                                      {1, 2}, {0, 1, 2}, {3},       {0, 3},      {1, 3}, {0, 1, 3},
+                                      {2, 3}, {0, 2, 3}, {1, 2, 3}, {0, 1, 2, 3}};
+    static const uint8_t counts[16] = {0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4};
+    vstore_int(end, set_bits[mask] + first);
+    return end + counts[mask];
 #endif
 }

@@ -46,6 +46,34 @@ static norms measure(const double *values, size_t count) {
     return n;
 }
 
+/* The mean of the etas, in which long ones count less, so that a few tight components cannot move
+ * it. This is one step of Weiszfeld's search for their geometric median. */
+static efv_status find_common(efv_context *context, efv_plan *plan) {
+    EFV_SCOPE(context);
+    double *sums, total = 0;
+    EFV_SCRATCH_ZEROED(context, sums, plan->q);
+    for (size_t k = 0; k < plan->components; k++) {
+        const double *eta = plan->logits->eta + k * plan->q;
+        const double weight = 1 / (measure(eta, plan->q).length + SMALLEST_STEP);
+        total += weight;
+        for (size_t i = 0; i < plan->q; i++)
+            sums[i] += weight * eta[i];
+    }
+    for (size_t i = 0; i < plan->q; i++)
+        plan->common[i] = (float)(sums[i] / total);
+    return EFV_OK;
+}
+
+/* The terms are (u - mean) / deviation and (u^2 - 2 mean u) / (sqrt 2 variance). */
+static float sensitivity(const double *eta, size_t dimension) {
+    double sum = 0;
+    for (size_t d = 0; d < dimension; d++) {
+        const double precision = 2 * fabs(eta[dimension + d]);
+        sum += precision + precision * precision / 2 + 2 * eta[d] * eta[d];
+    }
+    return (float)sqrt(sum / (double)(2 * dimension));
+}
+
 static bool is_fragile(const efv_lift *lift, const double *eta, norms size, double bias) {
     if (lift->kind != EFV_LIFT_QUADRATIC)
         /* A logarithm has an absolute error even where it is near zero. */
@@ -68,15 +96,18 @@ static efv_estimate make_estimate(double step, double bias, double error) {
     return (efv_estimate){(float)step, (float)bias, (float)error, (float)(-2 * log(error))};
 }
 
-/* Returns the step, and sets what quantising may add to the error for each unit of a row's size. */
-static double quantise_component(efv_plan *plan, size_t k, norms size, double *error) {
-    const double *eta = plan->logits->eta + k * plan->q;
+/* Returns the step, and sets what quantising may add to the error for each unit of a row's size.
+ * `eta` is room for the component's own part. */
+static double quantise_component(efv_plan *plan, size_t k, double *eta, double *error) {
+    for (size_t i = 0; i < plan->q; i++)
+        eta[i] = plan->logits->eta[k * plan->q + i] - plan->common[i];
+    const norms size = measure(eta, plan->q);
     const double step =
         fmax(fmax(size.length / QUANTISED_ETA_LENGTH, size.largest / INT16_MAX), SMALLEST_STEP);
     double lost = 0, kept = 0;
     for (size_t i = 0; i < plan->q; i++) {
         const int32_t rounded = efv_nearest(eta[i] * (1 / step));
-        plan->pairs[k * plan->padded + i] = (int16_t)rounded;
+        plan->pairs[k * plan->pair_stride + i] = (int16_t)rounded;
         lost += (eta[i] - rounded * step) * (eta[i] - rounded * step);
         kept += abs(rounded) * step;
     }
@@ -85,7 +116,7 @@ static double quantise_component(efv_plan *plan, size_t k, norms size, double *e
     return step / EFV_QUANTISED_LENGTH;
 }
 
-static void pack_component(efv_plan *plan, size_t k) {
+static void pack_component(efv_plan *plan, size_t k, double common_length, double *work) {
     const size_t q = plan->q;
     const double *eta = plan->logits->eta + k * q, bias = plan->logits->bias[k] - plan->offset;
     const norms size = measure(eta, q);
@@ -104,11 +135,30 @@ static void pack_component(efv_plan *plan, size_t k) {
     floats.leeway = -INFINITY;
     plan->estimates[EFV_ROUTE_FLOATS][k] = floats;
     plan->trusting[k] = plan->fragile[k] ? floats : (efv_estimate){1, floats.bias, 0, INFINITY};
+    if (plan->sensitivities)
+        plan->sensitivities[k] = sensitivity(eta, plan->lifter.dimension);
     if (plan->pairs) {
         double error;
-        const double step = quantise_component(plan, k, size, &error);
-        plan->estimates[EFV_ROUTE_PAIRS][k] = make_estimate(step, bias, error + rounding);
+        const double step = quantise_component(plan, k, work, &error);
+        /* T is rounded to float32, and so is its product with the common part. */
+        error += FLT_EPSILON / 2 * (16 * size.length + (sqrt((double)q) + 16) * common_length);
+        plan->estimates[EFV_ROUTE_PAIRS][k] = make_estimate(step, bias, error);
     }
+}
+
+static efv_status pack_components(efv_context *context, efv_plan *plan) {
+    EFV_SCOPE(context);
+    double *work;
+    EFV_SCRATCH(context, work, plan->q);
+    if (plan->pairs || plan->logits->fidelity == EFV_FIDELITY_FAST)
+        EFV_TRY(find_common(context, plan));
+    for (size_t i = 0; i < plan->q; i++)
+        work[i] = plan->common[i];
+    const double common_length = measure(work, plan->q).length;
+    plan->fits_float = common_length < LARGEST_PARAMETER;
+    for (size_t k = 0; k < plan->components && plan->fits_float; k++)
+        pack_component(plan, k, common_length, work);
+    return EFV_OK;
 }
 
 /* Each entry is what its bits add to the least logit that the component can give. */
@@ -151,15 +201,17 @@ static efv_status tabulate(efv_context *context, efv_plan *plan, size_t lanes) {
     return EFV_OK;
 }
 
-/* Integers halve the product, but then the leading logits must be found and taken again. NEON has
- * no dot product of int16, and takes more instructions for one than for floats. */
-static bool pairs_pay(size_t components, size_t q) {
+/* NEON has no dot product of int16, and takes more instructions for one than for floats. */
 #ifdef __x86_64__
-    const bool has_dot_product = true;
+static const bool HAS_DOT_PRODUCT = true;
 #else
-    const bool has_dot_product = false;
+static const bool HAS_DOT_PRODUCT = false;
 #endif
-    return has_dot_product && components >= 48 && q >= 32 && components * q >= 6000;
+
+/* Integers halve the product, but rows must be rounded, and leading logits taken again. */
+static bool pairs_pay(size_t components, size_t q) {
+    return HAS_DOT_PRODUCT && components >= (q >= 256 ? 16 : 48) && q >= 32 &&
+           components * q >= 6000;
 }
 
 /* Tables need at least eight lanes, and a moderate lift, since this route never checks |T|. */
@@ -181,23 +233,28 @@ efv_status efv_plan_new(efv_context *context, const efv_logits *logits, efv_plan
         .components = components,
         .q = q,
         .padded = efv_round_up(q, lanes),
-        .fits_float = true,
+        .pair_stride = 2 * efv_padded_stride(efv_divide_up(q, 2)),
         .sound_size = logits->lift.kind == EFV_LIFT_QUADRATIC ? SOUND_KAPPA : SOUND_SIZE,
     };
     EFV_ASSIGN(made->lifter_memory,
                efv_allocate(context, efv_lifter_size(logits->lift.dimension), false));
     made->lifter = efv_lifter_make(&logits->lift, made->lifter_memory);
-    EFV_NEW(context, made->eta, efv_product(components, made->padded));
+    made->without_squares = made->lifter;
+    if (logits->lift.kind == EFV_LIFT_QUADRATIC)
+        made->without_squares.kind = EFV_LIFT_LINEAR;
+    EFV_NEW(context, made->eta, efv_product(components, made->padded) + lanes);
+    EFV_NEW(context, made->common, made->padded);
     EFV_NEW(context, made->fragile, components);
     EFV_NEW(context, made->trusting, components);
     for (int route = 0; route < EFV_ROUTES; route++)
         EFV_NEW(context, made->estimates[route], components);
     if (pairs_pay(components, q))
-        EFV_NEW(context, made->pairs, efv_product(components, made->padded));
+        EFV_NEW(context, made->pairs, efv_product(components, made->pair_stride));
+    if (HAS_DOT_PRODUCT && logits->lift.kind == EFV_LIFT_QUADRATIC && q >= 64)
+        EFV_NEW(context, made->sensitivities, components);
 
     EFV_TRY(find_offset(context, made));
-    for (size_t k = 0; k < components; k++)
-        pack_component(made, k);
+    EFV_TRY(pack_components(context, made));
     if (made->fits_float && tables_pay(made, lanes))
         EFV_TRY(tabulate(context, made, lanes));
     *plan = EFV_TAKE(made);
@@ -209,6 +266,8 @@ void efv_plan_free(efv_plan *plan) {
         return;
     free(plan->lifter_memory);
     free(plan->eta);
+    free(plan->common);
+    free(plan->sensitivities);
     free(plan->fragile);
     for (int route = 0; route < EFV_ROUTES; route++)
         free(plan->estimates[route]);

@@ -17,7 +17,7 @@ typedef enum efv_route {
 enum { EFV_QUANTISED_LENGTH = 32000 };
 
 /* One component's logit is within error * size of its estimate, which is product + bias for floats
- * and product * step * size + bias otherwise. */
+ * and product * step * size + bias otherwise. Pairs also add <common, T>. */
 typedef struct efv_estimate {
     float step, bias, error;
     float leeway; /* -2 log(error) */
@@ -30,20 +30,26 @@ typedef struct efv_plan {
     size_t padded;   /* q in whole vectors */
     bool fits_float; /* otherwise nothing below is set, and the reference does the work */
 
-    efv_lifter lifter;
+    efv_lifter lifter, without_squares;
     void *lifter_memory;
     double offset; /* the median bias, which every logit here leaves out */
-    float *eta;    /* K x padded */
+    float *eta;    /* K x padded, and a vector more */
     /* A fragile component has terms that cancel in float32. Its logits and sums are in double. */
     bool *fragile, any_fragile;
     float sound_size; /* a row is fragile if its largest logit is further from zero than this */
     float longest_eta;
+    /* A part of every eta, which changes no posterior. Integers hold only the rest. */
+    float *common;
+    /* For each Gaussian, about how many of its deviations an error of 1 in every entry of T moves
+     * the terms of a vector. NULL if sums of int16 would not pay. */
+    float *sensitivities;
 
     efv_estimate *estimates[EFV_ROUTES]; /* K for each route */
     efv_estimate *trusting; /* as for floats, but only fragile components have an error */
-    int16_t *pairs;         /* K x padded; NULL if the model is too small to gain */
-    uint32_t *tables;       /* K / 2 x groups x lanes; NULL unless rows of bits gain from them */
-    size_t groups;          /* of bits in a row */
+    int16_t *pairs;         /* K x pair_stride; NULL if the model is too small to gain */
+    size_t pair_stride;
+    uint32_t *tables; /* K / 2 x groups x lanes; NULL unless rows of bits gain from them */
+    size_t groups;    /* of bits in a row */
 } efv_plan;
 
 /* The logits must outlive the plan. */

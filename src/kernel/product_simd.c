@@ -13,10 +13,10 @@ SIMD_INLINE vint load_entry(arithmetic kind, const int32_t *a) {
 SIMD_INLINE void multiply_tile(const efv_operands *o, arithmetic kind, size_t row, size_t column,
                                int vectors) {
     const int32_t *a[EFV_TILE_ROWS], *b = (const int32_t *)o->b + column;
-    vfloat sums[EFV_TILE_ROWS][TILE_VECTORS];
+    tile_sum sums[EFV_TILE_ROWS][TILE_VECTORS];
     UNROLLED for (int r = 0; r < EFV_TILE_ROWS; r++) {
         a[r] = (const int32_t *)o->a + EFV_MIN(row + r, o->rows - 1) * o->a_stride;
-        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = vsplat(0);
+        UNROLLED for (int v = 0; v < vectors; v++) sums[r][v] = (tile_sum){0};
     }
     size_t left = o->depth, at = 0;
     do {
@@ -25,7 +25,7 @@ SIMD_INLINE void multiply_tile(const efv_operands *o, arithmetic kind, size_t ro
         UNROLLED for (int r = 0; r < EFV_TILE_ROWS; r++) {
             const vint entry = load_entry(kind, a[r] + at);
             UNROLLED for (int v = 0; v < vectors; v++) {
-                sums[r][v] = multiply_add(kind, sums[r][v], entry, line[v]);
+                multiply_add(kind, &sums[r][v], entry, line[v]);
             }
         }
         at += o->a_step;
@@ -35,8 +35,9 @@ SIMD_INLINE void multiply_tile(const efv_operands *o, arithmetic kind, size_t ro
         const size_t to = EFV_MIN(row + r, o->rows - 1) * (kind == TABLES ? 2 : 1);
         float *c = (float *)o->c + to * o->c_stride + column;
         UNROLLED for (int v = 0; v < vectors; v++) {
-            const vunsigned sum = (vunsigned)sums[r][v];
-            vstore(c + v * LANES, kind == TABLES ? (vfloat)(sum & UINT16_MAX) : sums[r][v]);
+            const vunsigned sum =
+                kind == FLOATS ? (vunsigned)sums[r][v].real : (vunsigned)sums[r][v].whole;
+            vstore(c + v * LANES, kind == TABLES ? (vfloat)(sum & UINT16_MAX) : (vfloat)sum);
             if (kind == TABLES)
                 vstore(c + o->c_stride + v * LANES, (vfloat)(sum >> 16));
         }

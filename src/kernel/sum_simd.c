@@ -9,7 +9,9 @@
 /* The most vectors of T, and of u with their squares, whose sums stay in registers. */
 enum { SWEEP_VECTORS = 8, SQUARED_VECTORS = 6 };
 
-static const float COARSEST_GRAIN = 1e-4f;
+static const float COARSEST_GRAIN = 4e-4f;
+/* The most that sums of int16 may add to the terms of a vector, relative to their usual size. */
+static const float ROUNDING_TOLERANCE = 7e-4f;
 
 /* The rows in which one component has a share. */
 typedef struct members {
@@ -36,6 +38,15 @@ SIMD_INLINE float weigh_shares(const efv_block *block, size_t k, float *to, floa
         sum += share;
     }
     return vsum(sum);
+}
+
+/* The first block of a chunk has no earlier ones to give the component's mean posterior. */
+static float grain_of(const efv_block *block, size_t k) {
+    float unused[EFV_BLOCK_ROWS];
+    const float mean = block->rows_before
+                           ? block->masses[k] / (float)block->rows_before
+                           : weigh_shares(block, k, unused, 0, NULL) / (float)block->rows.count;
+    return EFV_MIN(block->thinning * sqrtf(mean), COARSEST_GRAIN);
 }
 
 /* Sums `vectors` vectors of T from entry `first`, of `length` in all. With `squares`, T's second
@@ -94,6 +105,22 @@ static void add_exact_row(efv_block *block, size_t k, size_t row, double share) 
         s1[i] += share * t[i];
 }
 
+/* Completes T, and pads it with zeros. */
+static void store_squares(efv_block *block) {
+    const size_t dimension = block->plan->lifter.dimension, padded = block->plan->padded;
+    const size_t last = (dimension - 1) / LANES * LANES;
+    for (size_t row = 0; block->lacks_squares && row < block->rows.count; row++) {
+        float *u = block->t + row * block->t_stride;
+        const vfloat tail = vload(u + last);
+        if (padded - LANES > last)
+            vstore(u + padded - LANES, vsplat(0));
+        vstore(u + dimension + last, tail * tail);
+        for (size_t d = 0; d < last; d += LANES)
+            vstore(u + dimension + d, vload(u + d) * vload(u + d));
+    }
+    block->lacks_squares = false;
+}
+
 static bool sweeps_squares(const efv_plan *plan) {
     return plan->lifter.kind == EFV_LIFT_QUADRATIC && plan->q > LANES;
 }
@@ -105,28 +132,28 @@ static bool is_dense(const efv_plan *plan, size_t kept, size_t cells) {
     return kept * (4 + vectors / 2 + loaded) > cells * EFV_MAX(vectors, 2);
 }
 
-/* Adds a component's S0, and its S1 too unless it returns false, which leaves that to the dense
- * product of the weighted `shares`. */
-static bool sum_sparsely(efv_block *block, size_t k, float *shares) {
+/* Weighs a component's shares. Either adds its sums, or returns false and its S0, which leaves them
+ * to a dense product that is `speed` times as fast as that of floats. */
+static bool sum_sparsely(efv_block *block, size_t k, float *shares, size_t speed, float *s0) {
     enum { FETCHED_SUMS = 256, LINE_DOUBLES = 8 };
     const efv_plan *plan = block->plan;
     int32_t *const listed = block->listed, *end = listed;
-    const float grain = EFV_MIN(block->thinning * sqrtf(block->masses[k]), COARSEST_GRAIN);
+    const float grain = block->thinning > 0 ? grain_of(block, k) : 0;
     for (size_t i = 0; i < EFV_MIN(plan->q, FETCHED_SUMS); i += LINE_DOUBLES)
         __builtin_prefetch(block->s1 + k * plan->q + i);
-    const float s0 = weigh_shares(block, k, shares, grain, &end);
+    *s0 = weigh_shares(block, k, shares, grain, &end);
     const members m = {listed, (size_t)(end - listed), shares, block->t, block->t_stride};
     if (m.count == 0)
         return true;
-    block->masses[k] += s0;
+    block->masses[k] += *s0;
     if (plan->fragile[k]) {
         for (size_t i = 0; i < m.count; i++)
             add_exact_row(block, k, (size_t)m.rows[i], m.shares[m.rows[i]]);
         return true;
     }
-    block->s0[k] += s0;
-    if (is_dense(plan, m.count, block->rows.count))
+    if (is_dense(plan, speed * m.count, block->rows.count))
         return false;
+    block->s0[k] += *s0;
     if (sweeps_squares(plan))
         sweep_all(m, plan->lifter.dimension, true, block->s1 + k * plan->q);
     else
@@ -138,6 +165,9 @@ static bool sum_sparsely(efv_block *block, size_t k, float *shares) {
 static void sum_densely(efv_block *block, const size_t *components, size_t count) {
     const efv_product_kernels *products = &EFV_ISA_SYMBOL(efv_products);
     const efv_plan *plan = block->plan;
+    if (count == 0)
+        return;
+    store_squares(block);
     products->floats(&(efv_operands){.rows = count,
                                      .depth = block->rows.count,
                                      .columns = plan->padded,
@@ -153,6 +183,19 @@ static void sum_densely(efv_block *block, const size_t *components, size_t count
                       plan->q);
 }
 
+/* The largest sensitivity for which this block may be summed in int16. Rounding T for that is worth
+ * its time only if many components share the rows. */
+static float sensitivity_limit(const efv_block *block) {
+    enum { ENOUGH_SHARES = 12 };
+    if (!block->may_round || block->kept < ENOUGH_SHARES * block->rows.count)
+        return 0;
+    float squares = 0;
+    for (size_t row = 0; row < block->rows.count; row++)
+        squares += block->sizes[row] * block->sizes[row];
+    const float step = sqrtf(squares / (float)block->plan->q) / EFV_QUANTISED_LENGTH;
+    return ROUNDING_TOLERANCE / (step / sqrtf(6)); /* the deviation of a dithered rounding */
+}
+
 static void sum_soft(efv_block *block) {
     const efv_plan *plan = block->plan;
     const size_t cells = plan->components * block->rows.count;
@@ -160,13 +203,21 @@ static void sum_soft(efv_block *block) {
     const bool all_dense = plan->padded <= 2 * LANES
                                ? is_dense(plan, block->kept + cells / 12, cells)
                                : block->kept > cells / 4 * 3;
+    const float limit = sensitivity_limit(block);
     size_t dense[EFV_SPARE_ROWS], count = 0;
     for (size_t k = 0; k < plan->components; k++) {
         float *shares = block->shares + count * block->stride;
+        const bool rounded = limit > 0 && plan->sensitivities[k] < limit;
+        float s0;
         if (all_dense && !plan->fragile[k])
-            block->s0[k] += weigh_shares(block, k, shares, 0, NULL);
-        else if (sum_sparsely(block, k, shares))
+            s0 = weigh_shares(block, k, shares, 0, NULL);
+        else if (sum_sparsely(block, k, shares, rounded ? 2 : 1, &s0))
             continue;
+        if (rounded) {
+            EFV_ISA_SYMBOL(efv_pair_summing).take(block, k, shares);
+            continue;
+        }
+        block->s0[k] += s0;
         dense[count++] = k;
         if (count == EFV_SPARE_ROWS) {
             sum_densely(block, dense, count);
@@ -174,6 +225,7 @@ static void sum_soft(efv_block *block) {
         }
     }
     sum_densely(block, dense, count);
+    EFV_ISA_SYMBOL(efv_pair_summing).run(block);
 }
 
 static void sum_hard(efv_block *block) {
@@ -209,6 +261,8 @@ static void sum_fragile_rows(efv_block *block) {
 }
 
 static void sum_block(efv_block *block) {
+    if (block->hard || !sweeps_squares(block->plan))
+        store_squares(block);
     if (block->hard) {
         sum_hard(block);
         return;

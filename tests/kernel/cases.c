@@ -111,7 +111,7 @@ static void check_statistics(const problem *p, const double *found, const double
         }
         assert_close(error / size, 0, tolerance);
     }
-    assert_close(total, rows, 1e-5);
+    assert_close(total, rows, fmax(tolerance / 10, 1e-5)); /* dithering keeps only its mean */
 }
 
 static void check_rows(efv_context *context, const problem *p, const efv_pass_job *reference,

@@ -19,6 +19,7 @@ NUMPY_ON_AVX2 = {
 
 GROUPS = {
     "gaussian": Group("encoding.gaussian", "Mixtures"),
+    "fast": Group("encoding.fast", "Mixtures"),
     "families": Group("encoding.families", "Mixtures"),
     "kmeans": Group("fitting.kmeans", "Mixtures"),
     "pca": Group("reducing.pca", "Mixtures"),
@@ -38,5 +39,6 @@ GROUPS = {
     "memory": Group("scaling.memory", "Scaling"),
     "growth": Group("scaling.growth", "Scaling"),
     "shapes": Group("encoding.shapes", "Gaussians of other sizes"),
+    "dense": Group("encoding.dense", "Gaussians of other sizes"),
     "avx2": Group("encoding.avx2", "AVX2", isa="avx2", environment=NUMPY_ON_AVX2),
 }

@@ -29,6 +29,14 @@ SHAPES = (
     (1024, 256, 100),
     (1024, 1024, 10_007),
 )
+# D and K of mixtures whose components all have a share in every row.
+DENSE_SHAPES = ((200, 256), (256, 64), (768, 64))
+LEAST_COSINE = 0.98
+
+
+def vectors_align(ours: Array, reference: list[Array]) -> Check:
+    cosine = np.vecdot(ours, reference).min()
+    return Check(f"cosine to float64 {cosine:.3f}", bool(cosine >= LEAST_COSINE))
 
 
 def encoding_row(
@@ -49,7 +57,8 @@ def encoding_row(
     checked = [rows[:CHECKED_ROWS] for rows in sets[:2]]
     encode, vectors = load.library.encoder(model, checked)
     encode()
-    check = vectors_agree(vectors, [reference.encode(rows, theta) for rows in checked])
+    agree = vectors_align if settings.get("fidelity") == "fast" else vectors_agree
+    check = agree(vectors, [reference.encode(rows, theta) for rows in checked])
     limit = load.limit(2 * theta * baseline.eta.size, sets[0].nbytes + vectors[0].nbytes)
     work = f"{work}, K = {len(baseline.weights):,}, {theta:,.0f} rows"
     return Row(work, "NumPy", ours / len(sets), theirs / len(sets), goal, check, limit)
@@ -94,6 +103,26 @@ def gaussian(load: Workload) -> Iterator[Row]:
         yield encoding_row(load, f"Encode {kind}, D = 64", "gaussian", parameters, sets, goal)
         rows = load.projected(kind, load.scaled(200_000, 20_000))
         yield em_row(load, f"EM iteration on {kind}, D = 64", parameters, rows, goal)
+
+
+def fast(load: Workload) -> Iterator[Row]:
+    for kind in (PHOTOGRAPHS, TEXTURES):
+        sets = [np.concatenate(sift_sets(load, kind))[:10_000]]
+        work = f"Fast fidelity: encode {kind}, D = 64"
+        yield encoding_row(load, work, "gaussian", load.gaussians(kind), sets, 6, fidelity="fast")
+
+
+def dense(load: Workload) -> Iterator[Row]:
+    generator = np.random.default_rng(0)
+    for dimension, components in DENSE_SHAPES:
+        offsets = generator.normal(size=(2, components, dimension)) / np.sqrt(dimension)
+        mean, var = 1.5 * offsets[0], np.exp(offsets[1])
+        parameters = {"weights": np.full(components, 1 / components), "mean": mean, "var": var}
+        drawn = generator.integers(components, size=load.scaled(10_000, 1_000))
+        rows = generator.normal(mean[drawn], np.sqrt(var[drawn])).astype(np.float32)
+        what = f"dense posteriors, D = {dimension}"
+        yield encoding_row(load, f"Encode, {what}", "gaussian", parameters, [rows], 2)
+        yield em_row(load, f"EM iteration, {what}", parameters, rows, 2)
 
 
 def avx2(load: Workload) -> Iterator[Row]:

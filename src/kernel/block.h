@@ -66,7 +66,7 @@ typedef struct efv_block {
 
 /* The first two stages take a strip of at most tile_columns rows, from row `first` of the block. */
 typedef struct efv_estimate_stage {
-    /* Fills `t`, `sizes` and the products. */
+    /* Fills `t`, `sizes`, `commons` and the products. */
     void (*run)(efv_block *block, size_t first, size_t count);
 } efv_estimate_stage;
 

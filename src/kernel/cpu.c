@@ -19,6 +19,7 @@ static const float USUAL_LENGTH = 64; /* of T, for those tolerances */
 static const float THINNING = 1.5e-3f;
 /* With no more components or rows than these, pruning would save next to nothing. */
 enum { FEW_COMPONENTS = 8, FEW_ROWS = 32 };
+enum { LONG_ROW = 384 }; /* in entries of T */
 
 /* For how long the float32 product takes over when an integer route gives up. */
 enum { FLOAT_STRIPS = 16 };
@@ -37,11 +38,15 @@ static void choose_precision(efv_block *block, const efv_pass_job *job) {
     const bool fit = job->assignment == EFV_ASSIGN_FIT, fine = keeps_all(block->plan, job);
     block->hard = job->assignment == EFV_ASSIGN_HARD;
     block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
-    block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
+    /* Leading logits set the evidence. Encoding does not use it, and long rows may have so many
+     * leaders that fitting does better to hold them to the tolerance of encoding. */
+    const bool refines_leaders = fine || (fit && block->plan->q < LONG_ROW);
+    block->lead = refines_leaders ? 1 : -FLT_MAX;
+    block->tolerance = 2 * logf(fine              ? FINE_CUT
+                                : refines_leaders ? FIT_TOLERANCE
+                                                  : ENCODE_TOLERANCE);
     /* The bound on an error outgrows the error itself as the root of q. */
     block->tolerance += logf(fmaxf((float)block->plan->q / USUAL_LENGTH, 1));
-    /* The leading logits set the evidence, which encoding does not use. */
-    block->lead = fine || fit ? 1 : -FLT_MAX;
     block->may_round = !fine && block->plan->sensitivities;
     if (efv_may_be_rough(block->plan->logits, job)) {
         block->cut = -logf(EFV_FAST_CUT);

@@ -15,25 +15,26 @@ enum { SWEEP_VECTORS = 6 };
 static const float LARGEST_SQUARED_LENGTH = 1e30f, SMALLEST_SQUARED_LENGTH = 1e-12f;
 
 typedef struct chunk {
-    const efv_fast_plan *fast;
-    size_t padded; /* D in whole vectors */
-    float *u;      /* rows of the block x padded */
+    vfloat evidence; /* of the block so far */
 
     /* Of one strip. */
-    vfloat *entries;            /* of the quads of one vector of rows, scaled */
-    vint *narrow, *wide;        /* depth x TILE_VECTORS */
     vfloat steps[TILE_VECTORS]; /* what one unit of a row's bytes stands for */
     vint usable[TILE_VECTORS];  /* set for rows that exist and that float32 can hold */
     vfloat tops[TILE_VECTORS];  /* the largest logits */
+    vfloat *entries;            /* of the quads of one vector of rows, scaled */
+    vint *narrow, *wide;        /* depth x TILE_VECTORS */
     vfloat *logits;             /* slots x TILE_VECTORS */
     uint32_t *active;           /* the slots that have a share in one vector of rows */
+
+    const efv_fast_plan *fast;
+    size_t padded; /* D in whole vectors */
+    float *u;      /* rows of the block x padded */
 
     /* A member is a share, as a float, whose lowest bits have been replaced by its row. */
     int32_t *members, **ends; /* a list for each slot, and where it ends */
     size_t list_stride;
     float gains[BLOCK_ROWS]; /* a share times its row's gain is its posterior */
-    vfloat evidence;
-    float *sums; /* for each slot, S1 as two padded halves */
+    float *sums;             /* for each slot, S1 as two padded halves */
 } chunk;
 
 /* Transposes LANES rows into `entries`, and sets their steps and whether they are usable. */

@@ -102,6 +102,52 @@ static void thinning_has_no_bias(void **state) {
     }
 }
 
+/* The largest relative error of a component's residuals, S1 - S0 E[T]. */
+static double worst_residual_error(const problem *p, const double *found, const double *expected) {
+    const size_t components = p->logits.components, dimension = p->rows.dimension;
+    double worst = 0;
+    for (size_t k = 0; k < components; k++) {
+        const size_t s0 = EFV_STATISTIC_S0 + k, s1 = s0 - k + components + 2 * k * dimension;
+        const double *eta = p->eta + 2 * k * dimension;
+        double errors = 0, squares = 0;
+        for (size_t j = 0; j < 2 * dimension; j++) {
+            const double variance = -0.5 / eta[dimension + j % dimension];
+            const double mean = eta[j % dimension] * variance;
+            const double moment = j < dimension ? mean : mean * mean + variance;
+            const double residual = expected[s1 + j] - expected[s0] * moment;
+            errors += pow(found[s1 + j] - found[s0] * moment - residual, 2);
+            squares += residual * residual;
+        }
+        worst = fmax(worst, sqrt(errors / squares));
+    }
+    return worst;
+}
+
+/* Such sums are taken in int16, unless an outlier would make its steps too coarse. */
+static void dense_posteriors_of_long_rows_match(void **state) {
+    efv_context *context = *state;
+    enum { SMOOTH, TWO_VALUES, OUTLIER, KINDS };
+    const size_t rows = 601, dimension = 203;
+    for (int kind = SMOOTH; kind < KINDS; kind++) {
+        EFV_SCOPE(context);
+        problem p = make_problem(
+            context, (recipe){EFV_LIFT_QUADRATIC, EFV_ROWS_FLOAT, rows, dimension, 29, 1, 0, 6});
+        for (size_t row = 0; row < rows; row++)
+            for (size_t d = 0; d < dimension; d++) {
+                const double u = (efv_row_value(&p.rows, row, d) - p.centre[d]) * p.scale[d];
+                const double changed = kind == TWO_VALUES              ? copysign(1, u)
+                                       : kind == OUTLIER && row == 300 ? 100 * u
+                                                                       : u;
+                set_value(&p, row, d, changed / p.scale[d] + p.centre[d]);
+            }
+        const double *expected = reference_statistics(context, &p, EFV_ASSIGN_ENCODE);
+        FOR_EACH_ISA(context) {
+            const double *found = pass_statistics(context, &p, EFV_ASSIGN_ENCODE);
+            assert_close(worst_residual_error(&p, found, expected), 0, 1e-3);
+        }
+    }
+}
+
 static void statistics_are_added_to(void **state) {
     efv_context *context = *state;
     const problem p =
@@ -141,6 +187,7 @@ int main(void) {
         CONTEXT_TEST(threads_change_no_bit),
         CONTEXT_TEST(rows_keep_their_place_across_chunks),
         CONTEXT_TEST(thinning_has_no_bias),
+        CONTEXT_TEST(dense_posteriors_of_long_rows_match),
         CONTEXT_TEST(statistics_are_added_to),
         CONTEXT_TEST(the_first_component_wins_a_tie),
     };

@@ -31,6 +31,7 @@ GROUPS = {
     "default": Group("recipes.default", "Classifiers and whole jobs"),
     "networks": Group("networks.networks", "Classifiers and whole jobs"),
     "commands": Group("jobs.commands", "Classifiers and whole jobs"),
+    "validation": Group("validating.validation", "Classifiers and whole jobs"),
     "whole-job": Group("jobs.whole_job", "Classifiers and whole jobs", slow=True),
     "outputs": Group("writing.outputs", "Outputs"),
     "python": Group("wrapping.python", "Python"),

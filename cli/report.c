@@ -69,7 +69,7 @@ static void put_figures(FILE *page, const efv_evaluation *results) {
                 results->rejected_count);
     fputs("</div></div>\n", page);
     if (results->interval.low <= results->baseline && results->metric < 1)
-        fprintf(page, "<p class=warning>The %s is not clearly above its baseline.</p>\n",
+        fprintf(page, "<p class=warning>The %s may be no better than its baseline.</p>\n",
                 cli_metric_title(results));
 }
 

@@ -89,7 +89,6 @@ void cli_put_duplicates(FILE *page, const cli_run *run, const efv_evaluation *re
                 results->duplicate_group_count == 1 ? "" : "s");
     else
         fputs("None were found.</p>\n", page);
-    const size_t shared = shared_folder(run);
     for (size_t g = 0; g < results->duplicate_example_count; g++) {
         const efv_duplicate_group *group = &results->duplicate_examples[g];
         fprintf(page, "<h3>Group %s, of %zu inputs</h3><div class=cards>\n", group->shown[0]->group,
@@ -98,7 +97,8 @@ void cli_put_duplicates(FILE *page, const cli_run *run, const efv_evaluation *re
             fputs("<figure>", page);
             put_thumbnail(page, run, group->shown[i]->index, THUMBNAIL_SIDE / 2);
             cli_put_between(page, "<figcaption><b>", group->shown[i]->truth, "</b>");
-            put_path(page, group->shown[i]->path, shared);
+            const char *path = group->shown[i]->path, *last_slash = strrchr(path, '/');
+            put_path(page, path, last_slash ? (size_t)(last_slash + 1 - path) : 0);
             fputs("</figcaption></figure>\n", page);
         }
         fputs("</div>\n", page);

@@ -12,7 +12,7 @@
 #include "vectors/kernels.h"
 
 enum {
-    LARGEST_CELL = 8192,
+    LARGEST_CELL = 4096,
     QUERIES = 128,                  /* in one task; a multiple of every vector's lanes */
     CANDIDATES = 8 * EFV_TILE_ROWS, /* in one product */
     SHUFFLING_PRIME = 1000003

@@ -1,4 +1,4 @@
-/* The nearest neighbours of every sketch. They are exact for up to 8,192 sketches. Beyond that each
+/* The nearest neighbours of every sketch. They are exact for up to 4,096 sketches. Beyond that each
  * is compared with only so many, so time grows little faster than the count. */
 #pragma once
 

@@ -81,7 +81,11 @@ def test_outputs_are_those_of_one_process(set_model, many_sets, sets):
     run("encode", "m.efv", many_sets, "-o", "alone.npy")
     together(2, "encode", "m.efv", many_sets, "-o", "team.npy")
     assert Path("team.npy").read_bytes() == Path("alone.npy").read_bytes()
-    for arguments in (("evaluate", set_model, sets), ("crossval", sets, "-k", 2, "--folds", 2)):
+    for arguments in (
+        ("evaluate", set_model, sets),
+        ("crossval", sets, "-k", 2, "--folds", 2),
+        ("crossval", sets, "--vocabulary", set_model, "--folds", 3),
+    ):
         team = run_json(*arguments, "--mpi", launcher=mpirun(3))
         assert team["confusion"] == run_json(*arguments)["confusion"]
 

@@ -260,5 +260,5 @@ def test_the_report_of_a_cross_validation_in_a_browser(sample, image_model, widt
     assert min(page["mistakes"]) > 280
     assert min(page["dots"]) > 0
     assert [line > 200 for line in page["lines"]] == [True, True]
-    assert all(re.fullmatch(r"\w+/\d+-\d+\.jpg", path) for path in page["paths"])
+    assert all(re.fullmatch(r"(\w+/)?\d+-\d+\.jpg", path) for path in page["paths"])
     assert page["overflow"] == 0

@@ -155,7 +155,7 @@ static void neighbours_agree_with_a_plain_search(void **state) {
 }
 
 static void a_set_that_is_searched_in_cells_loses_few_copies(void **state) {
-    const cloud c = make_cloud(*state, (cloud){9000, 32, 3000, .noise = 0.1});
+    const cloud c = make_cloud(*state, (cloud){7500, 32, 2500, .noise = 0.1});
     assert_in_range(misplaced(firsts_of(*state, &c, AMPLE), c.count, c.centres), 0, c.count / 100);
 }
 

@@ -6,8 +6,8 @@
  * are independent and exponential with mean 1 / m, whatever their density. So:
  *
  * 1. The spacings of a vector's far neighbours give its 1 / m, as in Hill's estimator.
- * 2. A gap after neighbour j has the p-value j (j + 1) exp(-m e_j). The first factor pays for trying
- *    every j. Each vector's best gap is clear if it passes the test of Benjamini and Hochberg.
+ * 2. A gap after neighbour j has the p-value j (j + 1) exp(-m e_j). The first factor pays for
+ * trying every j. Each vector's best gap is clear if it passes the test of Benjamini and Hochberg.
  * 3. Two vectors that lie inside each other's clear gaps are a sure pair.
  * 4. A pair's closeness is its distance over the two vectors' distances to their last neighbours.
  *    The sure pairs show how close duplicates are in this set, and all that are as close are linked
@@ -29,6 +29,8 @@ enum {
     /* A duplicate that is missed inflates a figure, while a false one costs a little training data.
      * So the limit of closeness would rather take in this many other pairs than lose a sure one. */
     SURE_PAIR_WEIGHT = 2,
+    FEWEST_COMPARISONS = 4096,
+    MOST_COMPARISONS = 24576,
     LEVELS = 4096,
     LEVELS_PER_UNIT = 512 /* of the logarithm of closeness */
 };
@@ -153,7 +155,7 @@ static efv_status list_pairs(efv_context *context, const finder *f, uint32_t a, 
     return EFV_OK;
 }
 
-/* Pairs whose level is below `limit` are close enough. It is 0 if no pair is sure. */
+/* Pairs whose level is below `limit` are close enough. `any` says whether some pair is sure. */
 static efv_status choose_limit(efv_context *context, const finder *f, size_t *limit, bool *any) {
     EFV_SCOPE(context);
     int64_t *gains, gain = 0, best = 0;
@@ -210,7 +212,7 @@ static uint32_t first_of(const uint32_t *firsts, uint32_t vector) {
 static efv_status join_groups(efv_context *context, finder *f, uint32_t *firsts) {
     struct group {
         size_t size, limit;
-    } *groups;
+    } * groups;
     EFV_SCRATCH(context, groups, f->count);
     for (size_t i = 0; i < f->count; i++)
         groups[i] = (struct group){1, f->around[i].near + 1};
@@ -235,7 +237,10 @@ static efv_status list_neighbours(efv_context *context, const efv_store *store, 
     EFV_TRY(efv_sketch_vectors(context, store, f->count, memory / 2, &sketches));
     f->blur = (double)(BLUR * sketches.length);
     f->least_spacing = 1 / (double)EFV_MIN(store->layout.dimension, sketches.length);
-    return efv_find_neighbours(context, &sketches, memory / 4, &f->neighbours);
+    /* Longer vectors cost more to make and to learn from, so they can afford a wider search. */
+    const size_t comparisons =
+        EFV_MIN(EFV_MAX(store->layout.dimension, FEWEST_COMPARISONS), MOST_COMPARISONS);
+    return efv_find_neighbours(context, &sketches, comparisons, memory / 4, &f->neighbours);
 }
 
 efv_status efv_find_duplicates(efv_context *context, const efv_store *store, size_t count,

@@ -12,7 +12,6 @@
 #include "vectors/kernels.h"
 
 enum {
-    LARGEST_CELL = 4096,
     QUERIES = 128,                  /* in one task; a multiple of every vector's lanes */
     CANDIDATES = 8 * EFV_TILE_ROWS, /* in one product */
     SHUFFLING_PRIME = 1000003
@@ -31,7 +30,7 @@ typedef struct search {
     const efv_sketches *sketches;
     const efv_neighbours *neighbours;
     int32_t *squared_norms;
-    size_t finished;
+    size_t largest_cell, finished;
     /* The cell that is being searched. */
     const member *candidates;
     uint32_t *queries;
@@ -201,7 +200,7 @@ static efv_status sort_along_axis(efv_context *context, const efv_sketches *sket
 }
 
 static efv_status search_tree(efv_context *context, search *s, member *cell, size_t count) {
-    if (count <= LARGEST_CELL)
+    if (count <= s->largest_cell)
         return search_cell(context, s, cell, count);
     EFV_SCOPE(context);
     EFV_TRY(sort_along_axis(context, s->sketches, cell, count));
@@ -218,18 +217,18 @@ static efv_status search_tree(efv_context *context, search *s, member *cell, siz
     return EFV_OK;
 }
 
-efv_status efv_find_neighbours(efv_context *context, const efv_sketches *sketches, size_t memory,
-                               efv_neighbours *neighbours) {
+efv_status efv_find_neighbours(efv_context *context, const efv_sketches *sketches,
+                               size_t comparisons, size_t memory, efv_neighbours *neighbours) {
     EFV_SCOPE(context);
     const size_t count = sketches->count;
     *neighbours = (efv_neighbours){count, .each = EFV_MIN(count - 1, (size_t)EFV_NEIGHBOURS)};
     const size_t size = list_size(neighbours);
     EFV_TRY(efv_spill_open(context, "the temporary file of neighbours", count * size,
                            EFV_MIN(count, memory / size) * size, &neighbours->lists));
-    search s = {sketches, .neighbours = neighbours};
+    search s = {sketches, neighbours, .largest_cell = comparisons};
     member *all;
     EFV_SCRATCH(context, all, count);
-    EFV_SCRATCH(context, s.queries, EFV_MIN(count, (size_t)LARGEST_CELL));
+    EFV_SCRATCH(context, s.queries, EFV_MIN(count, comparisons));
     EFV_SCRATCH(context, s.squared_norms, count);
     for (uint32_t i = 0; i < count; i++) {
         int16_t sketch[EFV_LONGEST_SKETCH];

@@ -1,5 +1,5 @@
-/* The nearest neighbours of every sketch. They are exact for up to 4,096 sketches. Beyond that each
- * is compared with only so many, so time grows little faster than the count. */
+/* The nearest neighbours of every sketch. Each is compared with only so many others, so that time
+ * grows little faster than the count. */
 #pragma once
 
 #include "vectors/sketch.h"
@@ -17,9 +17,10 @@ typedef struct efv_neighbours {
     efv_spill lists;
 } efv_neighbours;
 
-/* Collective, for two sketches or more. It holds at most `memory` bytes of the lists in memory. */
-efv_status efv_find_neighbours(efv_context *context, const efv_sketches *sketches, size_t memory,
-                               efv_neighbours *neighbours);
+/* Collective, for two sketches or more. The lists are exact if there are at most `comparisons`,
+ * which is from 1,000 to 1,000,000. It holds at most `memory` bytes of them in memory. */
+efv_status efv_find_neighbours(efv_context *context, const efv_sketches *sketches,
+                               size_t comparisons, size_t memory, efv_neighbours *neighbours);
 void efv_neighbours_close(efv_neighbours *neighbours);
 
 /* Points `list` at one sketch's neighbours, nearest first, which it may read into `buffer`. */

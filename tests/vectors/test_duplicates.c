@@ -135,7 +135,7 @@ static void neighbours_agree_with_a_plain_search(void **state) {
     const int16_t *rows = (const int16_t *)sketches.rows.memory;
     for (context->isa = 0; context->isa <= efv_best_isa(); context->isa++) {
         EFV_CLEANUP(efv_neighbours_close) efv_neighbours neighbours = {0};
-        assert_ok(context, efv_find_neighbours(context, &sketches, 5000, &neighbours));
+        assert_ok(context, efv_find_neighbours(context, &sketches, 1000, 5000, &neighbours));
         for (size_t a = 0; a < COUNT; a++) {
             int32_t distances[COUNT] = {0};
             for (size_t j = 0; j < COUNT * sketches.length; j++) {

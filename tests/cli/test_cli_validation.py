@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from cli_support import PATIENCE, refusal, run, run_json, write_sets
+from cli_support import PATIENCE, refusal, rows, run, run_json, write_sets
 from PIL import Image
 from scipy import stats
 
@@ -35,10 +35,10 @@ def specimens(tmp_path_factory):
     """Sixty specimens measured four times each. Their labels cannot be learned."""
     folder, random = tmp_path_factory.mktemp("specimens"), np.random.default_rng(0)
     for specimen in range(60):
-        rows, label = random.normal(size=(60, 12)), folder / ("good" if specimen % 3 else "bad")
+        own, label = random.normal(size=(60, 12)), folder / ("good" if specimen % 3 else "bad")
         label.mkdir(exist_ok=True)
         for shot in range(4):
-            noisy = rows + 0.1 * random.normal(size=rows.shape)
+            noisy = own + 0.1 * random.normal(size=own.shape)
             np.save(label / f"{specimen:02}-{shot}.npy", noisy.astype(np.float32))
     return folder
 
@@ -134,9 +134,28 @@ def test_a_given_vocabulary_answers_as_training_does(mislabelled):
     held_out = column(table, "fold", int) == 2
     paths, labels = np.array(paths), np.array(labels)
     run("train", write_manifest("fold.csv", paths[~held_out], labels[~held_out]), *reuse, "-o", "m")
-    printed = run("predict", "m", *paths[held_out]).stdout
+    printed = run("predict", "m", *paths[held_out], "--probabilities").stdout
     direct = list(csv.DictReader(printed.splitlines()))
-    np.testing.assert_allclose(column(table, "score")[held_out], column(direct, "score"), atol=1e-3)
+    for name in "score", "probability":
+        np.testing.assert_allclose(column(table, name)[held_out], column(direct, name), atol=1e-3)
+
+
+@pytest.mark.parametrize("options", [("-k", 4), ("--vocabulary", "vocabulary.efv")])
+def test_rejected_inputs_are_counted(mislabelled, options):
+    data, paths, _ = mislabelled
+    np.save(paths[5], 50 + np.load(paths[5]))
+    result = run_json("crossval", data, *options, "--reject", 0.1, "--predictions", "answers.csv")
+    table = read_table("answers.csv")
+    rejected = [row for row in table if row["rejected"] == "1"]
+    assert table[5] in rejected
+    assert len(rejected) == result["rejected_count"] < 25
+    assert {(row["predicted"], row["correct"]) for row in rejected} == {("", "0")}
+    assert np.sum(result["confusion"]) == 90 - len(rejected)
+    assert result["accuracy"] == pytest.approx(np.trace(result["confusion"]) / 90)
+
+    run("train", data, *options, "--reject", 0.1, "-o", "m.efv")
+    unlabelled = [row for row in rows(run("predict", "m.efv", data)) if not row[1]]
+    assert run_json("evaluate", "m.efv", data)["rejected_count"] == len(unlabelled)
 
 
 def wilson(share, trials, groups):
@@ -190,9 +209,9 @@ def test_mean_ap_of_more_scores_than_are_held_in_memory():
     classes, count, random = 300, 2000, np.random.default_rng(0)
     truth = np.arange(count)[:, None] % classes == np.arange(classes)
     truth |= np.roll(truth, 1, axis=1) & (np.arange(count) % 7 == 0)[:, None]
-    rows = (truth @ random.normal(size=(classes, 8)))[:, None] + random.normal(size=(count, 3, 8))
+    sets = (truth @ random.normal(size=(classes, 8)))[:, None] + random.normal(size=(count, 3, 8))
     paths = [f"{index}.npy" for index in range(count)]
-    for path, own in zip(paths, rows.astype(np.float32), strict=True):
+    for path, own in zip(paths, sets.astype(np.float32), strict=True):
         np.save(path, own)
     labels = ["|".join(f"{k:03}" for k in np.flatnonzero(row)) for row in truth]
     write_manifest("train.csv", paths[:classes], labels[:classes])

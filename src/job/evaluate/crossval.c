@@ -3,6 +3,7 @@
 
 #include "base/map.h"
 #include "head/folds.h"
+#include "head/heads.h"
 #include "job/evaluate/summary.h"
 #include "job/learn/groups.h"
 #include "job/learn/restart.h"
@@ -82,11 +83,16 @@ static efv_status score_stored(efv_context *worker, size_t member, void *scores,
     const efv_head *head = job->model->head;
     if (job->v->folds[member] != job->fold)
         return EFV_OK;
+    const size_t row = efv_team_place(worker, member);
     float *vector;
+    efv_profile profile;
     EFV_SCRATCH(worker, vector, head->dimension);
-    EFV_TRY(efv_store_get(worker, job->v->vectors, efv_team_place(worker, member), vector));
+    EFV_TRY(efv_store_get(worker, job->v->vectors, row, vector));
+    EFV_TRY(efv_store_get_profile(worker, job->v->vectors, row, &profile));
     head->kind->apply(head, job->model->isa, vector, scores);
-    return EFV_OK;
+    return efv_head_familiarity(worker, head, job->model->isa, vector, scores,
+                                efv_bounds_judge(&head->bounds, &profile),
+                                (float *)scores + head->class_count);
 }
 
 static efv_status tally_stored(efv_context *context, size_t member, const void *scores,
@@ -125,12 +131,13 @@ static efv_status run_fold(efv_context *context, validation *v, size_t fold) {
     EFV_TRY(efv_training_run(context, &training, true, &model));
     if (!v->vectors)
         return efv_tally_inputs(context, &v->tally, model, fold, testing, held_out);
-    return efv_map_run(context, &(efv_map){.count = corpus->count,
-                                           .worker_bytes = model->dimension * sizeof(double),
-                                           .result_size = model->head->class_count * sizeof(float),
-                                           .produce = score_stored,
-                                           .consume = tally_stored,
-                                           .job = &(scoring){v, model, fold}});
+    return efv_map_run(context,
+                       &(efv_map){.count = corpus->count,
+                                  .worker_bytes = model->dimension * sizeof(double),
+                                  .result_size = (model->head->class_count + 1) * sizeof(float),
+                                  .produce = score_stored,
+                                  .consume = tally_stored,
+                                  .job = &(scoring){v, model, fold}});
 }
 
 static efv_status crossval(efv_context *context, const efv_settings *settings,

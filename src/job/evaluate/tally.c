@@ -53,8 +53,11 @@ static efv_status note_model(efv_context *context, efv_tally *tally, const efv_m
 static efv_status judge(efv_context *context, const efv_model *model, size_t input,
                         const float *scores, efv_response *response) {
     const efv_head *head = model->head;
-    const size_t classes = head->class_count, answered = head->kind->decide(head, scores);
-    *response = (efv_response){input, scores, .best = efv_best_class(scores, classes)};
+    const size_t classes = head->class_count;
+    const bool rejected = scores[classes] < efv_model_reject_rate(model);
+    const size_t answered = rejected ? 0 : head->kind->decide(head, scores);
+    *response = (efv_response){input, scores, .best = efv_best_class(scores, classes),
+                               .rejected = rejected};
     EFV_SCRATCH(context, response->predicted, classes);
     for (size_t k = 0; k < classes; k++)
         response->predicted[k] = answered > 1 ? scores[k] > 0 : answered && k == response->best;
@@ -69,7 +72,7 @@ static efv_status judge(efv_context *context, const efv_model *model, size_t inp
 /* Returns whether the answer was wholly right. */
 static bool count_classes(efv_tally *tally, const efv_response *response) {
     const efv_labels *labels = tally->labels;
-    bool correct = true;
+    bool correct = !response->rejected;
     for (size_t k = 0; k < labels->class_count; k++) {
         const int target = efv_target(labels, response->input, k);
         const bool predicted = response->predicted[k];
@@ -115,8 +118,8 @@ static efv_status take_scores(efv_context *context, size_t item, const void *sco
 
 efv_status efv_tally_inputs(efv_context *context, efv_tally *tally, const efv_model *model,
                             size_t fold, const size_t *listed, size_t count) {
-    efv_encoding_job job = {model, tally->answers.inputs, listed, true,
-                            .user = &(scoring){tally, fold}};
+    efv_encoding_job job = {model, tally->answers.inputs, listed,
+                            true,  .assessing = true,     .user = &(scoring){tally, fold}};
     /* Listed inputs have been read before, so none should fail now. */
     const efv_map map = {
         .count = count, .consume = take_scores, .recover = listed ? NULL : efv_skip_or_fail};

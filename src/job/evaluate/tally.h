@@ -38,7 +38,7 @@ void efv_tally_clear(efv_tally *tally);
 efv_status efv_tally_begin(efv_context *context, const efv_labels *labels, const efv_input *inputs,
                            size_t fold_count, efv_tally *tally);
 
-/* Adds what `model` gave for one input. The folds come in order. */
+/* Adds what `model` gave for one input: a row of efv_assess. The folds come in order. */
 efv_status efv_tally_add(efv_context *context, efv_tally *tally, const efv_model *model,
                          size_t fold, size_t input, const float *scores);
 

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "base/random.h"
 
+#define MOST_MOVED 0.2
+
 /* An input, and what decides when its turn comes. A unit is a group or, without groups, an input.
  */
 typedef struct member {
@@ -124,6 +126,34 @@ static efv_status deal(efv_context *context, const efv_labels *labels, const siz
     return EFV_OK;
 }
 
+/* Deals as if there were no groups, and then moves each input to the fold of its group's first.
+ * That will do if it moves little of each class, and empties no fold. */
+static efv_status deal_and_gather(efv_context *context, const efv_labels *labels, size_t folds,
+                                  uint64_t seed, uint32_t *fold_of_input, bool *will_do) {
+    EFV_SCOPE(context);
+    size_t *totals, *moved, *fold_sizes;
+    uint32_t *homes; /* for each group, 1 + its fold */
+    EFV_TRY(count_classes(context, labels, &totals));
+    EFV_SCRATCH_ZEROED(context, moved, labels->class_count);
+    EFV_SCRATCH_ZEROED(context, fold_sizes, folds);
+    EFV_SCRATCH_ZEROED(context, homes, labels->group_count);
+    EFV_TRY(deal(context, labels, NULL, folds, seed, fold_of_input));
+    for (size_t input = 0; input < labels->count; input++) {
+        uint32_t *home = &homes[labels->groups[input]];
+        *home = *home ?: 1 + fold_of_input[input];
+        for (size_t i = labels->starts[input]; i < labels->starts[input + 1]; i++)
+            moved[labels->items[i].class_index] += fold_of_input[input] != *home - 1;
+        fold_of_input[input] = *home - 1;
+        fold_sizes[*home - 1]++;
+    }
+    *will_do = true;
+    for (size_t k = 0; k < labels->class_count; k++)
+        *will_do &= (double)moved[k] <= MOST_MOVED * (double)totals[k];
+    for (size_t fold = 0; fold < folds; fold++)
+        *will_do &= fold_sizes[fold] > 0;
+    return EFV_OK;
+}
+
 efv_status efv_make_folds(efv_context *context, const efv_labels *labels, size_t folds,
                           uint64_t seed, uint32_t *fold_of_input) {
     EFV_SCOPE(context);
@@ -133,8 +163,13 @@ efv_status efv_make_folds(efv_context *context, const efv_labels *labels, size_t
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "cannot make %zu folds from %zu %s; ask for fewer folds", folds, present,
                         labels->groups ? "groups" : "inputs");
+    /* A few near-duplicates should not reshuffle all the other inputs, which would move a figure
+     * by chance more than they do. */
+    bool done = false;
+    if (present > folds && labels->groups && !labels->group_names)
+        EFV_TRY(deal_and_gather(context, labels, folds, seed, fold_of_input, &done));
     if (present > folds)
-        return deal(context, labels, sizes, folds, seed, fold_of_input);
+        return done ? EFV_OK : deal(context, labels, sizes, folds, seed, fold_of_input);
     size_t *fold_of_unit = sizes;
     for (size_t unit = 0, fold = 0; unit < unit_limit(labels); unit++)
         if (sizes[unit])

@@ -101,6 +101,15 @@ def test_distinct_inputs_of_tight_classes_are_not_grouped(sets):
     assert found == run_json("crossval", sets, "-k", 4, "--groups", "none")
 
 
+def test_one_copy_leaves_the_other_inputs_in_their_folds(sets):
+    shutil.copytree(sets, "data")
+    shutil.copy("data/a/0000.npy", "data/a/0001.npy")
+    run("crossval", "data", "-k", 2, "--predictions", "found.csv")
+    run("crossval", "data", "-k", 2, "--predictions", "none.csv", "--groups", "none")
+    found, none = (column(read_table(name), "fold").tolist() for name in ("found.csv", "none.csv"))
+    assert found == [none[0], none[0], *none[2:]] != none
+
+
 @pytest.fixture
 def mislabelled():
     """Four of 90 inputs have another class's label."""

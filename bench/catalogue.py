@@ -26,6 +26,8 @@ GROUPS = {
     "whole-fit": Group("fitting.whole_fit", "Mixtures", slow=True),
     "descriptors": Group("describing.descriptors", "Descriptors"),
     "svm": Group("classifying.svm", "Classifiers and whole jobs"),
+    "svm-memory": Group("large_svms.little_memory", "Classifiers and whole jobs"),
+    "classes": Group("large_svms.many_classes", "Classifiers and whole jobs"),
     "lookup": Group("classifying.lookup", "Classifiers and whole jobs"),
     "image": Group("jobs.image", "Classifiers and whole jobs"),
     "default": Group("recipes.default", "Classifiers and whole jobs"),

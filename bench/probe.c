@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "extractor/grid/describe.h"
+#include "head/classifier/solver.h"
 #include "head/classifier/svm.h"
 #include "machine_limits.h"
 #include "mixture/arrays.h"
@@ -109,11 +110,31 @@ EFV_API efv_status bench_describe(efv_context *context, const char *name, const 
 }
 
 /* One-vs-all SVMs from float32 vectors, the copy into the store included. */
+/* As for a set too large for a Gram matrix. The vectors must have unit length. */
+static efv_status stream(efv_context *context, const efv_head_data *data, double c,
+                         efv_head *head) {
+    efv_subset all;
+    EFV_TRY(efv_subset_all(context, data->store, data->labels->count, &all));
+    efv_problems problems = {.subset = &all,
+                             .labels = data->labels,
+                             .count = data->labels->class_count,
+                             .classes = data->labels->class_count,
+                             .c = c,
+                             .tolerance = efv_final_tolerance(c),
+                             .max_passes = SIZE_MAX,
+                             .weights = head->weights,
+                             .biases = head->biases};
+    EFV_SCRATCH(context, problems.unconverged, problems.count);
+    void *state;
+    EFV_TRY(efv_stream_solver.open(context, &problems, data->memory, &state));
+    return efv_stream_solver.solve(context, state, &problems);
+}
+
+/* `memory` is for the store, and again for the solver. */
 EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const uint32_t *classes,
                              size_t count, size_t dimension, size_t class_count, double c,
-                             float *weights, float *biases) {
+                             size_t memory, size_t streaming, float *weights, float *biases) {
     EFV_SCOPE(context);
-    const size_t memory = efv_memory_budget(context) / 2;
     size_t *starts;
     efv_label *items;
     const char **names;
@@ -135,9 +156,10 @@ EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const u
                                .items = items,
                                .class_names = names};
     efv_head head = {.weights = weights, .biases = biases};
+    const efv_head_data data = {store, &labels, .memory = memory};
     const efv_status status =
-        efv_svm_train(context, &(efv_head_settings){.c = c},
-                      &(efv_head_data){store, &labels, .memory = memory}, &head, &c);
+        streaming ? stream(context, &data, c, &head)
+                  : efv_svm_train(context, &(efv_head_settings){.c = c}, &data, &head, &c);
     free(head.held_out.inputs);
     free(head.held_out.scores);
     return status;

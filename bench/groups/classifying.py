@@ -16,6 +16,7 @@ from bench.workload import NATIVE_SIZE, QUICK_FIT, TIMED_IMAGES, Workload, pixel
 from efv._inputs import PIXELS, Inputs
 
 C = 10.0
+AMPLE_MEMORY = 2**32
 
 
 def objective(vectors: Array, classes: Array, weights: Array, biases: Array) -> float:
@@ -39,28 +40,40 @@ def peak_bytes() -> int:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
 
 
-def texture_vectors(load: Workload) -> tuple[Array, Array]:
-    """Fisher vectors of 32,768 entries, and their classes."""
-    paths = load.textures[: load.scaled(3280, 200)]
+def texture_vectors(
+    load: Workload, count: int = 3280, components: int = 256
+) -> tuple[Array, Array]:
+    """Fisher vectors of 128 entries for each component, and their classes."""
+    paths = load.textures[: load.scaled(count, 200)]
 
     def make(output: object) -> None:
         model = load.scratch / "vocabulary.efv"
-        settings = ("--recipe", "paper-sift", "-k", 256, "--layout", "vlfeat", *NATIVE_SIZE)
+        settings = ("--recipe", "paper-sift", "-k", components, "--layout", "vlfeat", *NATIVE_SIZE)
         load.run("fit", *paths[:200], "-o", model, *settings, *QUICK_FIT)
         load.run("encode", model, *paths, "-o", output)
 
     _, classes = np.unique([class_of(path) for path in paths], return_inverse=True)
-    return np.load(load.cached("vectors.npy", make, len(paths))), classes.astype(np.uint32)
+    vectors = np.load(load.cached("vectors.npy", make, len(paths), components))
+    return vectors, classes.astype(np.uint32)
+
+
+def trainer(
+    load: Workload, data: tuple[Array, Array], c: float, memory: int, streaming: bool = False
+) -> tuple[Work, Array, Array]:
+    """A call, and the weights and biases that it fills."""
+    (count, dimension), class_count = data[0].shape, int(data[1].max()) + 1
+    weights, biases = np.empty((class_count, dimension), "f"), np.empty(class_count, "f")
+    arguments = *data, count, dimension, class_count, c, memory, streaming, weights, biases
+    return load.library.bind("bench_svm", *arguments), weights, biases
 
 
 def svm(load: Workload) -> Iterator[Row]:
     peers, interpreter = Peers(load.build), peak_bytes()
     vectors, classes = texture_vectors(load)
-    (count, dimension), class_count = vectors.shape, int(classes.max()) + 1
-    weights, biases = np.empty((class_count, dimension), "f"), np.empty(class_count, "f")
-    arguments = vectors, classes, count, dimension, class_count, C, weights, biases
+    train, weights, biases = trainer(load, (vectors, classes), C, AMPLE_MEMORY)
+    count, (class_count, dimension) = len(vectors), weights.shape
     # The process's peak only rises, so the side that should need less goes first.
-    (ours,), our_peak = race(load.library.bind("bench_svm", *arguments)), peak_bytes()
+    (ours,), our_peak = race(train), peak_bytes()
     start = time.process_time()
     solution = peers.svm(vectors, classes, C)
     theirs, their_peak = time.process_time() - start, peak_bytes()

@@ -53,9 +53,10 @@ static void hold_text(void *held, const char *text) {
     how->size += size;
 }
 
-/* Produces the items of `count` places. Notices and a failure for bad input go into `how`. */
+/* Produces the items of `count` places, or one into a `draft`. Notices and a failure for bad input
+ * go into `how`. */
 static efv_status produce(efv_context *worker, const run *r, size_t first, size_t count,
-                          outcome *how) {
+                          void *draft, outcome *how) {
     EFV_SCOPE(worker);
     size_t items[EFV_MAX_GROUP] = {0};
     void *results[EFV_MAX_GROUP] = {0};
@@ -67,7 +68,7 @@ static efv_status produce(efv_context *worker, const run *r, size_t first, size_
     worker->observer = (efv_observer){.notice = hold_text, .user = how};
     const efv_status status =
         count > 1 ? r->map->produce_group(worker, count, items, results, r->map->job)
-                  : r->map->produce(worker, items[0], results[0], r->map->job);
+                  : r->map->produce(worker, items[0], draft ? draft : results[0], r->map->job);
     worker->observer = observer;
     if (status != EFV_OK && !efv_is_input_failure(status))
         return status;
@@ -79,17 +80,32 @@ static efv_status produce(efv_context *worker, const run *r, size_t first, size_
     return EFV_OK;
 }
 
-/* What a group has to say belongs to no one item, so it is then produced again, item by item. */
+static efv_status produce_singly(efv_context *worker, const run *r, size_t first, size_t count) {
+    EFV_SCOPE(worker);
+    void *drafts[EFV_MAX_BATCH] = {0}, *results[EFV_MAX_BATCH];
+    size_t drafted = 0;
+    for (size_t place = first; place < first + count; place++) {
+        EFV_TRY(efv_check_cancelled(worker));
+        if (r->map->finish && !drafts[drafted])
+            EFV_ASSIGN(drafts[drafted], efv_scratch(worker, r->map->draft_size, false));
+        EFV_TRY(produce(worker, r, place, 1, drafts[drafted], outcome_at(r, place)));
+        if (r->map->finish && outcome_at(r, place)->status == EFV_OK)
+            results[drafted++] = result_of(r, efv_team_item(worker, place));
+    }
+    return drafted ? r->map->finish(worker, drafted, drafts, results, r->map->job) : EFV_OK;
+}
+
+/* What a GPU's group has to say belongs to no one item, so it is then produced again singly. */
 static efv_status produce_places(efv_context *worker, const run *r, size_t first, size_t count) {
     for (size_t place = first; place < first + count; place++)
         clear(outcome_at(r, place));
-    EFV_TRY(produce(worker, r, first, count, outcome_at(r, first)));
-    if (count == 1 || !outcome_at(r, first)->size)
-        return EFV_OK;
-    clear(outcome_at(r, first));
-    for (size_t place = first; place < first + count; place++)
-        EFV_TRY(produce(worker, r, place, 1, outcome_at(r, place)));
-    return EFV_OK;
+    if (count > 1 && worker->device && r->map->produce_group) {
+        EFV_TRY(produce(worker, r, first, count, NULL, outcome_at(r, first)));
+        if (!outcome_at(r, first)->size)
+            return EFV_OK;
+        clear(outcome_at(r, first));
+    }
+    return produce_singly(worker, r, first, count);
 }
 
 static efv_status produce_task(efv_context *worker, size_t task, void *argument) {
@@ -189,6 +205,11 @@ static efv_status run_map(efv_context *context, run *r) {
     return EFV_OK;
 }
 
+/* The size, up to `most`, that gives every thread the same number of batches. */
+static size_t even_batch(size_t count, size_t most, size_t threads) {
+    return count ? efv_divide_up(count, efv_round_up(efv_divide_up(count, most), threads)) : 1;
+}
+
 efv_status efv_map_run(efv_context *context, const efv_map *map) {
     EFV_SCOPE(context);
     run r = {.map = map,
@@ -202,13 +223,15 @@ efv_status efv_map_run(efv_context *context, const efv_map *map) {
      * keeps all the threads for its own loops. */
     const size_t threads = context->threads;
     if (map->count > 1 && threads > 1) {
-        const size_t results = 3 * r.group * map->result_size;
+        const size_t results = 3 * EFV_MAX(r.group, map->batch) * map->result_size;
         const size_t each = EFV_MAX(1, EFV_MIN(map->worker_bytes, SIZE_MAX - results) + results);
         context->threads = EFV_MAX(1, EFV_MIN(threads, efv_memory_budget(context) / 4 / each));
         r.throttle.allowance =
             efv_spare(efv_memory_budget(context) / 4 / context->threads, results);
         r.throttle.pool = efv_memory_budget(context) / 3;
     }
+    if (map->finish && !(context->device && map->produce_group))
+        r.group = even_batch(r.end - r.first, map->batch, context->threads);
     const efv_status status = run_map(context, &r);
     context->threads = threads;
     for (size_t place = 0; r.outcomes && place < r.ring_places; place++)

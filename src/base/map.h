@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 
-enum { EFV_MAX_GROUP = 16 };
+enum { EFV_MAX_GROUP = 16, EFV_MAX_BATCH = 36 };
 
 typedef struct efv_map {
     const char *stage;   /* for progress reports; NULL for none */
@@ -25,6 +25,11 @@ typedef struct efv_map {
     efv_status (*produce_group)(efv_context *worker, size_t count, const size_t *items,
                                 void *const *results, void *job);
     size_t group;
+    /* For a last step that is cheaper for many items at once. If it is set, `produce` makes a draft
+     * of `draft_size` bytes, and the same thread then turns up to `batch` drafts into results. */
+    efv_status (*finish)(efv_context *worker, size_t count, void *const *drafts,
+                         void *const *results, void *job);
+    size_t draft_size, batch;
 
     /* These run on the calling thread, and either may be NULL. `recover` gets an item whose input
      * is bad or unreadable, with the reason in the context's message; without it, the map fails. */

@@ -74,7 +74,9 @@ typedef struct efv_head_kind {
     /* A collective step. Here and in `restore`, the caller frees the head even after a failure. */
     efv_status (*learn)(efv_context *context, const efv_head_settings *settings,
                         const efv_head_data *data, efv_head **head);
-    void (*apply)(const efv_head *head, efv_isa isa, const float *vector, float *scores);
+    /* Scores `count` vectors. None of them changes a bit of another's scores. */
+    void (*apply)(const efv_head *head, efv_isa isa, size_t count, const float *const *vectors,
+                  float *const *scores);
     /* How many of the best-scoring classes are its answer. */
     size_t (*decide)(const efv_head *head, const float *scores);
     /* Adds its own keys to a model's header. False if memory runs out. */

@@ -7,3 +7,8 @@
  * the same type and shape and, if it is float32, be finite. */
 efv_status efv_fill_arrays(efv_context *context, const efv_archive *archive,
                            const efv_named_array *arrays, size_t count);
+
+/* The same without a copy, for an array that may be most of the model. `values`, which is its data,
+ * is freed and gives way to the archive's own. */
+efv_status efv_take_floats(efv_context *context, const efv_archive *archive, efv_named_array *array,
+                           float **values);

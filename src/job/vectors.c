@@ -7,6 +7,8 @@
 /* Groups are kept small, so that threads finish some vectors while the GPU works on others. */
 enum { GROUP_ENTRIES = 150000 };
 
+enum { CLASSES_PER_DRAFT = 8 };
+
 static size_t input_index(const efv_encoding_job *job, size_t item) {
     return job->members ? job->members[item] : item;
 }
@@ -22,24 +24,45 @@ static efv_status keep(efv_context *worker, const efv_encoding_job *job, size_t 
     return efv_store_put_profile(worker, job->store, row, profile);
 }
 
-/* An input that is far off fails here, so that it is taken again by itself and named. */
-static efv_status score_member(efv_context *worker, const efv_encoding_job *job,
-                               const float *vector, const efv_profile *profile, float *scores) {
+static efv_status score_drafts(efv_context *worker, size_t count, void *const *drafts,
+                               void *const *results, void *argument) {
+    const efv_encoding_job *job = argument;
     const efv_head *head = job->model->head;
-    if (efv_bounds_judge(&head->bounds, profile))
-        return EFV_ERROR_INPUT;
-    head->kind->apply(head, job->model->isa, vector, scores);
-    return job->assessing ? efv_head_familiarity(worker, head, job->model->isa, vector, scores,
-                                                 false, familiarity_in(job, scores))
-                          : EFV_OK;
+    const float *vectors[EFV_MAX_BATCH] = {0};
+    float *scores[EFV_MAX_BATCH] = {0};
+    for (size_t i = 0; i < count; i++) {
+        vectors[i] = ((const efv_draft *)drafts[i])->vector;
+        scores[i] = results[i];
+    }
+    head->kind->apply(head, job->model->isa, count, vectors, scores);
+    for (size_t i = 0; job->assessing && i < count; i++)
+        EFV_TRY(efv_head_familiarity(worker, head, job->model->isa, vectors[i], scores[i],
+                                     ((const efv_draft *)drafts[i])->far,
+                                     familiarity_in(job, scores[i])));
+    return EFV_OK;
+}
+
+static size_t draft_size(const efv_model *model) {
+    return sizeof(efv_draft) + model->dimension * sizeof(float);
+}
+
+/* A batch shares one reading of the head's weights, which matters only if there are many. */
+static size_t batch_size(efv_context *context, const efv_model *model) {
+    const size_t useful =
+        EFV_MIN(model->head->class_count / CLASSES_PER_DRAFT, (size_t)EFV_MAX_BATCH);
+    const size_t each = efv_memory_budget(context) / 4 / context->threads;
+    return EFV_MAX(1, EFV_MIN(useful, EFV_MAX(efv_spare(each, EFV_WORKER_BYTES), each / 8) /
+                                          draft_size(model)));
 }
 
 static efv_status produce(efv_context *worker, size_t item, void *result, void *argument) {
     const efv_encoding_job *job = argument;
     const size_t index = input_index(job, item);
+    if (job->scoring && !job->model->lookup)
+        return efv_draft_input(worker, job->model, &job->inputs[index], index, result);
     if (job->scoring)
-        return efv_score_input(worker, job->model, &job->inputs[index], index, result,
-                               familiarity_in(job, result));
+        return efv_look_up_input(worker, job->model, &job->inputs[index], index, result,
+                                 familiarity_in(job, result));
     if (!job->store)
         return efv_encode_input(worker, job->model, &job->inputs[index], index, result, NULL);
     float *vector;
@@ -55,20 +78,24 @@ static efv_status produce_group(efv_context *worker, size_t count, const size_t 
     const efv_model *model = job->model;
     const efv_input *inputs[EFV_MAX_GROUP] = {0};
     float *vectors[EFV_MAX_GROUP] = {0};
+    void *drafts[EFV_MAX_GROUP] = {0};
     for (size_t i = 0; i < count; i++) {
         inputs[i] = &job->inputs[input_index(job, items[i])];
         vectors[i] = results[i];
-        if (job->scoring || job->store)
-            EFV_SCRATCH(worker, vectors[i], model->dimension);
+        if (job->scoring || job->store) {
+            EFV_ASSIGN(drafts[i], efv_scratch(worker, draft_size(model), true));
+            vectors[i] = ((efv_draft *)drafts[i])->vector;
+        }
     }
     efv_profile profiles[EFV_MAX_GROUP];
     EFV_TRY(efv_encode_group(worker, model, count, inputs, vectors, profiles));
+    /* An input that is far off fails here, so that it is taken again by itself and named. */
     for (size_t i = 0; i < count; i++)
-        if (job->scoring)
-            EFV_TRY(score_member(worker, job, vectors[i], &profiles[i], results[i]));
+        if (job->scoring && efv_bounds_judge(&model->head->bounds, &profiles[i]))
+            return EFV_ERROR_INPUT;
         else if (job->store)
             EFV_TRY(keep(worker, job, items[i], vectors[i], &profiles[i]));
-    return EFV_OK;
+    return job->scoring ? score_drafts(worker, count, drafts, results, argument) : EFV_OK;
 }
 
 efv_status efv_map_vectors(efv_context *context, efv_encoding_job *job, efv_map map) {
@@ -79,7 +106,12 @@ efv_status efv_map_vectors(efv_context *context, efv_encoding_job *job, efv_map 
         job->scoring ? model->head->class_count + job->assessing : model->dimension;
     map.stage = job->scoring ? "classifying" : "encoding";
     map.result_size = job->store ? 0 : width * sizeof(float);
-    map.worker_bytes = EFV_WORKER_BYTES + model->dimension * sizeof(float);
+    if (job->scoring && !model->lookup) {
+        map.finish = score_drafts;
+        map.draft_size = draft_size(model);
+        map.batch = batch_size(context, model);
+    }
+    map.worker_bytes = EFV_WORKER_BYTES + EFV_MAX(map.batch, 1) * draft_size(model);
     map.produce = produce;
     map.produce_group = model->recipe.images || model->lookup ? NULL : produce_group;
     map.group = EFV_MAX(1, EFV_MIN((size_t)EFV_MAX_GROUP, GROUP_ENTRIES / model->dimension));

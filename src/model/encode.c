@@ -119,25 +119,32 @@ static efv_status remark_if_far(efv_context *context, const efv_model *model,
     return EFV_OK;
 }
 
-efv_status efv_score_input(efv_context *context, const efv_model *model, const efv_input *input,
-                           size_t index, float *scores, float *familiarity) {
+efv_status efv_draft_input(efv_context *context, const efv_model *model, const efv_input *input,
+                           size_t index, efv_draft *draft) {
+    EFV_SCOPE(context);
+    EFV_SOURCE(source);
+    double *statistics;
+    EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
+    EFV_TRY(
+        efv_source_blame(context, &source, efv_finish(context, model, statistics, draft->vector)));
+    return remark_if_far(context, model, &source, statistics, &draft->far);
+}
+
+efv_status efv_look_up_input(efv_context *context, const efv_model *model, const efv_input *input,
+                             size_t index, float *scores, float *familiarity) {
     EFV_SCOPE(context);
     EFV_SOURCE(source);
     const efv_head *head = model->head;
     double *statistics;
     float *vector = NULL;
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
-    if (!model->lookup || (familiarity && head->familiarity.count)) {
+    if (familiarity && head->familiarity.count) {
         EFV_SCRATCH(context, vector, model->dimension);
         EFV_TRY(efv_source_blame(context, &source, efv_finish(context, model, statistics, vector)));
     }
-    if (model->lookup) {
-        efv_lookup_scores(model->lookup, statistics, scores);
-        for (size_t i = 0; i < head->class_count; i++)
-            scores[i] += head->biases[i];
-    } else {
-        head->kind->apply(head, model->isa, vector, scores);
-    }
+    efv_lookup_scores(model->lookup, statistics, scores);
+    for (size_t i = 0; i < head->class_count; i++)
+        scores[i] += head->biases[i];
     bool far;
     EFV_TRY(remark_if_far(context, model, &source, statistics, &far));
     return familiarity

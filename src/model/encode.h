@@ -7,9 +7,18 @@
 efv_status efv_encode_input(efv_context *context, const efv_model *model, const efv_input *input,
                             size_t index, float *vector, efv_profile *profile);
 
-/* Names an input that is far off in a notice. `familiarity` may be NULL. */
-efv_status efv_score_input(efv_context *context, const efv_model *model, const efv_input *input,
-                           size_t index, float *scores, float *familiarity);
+/* An input that waits to be scored with others. */
+typedef struct efv_draft {
+    bool far;
+    _Alignas(64) float vector[];
+} efv_draft;
+
+/* Both name an input that is far off in a notice. The second is for a model with a look-up table,
+ * and its `familiarity` may be NULL. */
+efv_status efv_draft_input(efv_context *context, const efv_model *model, const efv_input *input,
+                           size_t index, efv_draft *draft);
+efv_status efv_look_up_input(efv_context *context, const efv_model *model, const efv_input *input,
+                             size_t index, float *scores, float *familiarity);
 
 /* Encodes up to EFV_MAX_GROUP stored sets with one call to the GPU for each channel. A set that
  * needs more care, such as an empty or very large one, fails as bad input does. */

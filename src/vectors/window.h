@@ -31,5 +31,5 @@ efv_status efv_window_open(efv_context *context, const efv_subset *subset, size_
 efv_status efv_window_load(efv_context *context, efv_window *window, const size_t *listed,
                            size_t count);
 
-/* Never gives up a vector that it has now, unless those that it keeps take half its spare room. */
+/* Keeps a vector that it has now for good, unless such vectors already fill half its spare room. */
 void efv_window_keep(efv_window *window, size_t vector);

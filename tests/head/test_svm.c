@@ -480,20 +480,30 @@ static void failures_name_their_cause(void **state) {
     }
 }
 
-static void linear_scores_agree_with_doubles(void **state) {
+static void linear_scores_agree_with_doubles_in_any_batch(void **state) {
     efv_context *context = *state;
-    for (size_t dimension = 1; dimension < 300; dimension += 37) {
-        const dataset data = make_dataset(context, 3, dimension, 3, 1, 0);
-        const trained model = {data.vectors, (float[3]){1, 2, 3}, .c = 1};
+    enum { CLASSES = 7, COUNT = 9 };
+    for (size_t dimension = 1; dimension < 3000; dimension = 3 * dimension + 4) {
+        const dataset data = make_dataset(context, COUNT, dimension, 3, 1, 0);
+        const trained model = {data.vectors, (float[CLASSES]){1, 2, -1}, .c = 1};
+        const efv_head head = {.dimension = dimension,
+                               .class_count = CLASSES,
+                               .weights = model.weights,
+                               .biases = model.biases};
+        float together[COUNT][CLASSES], alone[CLASSES], *scores[COUNT];
+        const float *vectors[COUNT];
+        for (size_t i = 0; i < COUNT; i++) {
+            vectors[i] = data.vectors + i * dimension;
+            scores[i] = together[i];
+        }
         for (efv_isa isa = 0; isa <= efv_best_isa(); isa++) {
-            float scores[3];
-            const efv_head head = {.dimension = dimension,
-                                   .class_count = 3,
-                                   .weights = model.weights,
-                                   .biases = model.biases};
-            efv_classifier.apply(&head, isa, data.vectors + dimension, scores);
-            for (size_t k = 0; k < 3; k++)
-                assert_close(scores[k], score_of(&data, &model, k, 1), 1e-6);
+            efv_classifier.apply(&head, isa, COUNT, vectors, scores);
+            for (size_t i = 0; i < COUNT; i++) {
+                efv_classifier.apply(&head, isa, 1, &vectors[i], &(float *){alone});
+                assert_memory_equal(alone, together[i], sizeof alone);
+                for (size_t k = 0; k < CLASSES; k++)
+                    assert_close(alone[k], score_of(&data, &model, k, i), 1e-6);
+            }
         }
     }
 }
@@ -524,6 +534,6 @@ int main(void) {
         CONTEXT_TEST(batches_of_classes_change_no_bit),
         CONTEXT_TEST(running_out_of_iterations_is_reported),
         CONTEXT_TEST(failures_name_their_cause),
-        CONTEXT_TEST(linear_scores_agree_with_doubles)};
+        CONTEXT_TEST(linear_scores_agree_with_doubles_in_any_batch)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,6 +64,7 @@ def test_each_label_is_weighed_against_the_inputs_that_lack_it(plain, class_weig
     assert_scores(fitted, np.transpose(columns))
 
 
+@pytest.mark.filterwarnings("ignore:.*near-duplicates")
 @pytest.mark.parametrize("y", [LABELS, INDICATOR], ids=["exclusive", "multi-label"])
 @pytest.mark.parametrize("settings", [{}, {"balance": True}, {"l2": False}], ids=str)
 def test_a_weight_is_a_number_of_repeats(plain, y, settings):

@@ -1,8 +1,10 @@
 /* The classifier as a head: one linear SVM for each class. */
+#include <string.h>
+
 #include "base/array.h"
+#include "head/classifier/kernels.h"
 #include "head/classifier/svm.h"
 #include "head/stored.h"
-#include "vectors/kernels.h"
 
 enum { LINEAR_ARRAYS = 2 }; /* the weights and biases, which come first */
 
@@ -74,11 +76,12 @@ static efv_status learn(efv_context *context, const efv_head_settings *settings,
     return learn_confidence(context, settings, data, *head);
 }
 
-static void apply(const efv_head *head, efv_isa isa, const float *vector, float *scores) {
-    for (size_t i = 0; i < head->class_count; i++)
-        scores[i] = efv_vector_kernels_for(isa)->dot(head->weights + i * head->dimension, vector,
-                                                     head->dimension) +
-                    head->biases[i];
+static void apply(const efv_head *head, efv_isa isa, size_t count, const float *const *vectors,
+                  float *const *scores) {
+    for (size_t i = 0; i < count; i++)
+        memcpy(scores[i], head->biases, head->class_count * sizeof *head->biases);
+    EFV_ISA_SELECT(isa, efv_svm_kernel_table)
+        ->add_scores(head->weights, head->class_count, head->dimension, vectors, count, scores);
 }
 
 static size_t decide(const efv_head *head, const float *scores) {
@@ -120,7 +123,8 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
     }
     EFV_TRY(make_room(context, names, count, json_is_true(json_object_get(header, "multilabel")),
                       dimension, head));
-    EFV_TRY(efv_fill_arrays(context, archive, (*head)->arrays, LINEAR_ARRAYS));
+    EFV_TRY(efv_take_floats(context, archive, &(*head)->arrays[0], &(*head)->weights));
+    EFV_TRY(efv_fill_arrays(context, archive, &(*head)->arrays[1], 1));
     ((classifier *)*head)->c = json_number_value(json_object_get(header, "c"));
     (*head)->chosen = json_incref(json_object_get(header, "chosen"));
     ((classifier *)*head)->least_labels |=

@@ -3,8 +3,7 @@
 #include <math.h>
 
 enum {
-    CHECKED_PROGRESS =
-        10, /* shrunk vectors are looked at again when the error falls so many times */
+    CHECKED_PROGRESS = 10,   /* the fall in error after which shrunk vectors are looked at again */
     STUBBORN_DEVIATIONS = 5, /* times the usual violation */
     VECTORS_PER_STUBBORN = 16,
     WORST_TOLERANCES = 32, /* the violation that a stop by the gap allows any one vector */
@@ -13,7 +12,7 @@ enum {
 };
 
 #define RELATIVE_GAP 1e-3
-#define FAST_RATE 0.63 /* momentum only slows a descent whose errors fall by this factor a pass */
+#define FAST_RATE 0.5 /* momentum only slows a descent whose errors fall by this factor a pass */
 
 efv_convergence efv_convergence_start(void) {
     return (efv_convergence){

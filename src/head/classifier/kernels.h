@@ -1,4 +1,4 @@
-/* The inner loops of the SVM solvers. */
+/* The inner loops of the classifier and its solvers. */
 #pragma once
 
 #include "vectors/record.h"
@@ -21,6 +21,10 @@ typedef struct efv_choice {
 } efv_choice;
 
 typedef struct efv_svm_kernels {
+    /* scores[v][k] += weights[k] . vectors[v]. Other vectors change no bit of a vector's scores. */
+    void (*add_scores)(const float *weights, size_t classes, size_t dimension,
+                       const float *const *vectors, size_t count, float *const *scores);
+
     /* Subtracts step_a (row_a + 1) + step_b (row_b + 1) from the residuals, and finds the largest
      * one whose coordinate is free to reduce it. */
     efv_choice (*step_pair)(const efv_coordinates *c, const float *row_a, float step_a,

@@ -2,6 +2,72 @@
 
 #include "base/simd.h"
 
+/* Scoring -------------------------------------------------------------------------------------- */
+
+/* A run of each vector stays in the second cache, and those of a tile's classes in the first. */
+enum { RUN = 1024, TILE_CLASSES = 4, TILE_VECTORS = LANES == 16 ? 4 : 3 };
+
+/* Meanwhile it prefetches `length` entries from `upcoming`. */
+SIMD_INLINE void score_tile(const float *const rows[TILE_CLASSES], size_t classes,
+                            const float *const *vectors, size_t count, size_t start, size_t length,
+                            const float *upcoming, float *const *scores, size_t first_class) {
+    vfloat sums[TILE_CLASSES][TILE_VECTORS] = {0};
+    for (size_t i = 0; i < length; i += LANES) {
+        __builtin_prefetch(upcoming + i, 0, 2);
+        vfloat entries[TILE_VECTORS];
+#pragma GCC unroll 4
+        for (size_t v = 0; v < count; v++)
+            entries[v] = vload(vectors[v] + start + i);
+#pragma GCC unroll 4
+        for (size_t k = 0; k < TILE_CLASSES; k++)
+#pragma GCC unroll 4
+            for (size_t v = 0; v < count; v++)
+                sums[k][v] += vload(rows[k] + start + i) * entries[v];
+    }
+#pragma GCC unroll 4
+    for (size_t k = 0; k < TILE_CLASSES; k++)
+#pragma GCC unroll 4
+        for (size_t v = 0; v < count; v++)
+            if (k < classes)
+                scores[v][first_class + k] += vsum(sums[k][v]);
+}
+
+/* Where there are too few classes for a tile, the last is repeated. */
+static void score_run(const float *weights, size_t classes, size_t dimension, size_t start,
+                      size_t length, const float *const *vectors, size_t count,
+                      float *const *scores) {
+    for (size_t first = 0; first < classes; first += TILE_CLASSES) {
+        const float *rows[TILE_CLASSES];
+        for (size_t k = 0; k < TILE_CLASSES; k++)
+            rows[k] = weights + EFV_MIN(first + k, classes - 1) * dimension;
+        for (size_t v = 0, next = first + TILE_CLASSES; v < count; next++) {
+            const size_t ahead = EFV_MIN(EFV_MIN(next, first + 2 * TILE_CLASSES - 1), classes - 1);
+            const float *upcoming = weights + ahead * dimension + start;
+            if (v + TILE_VECTORS <= count) {
+                score_tile(rows, classes - first, vectors + v, TILE_VECTORS, start, length,
+                           upcoming, scores + v, first);
+                v += TILE_VECTORS;
+            } else {
+                score_tile(rows, classes - first, vectors + v, 1, start, length, upcoming,
+                           scores + v, first);
+                v++;
+            }
+        }
+    }
+}
+
+static void add_scores(const float *weights, size_t classes, size_t dimension,
+                       const float *const *vectors, size_t count, float *const *scores) {
+    const size_t whole = dimension / LANES * LANES;
+    for (size_t start = 0; start < whole; start += RUN)
+        score_run(weights, classes, dimension, start, EFV_MIN((size_t)RUN, whole - start), vectors,
+                  count, scores);
+    for (size_t v = 0; v < count; v++)
+        for (size_t k = 0; k < classes; k++)
+            for (size_t i = whole; i < dimension; i++)
+                scores[v][k] += weights[k * dimension + i] * vectors[v][i];
+}
+
 /* Choosing dual coordinates -------------------------------------------------------------------- */
 
 SIMD_INLINE vint lane_indices(void) {
@@ -99,5 +165,5 @@ static void add_outer_products(double *matrix, size_t size, const double *rows,
         }
 }
 
-const efv_svm_kernels EFV_ISA_SYMBOL(efv_svm_kernel_table) = {step_pair, best_partner, dot_doubles,
-                                                              add_outer_products};
+const efv_svm_kernels EFV_ISA_SYMBOL(efv_svm_kernel_table) = {add_scores, step_pair, best_partner,
+                                                              dot_doubles, add_outer_products};

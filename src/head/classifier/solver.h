@@ -50,6 +50,11 @@ bool efv_gram_solver_fits(const efv_problems *problems, size_t memory);
 /* Past this C, 1 / 2C is lost in the rounding of a Gram matrix of floats. */
 #define EFV_LARGEST_GRAM_C 0x1p16
 
+/* The optimality gap is about C times the sum of the squared violations. */
+static inline double efv_final_tolerance(double c) {
+    return fmin(fmax(0.02 / sqrt(c), 2e-4), 4e-3);
+}
+
 /* A search for C makes at most this many folds. */
 static inline size_t efv_most_folds(const efv_problems *problems) {
     return problems->subset->count < 600 ? 5 : 3;

@@ -160,8 +160,7 @@ static efv_status score_held_out(efv_context *context, size_t p, void *argument)
     return EFV_OK;
 }
 
-/* A sample gives the direction well enough. Vectors are projected on it when they are first read.
- */
+/* A sample gives the direction well enough. Vectors are projected on it when first read. */
 static efv_status find_common_direction(efv_context *context, solver *s) {
     EFV_SCOPE(context);
     const size_t count = EFV_MIN(s->subset->count, (size_t)MEAN_VECTORS);
@@ -380,7 +379,7 @@ static double review(const solver *s, progress *state) {
     state->shift -= decay;
     /* Where passes are cheap, the common direction is held well within the tolerance. */
     return efv_convergence_review(&state->convergence, s->problems->tolerance,
-                                  (s->from_disk ? 1 : 4) * fabs(decay), s->from_disk);
+                                  (s->from_disk ? 1 : 16) * fabs(decay), s->from_disk);
 }
 
 static void extrapolate(float *values, float *last, size_t count, float momentum) {

@@ -77,8 +77,7 @@ static efv_status run(efv_context *context, const efv_solver *solver, size_t mem
         EFV_TRY(steps ? efv_search_c(context, solver, state, for_search, problems)
                       : efv_hold_out(context, solver, state, problems));
     problems->scores = NULL;
-    /* The optimality gap is about C times the sum of the squared violations. */
-    problems->tolerance = fmin(fmax(0.02 / sqrt(problems->c), 2e-4), 4e-3);
+    problems->tolerance = efv_final_tolerance(problems->c);
     return problems->weights ? solver->solve(context, state, problems) : EFV_OK;
 }
 

@@ -14,36 +14,55 @@ static const char JSON_NAME[] = "efv.json", CHECKSUM_COMMENT[] = "efv crc32 0000
 enum {
     COMMENT_SIZE = sizeof CHECKSUM_COMMENT - 1,
     DIGITS = 8,
+    PART_SIZE = 256 << 10,
     /* Noon on 15 January 2000, which libzip's round trip through local time keeps in any zone. */
     DOS_TIME = 12 << 11,
     DOS_DATE = 20 << 9 | 1 << 5 | 15
 };
 
-static void format_checksum(const void *bytes, size_t size, char digits[DIGITS + 1]) {
-    snprintf(digits, DIGITS + 1, "%08x", (unsigned)libdeflate_crc32(0, bytes, size - DIGITS));
+static void format_checksum(uint32_t crc, char digits[DIGITS + 1]) {
+    snprintf(digits, DIGITS + 1, "%08x", (unsigned)crc);
 }
 
 void efv_archive_update_checksum(void *bytes, size_t size) {
     char digits[DIGITS + 1];
     if (size < COMMENT_SIZE)
         return;
-    format_checksum(bytes, size, digits);
+    format_checksum(libdeflate_crc32(0, bytes, size - DIGITS), digits);
     memcpy((char *)bytes + size - DIGITS, digits, DIGITS);
 }
 
-static efv_status verify_checksum(efv_context *context, const char *bytes, size_t size) {
+static efv_status read_part(efv_context *context, const efv_file *file, void *data, size_t size,
+                            size_t offset) {
+    EFV_TRY(efv_check_cancelled(context));
+    return efv_file_read_at(context, file, "the archive", data, size, offset);
+}
+
+/* It reads a part at a time, so that a large model is never in memory twice. */
+static efv_status verify_checksum(efv_context *context, const efv_file *file) {
+    const size_t size = file->size;
+    char start[4], comment[COMMENT_SIZE] = "", digits[DIGITS + 1];
     if (!size)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the file is empty");
-    if (memcmp(bytes, "PK\3\4", EFV_MIN(size, 4U)) != 0)
+    EFV_TRY(read_part(context, file, start, EFV_MIN(size, sizeof start), 0));
+    if (memcmp(start, "PK\3\4", EFV_MIN(size, sizeof start)) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "this is not a model file that efv wrote");
-    if (size < COMMENT_SIZE ||
-        memcmp(bytes + size - COMMENT_SIZE, CHECKSUM_COMMENT, COMMENT_SIZE - DIGITS) != 0)
+    if (size >= COMMENT_SIZE)
+        EFV_TRY(read_part(context, file, comment, COMMENT_SIZE, size - COMMENT_SIZE));
+    if (memcmp(comment, CHECKSUM_COMMENT, COMMENT_SIZE - DIGITS) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the checksum at its end is missing: the file is truncated or altered, or "
                         "is not a model file that efv wrote");
-    char digits[DIGITS + 1];
-    format_checksum(bytes, size, digits);
-    if (memcmp(bytes + size - DIGITS, digits, DIGITS) != 0)
+    EFV_FREED char *part = NULL;
+    EFV_NEW_RAW(context, part, PART_SIZE);
+    uint32_t crc = 0;
+    for (size_t done = 0; done < size - DIGITS; done += PART_SIZE) {
+        const size_t length = EFV_MIN((size_t)PART_SIZE, size - DIGITS - done);
+        EFV_TRY(read_part(context, file, part, length, done));
+        crc = libdeflate_crc32(crc, part, length);
+    }
+    format_checksum(crc, digits);
+    if (memcmp(comment + COMMENT_SIZE - DIGITS, digits, DIGITS) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the checksum does not match: the file was altered or damaged");
     return EFV_OK;
@@ -150,12 +169,13 @@ static efv_status read_array(efv_context *context, const efv_zip *zip, size_t in
     return EFV_OK;
 }
 
-efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t size,
-                              bool checksummed, efv_archive **archive) {
+static efv_status unpack(efv_context *context, const efv_file *file, bool checksummed,
+                         efv_archive **archive) {
+    const size_t size = file->size;
     if (checksummed)
-        EFV_TRY(verify_checksum(context, bytes, size));
+        EFV_TRY(verify_checksum(context, file));
     EFV_ZIP z = {0};
-    EFV_TRY(efv_zip_open_bytes(context, bytes, size, ZIP_RDONLY, &z));
+    EFV_TRY(efv_zip_open_file(context, file, &z));
     const size_t count = (size_t)zip_get_num_entries(z.zip, 0);
     EFV_OWNED(efv_archive) made = NULL;
     EFV_NEW(context, made, 1);
@@ -180,22 +200,27 @@ efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t si
     return EFV_OK;
 }
 
+efv_status efv_archive_unpack(efv_context *context, const void *bytes, size_t size,
+                              bool checksummed, efv_archive **archive) {
+    const efv_file in_memory = {.size = size, .piped = (char *)(size ? bytes : "")};
+    return unpack(context, &in_memory, checksummed, archive);
+}
+
 efv_status efv_archive_read(efv_context *context, const char *path, bool checksummed,
                             efv_archive **archive) {
     EFV_FILE stream = {0};
     EFV_TRY(efv_file_open(context, path, &stream));
-    /* A file that is no zip may be huge, and its first bytes are enough to refuse it. */
-    char start[2] = "";
-    size_t size = fread(start, 1, sizeof start, stream.file);
-    EFV_FREED char *bytes = NULL;
-    const size_t limit = checksummed ? SIZE_MAX : efv_whole_input_limit(context);
-    rewind(stream.file);
-    if (memcmp(start, "PK", sizeof start) == 0)
-        EFV_TRY(efv_read_rest(context, stream.file, path, limit, &bytes, &size));
-    EFV_TRY_IN(context,
-               efv_archive_unpack(context, bytes ? bytes : start, size, checksummed, archive), "%s",
-               path);
+    EFV_TRY_IN(context, unpack(context, &stream, checksummed, archive), "%s", path);
     return EFV_OK;
+}
+
+void *efv_archive_take(const efv_archive *archive, const efv_array *array) {
+    efv_named_array *own = archive->arrays;
+    while (&own->array != array)
+        own++;
+    void *data = (void *)own->array.data;
+    own->array = (efv_array){0};
+    return data;
 }
 
 void efv_archive_free(efv_archive *archive) {

@@ -27,6 +27,9 @@ efv_status efv_archive_write(efv_context *context, const char *path, const char 
 efv_status efv_archive_read(efv_context *context, const char *path, bool checksummed,
                             efv_archive **archive);
 
+/* Hands over the data of one of its arrays, for free(), and leaves that array empty. */
+void *efv_archive_take(const efv_archive *archive, const efv_array *array);
+
 /* Rewrites the checksum at the end of a checksummed archive to match the bytes before it. */
 void efv_archive_update_checksum(void *bytes, size_t size);
 

@@ -72,7 +72,7 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
         count += channels[i].rows.count;
     }
     EFV_TRY(efv_finish(context, model, statistics, vector));
-    head->kind->apply(head, model->isa, vector, scores);
+    head->kind->apply(head, model->isa, 1, &(const float *){vector}, &scores);
     if (class_index == EFV_BEST_CLASS)
         class_index = efv_best_class(scores, head->class_count);
 

@@ -89,7 +89,7 @@ static efv_status score_stored(efv_context *worker, size_t member, void *scores,
     EFV_SCRATCH(worker, vector, head->dimension);
     EFV_TRY(efv_store_get(worker, job->v->vectors, row, vector));
     EFV_TRY(efv_store_get_profile(worker, job->v->vectors, row, &profile));
-    head->kind->apply(head, job->model->isa, vector, scores);
+    head->kind->apply(head, job->model->isa, 1, &(const float *){vector}, &(float *){scores});
     return efv_head_familiarity(worker, head, job->model->isa, vector, scores,
                                 efv_bounds_judge(&head->bounds, &profile),
                                 (float *)scores + head->class_count);

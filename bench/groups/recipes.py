@@ -26,12 +26,20 @@ def default(load: Workload) -> Iterator[Row]:
     training = load.photographs[:TRAINING_IMAGES]
     labels = np.arange(len(training)) % 4
     ours, old = (efv.ImageClassifier(recipe, threads=1) for recipe in (None, RELEASED))
-    fits = race(lambda: ours.fit(training, labels), lambda: old.fit(training, labels))
+    our_fit, old_fit = race(lambda: ours.fit(training, labels), lambda: old.fit(training, labels))
     paths = training[:TIMED_IMAGES]
-    times = race(lambda: ours.predict(paths), lambda: old.predict(paths))
+    our_time, old_time = race(lambda: ours.predict(paths), lambda: old.predict(paths))
     misses = np.mean(ours.predict(paths) != labels[: len(paths)])
     check = within("share of training labels missed", float(misses), 0.05)
     peer = "the default of 0.1"
-    yield Row(f"`default`: training on {len(training)} photographs", peer, *fits, 2, check)
-    each = (time / len(paths) for time in times)
-    yield Row("`default`: 500×375 JPEG to label", peer, *each, 3, check)
+    yield Row(
+        f"`default`: training on {len(training)} photographs", peer, our_fit, old_fit, 2, check
+    )
+    yield Row(
+        "`default`: 500×375 JPEG to label",
+        peer,
+        our_time / len(paths),
+        old_time / len(paths),
+        3,
+        check,
+    )

@@ -217,7 +217,7 @@ void cli_clear_progress(void);
 void cli_print_message(const char *text);
 __attribute__((format(printf, 1, 2))) void cli_notice(const char *format, ...);
 
-/* Words what training chose by validation, from efv_model_describe. False if nothing was open. */
+/* Words what training chose by validation, from efv_model_describe. False if it chose nothing. */
 bool cli_describe_choice(const json_t *description, char *text, size_t size);
 
 /* Why writing to standard output has failed, or NULL. It is empty if the reader just left, as head

@@ -49,31 +49,44 @@ static void print_channel(size_t index, const json_t *channel, const json_t *set
                json_is_true(json_object_get(channel, "converged")) ? ", converged" : "");
 }
 
+static bool is_auto(const json_t *recipe, const char *setting) {
+    const char *value = json_string_value(json_object_get(recipe, setting));
+    return value && strcmp(value, "auto") == 0;
+}
+
+static void add_phrase(char *text, size_t size, const char *phrase) {
+    const size_t used = strlen(text);
+    snprintf(text + used, size - used, "%s%s", used ? ", " : "", phrase);
+}
+
 bool cli_describe_choice(const json_t *description, char *text, size_t size) {
     const json_t *chosen = json_object_get(description, "chosen");
+    const json_t *recipe = json_object_get(description, "recipe");
     const json_t *factors = json_object_get(chosen, "channels");
-    const json_t *channels = json_object_get(json_object_get(description, "recipe"), "channels");
     const char *loss = json_string_value(json_object_get(chosen, "loss"));
-    if (!loss)
-        return false;
-    snprintf(text, size, "%s%s", strcmp(loss, "hinge") == 0 ? "the squared hinge" : "least squares",
-             json_is_true(json_object_get(chosen, "turns")) ? ", ignoring quarter-turns"
-             : number_in(chosen, "oriented") < 1            ? ", less weight on orientation"
-             : number_in(chosen, "oriented") > 1            ? ", more weight on orientation"
-                                                            : "");
+    const double oriented = number_in(chosen, "oriented");
+    text[0] = '\0';
+    if (loss && is_auto(recipe, "loss"))
+        add_phrase(text, size, strcmp(loss, "hinge") == 0 ? "the squared hinge" : "least squares");
+    if (oriented == 0 && json_is_true(json_object_get(chosen, "turns")))
+        add_phrase(text, size, "to ignore quarter-turns");
+    else if (oriented < 1 || oriented > 1)
+        add_phrase(text, size,
+                   oriented < 1 ? "less weight on orientation" : "more weight on orientation");
     for (size_t i = 0; i < json_array_size(factors); i++) {
         const double factor = json_number_value(json_array_get(factors, i));
-        const json_t *channel = json_array_get(channels, i);
+        const json_t *channel = json_array_get(json_object_get(recipe, "channels"), i);
         const char *layer = json_string_value(json_object_get(channel, "layer"));
-        const char *descriptor = json_string_value(json_object_get(channel, "descriptor"));
+        const char *name = json_string_value(json_object_get(channel, "descriptor"));
+        char phrase[128];
+        snprintf(phrase, sizeof phrase, "%g times the weight of channel %zu (%.32s)", factor, i,
+                 layer && *layer ? "network"
+                 : name          ? name
+                                 : "descriptors");
         if (factor != 1)
-            snprintf(text + strlen(text), size - strlen(text),
-                     ", %g times the weight of channel %zu (%s)", factor, i,
-                     layer && *layer ? "network"
-                     : descriptor    ? descriptor
-                                     : "descriptors");
+            add_phrase(text, size, phrase);
     }
-    return true;
+    return text[0];
 }
 
 static void print_classes(const efv_model *model, const json_t *description) {

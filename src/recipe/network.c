@@ -8,7 +8,7 @@
 
 /* docs/networks.md says how these were chosen. */
 enum { MOST_MAPS = 3, COMPONENTS = 32, WIDEST_ROW = 128, SAMPLES = 50000, ITERATIONS = 10 };
-static const double GLOBAL_WEIGHT = 1.5, FUSED_WEIGHT = 4, COLOUR_SHARE = 0.125;
+static const double GLOBAL_WEIGHT = 1.5, FUSED_WEIGHT = 4, COLOUR_SHARE = 0.04;
 
 /* Networks are trained to overlook colour, which tells stains and materials apart. A thumbnail is
  * enough for it, and adds little time. */
@@ -65,7 +65,7 @@ static size_t global_layer(const efv_network *network) {
     return widest;
 }
 
-efv_status efv_add_network_channels(efv_context *context, efv_recipe *recipe) {
+efv_status efv_add_network_channels(efv_context *context, bool colour, efv_recipe *recipe) {
     const efv_network *network = recipe->network;
     efv_recipe own;
     EFV_TRY(efv_recipe_init(context, 1, &own));
@@ -95,13 +95,13 @@ efv_status efv_add_network_channels(efv_context *context, efv_recipe *recipe) {
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "with the network's %zu, there would be over %d channels",
                         own.channel_count, EFV_MAX_CHANNELS);
-    const bool fused = recipe->channel_count;
-    const double factor = fused ? FUSED_WEIGHT * total_weight(recipe) / total_weight(&own) : 1;
+    const double factor =
+        recipe->channel_count ? FUSED_WEIGHT * total_weight(recipe) / total_weight(&own) : 1;
     for (size_t i = 0; i < own.channel_count; i++) {
         own.channels[i].weight = fmin(fmax(own.channels[i].weight * factor, 1e-6), 1e6);
         recipe->channels[recipe->channel_count++] = own.channels[i];
     }
-    return fused ? EFV_OK : add_colour(context, recipe);
+    return colour ? add_colour(context, recipe) : EFV_OK;
 }
 
 static efv_status find_layer(efv_context *context, const efv_network *network, const char *text,

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "extractor/grid/pose.h"
+
 /* Every border is a multiple of 1 / UNITS, the least common multiple of 1 to MOST_PARTS. */
 enum { MOST_PARTS = 6, UNITS = 60 };
 
@@ -75,6 +77,7 @@ static void split_by_pose(efv_pooling *pooling, bool mirror, size_t turns) {
     if (turns == true)
         *pooling = (efv_pooling){0};
     pooling->cuts.posed = true;
+    pooling->mirror = mirror;
     const size_t bound = pooling->region_count *= splits;
     for (size_t i = bound; i-- > 0;)
         pooling->regions[i] =
@@ -93,7 +96,7 @@ static void split_by_pose(efv_pooling *pooling, bool mirror, size_t turns) {
 
 efv_status efv_pooling_of(efv_context *context, const efv_recipe *recipe,
                           const efv_channel_recipe *channel, efv_pooling *pooling) {
-    pooling->cuts.posed = false;
+    pooling->cuts.posed = pooling->mirror = false;
     EFV_TRY(parse_grids(context, channel->pooling, pooling));
     pooling->turned_count = recipe->turns == true ? pooling->region_count : 0;
     if (efv_is_posed(&channel->sampling))
@@ -104,7 +107,8 @@ efv_status efv_pooling_of(efv_context *context, const efv_recipe *recipe,
 
 bool efv_region_has_cell(const efv_pooling *pooling, const efv_region *region, size_t cell) {
     const size_t poses = pooling->cuts.posed ? EFV_POSES : 1, columns = pooling->cuts.x_count + 1;
-    const size_t y = cell / poses / columns, x = cell / poses % columns;
+    const size_t y = cell / poses / columns, column = cell / poses % columns;
+    const size_t x = pooling->mirror && cell & EFV_FLIP_X ? columns - 1 - column : column;
     return region->poses >> cell % poses & 1 && y >= region->top && y < region->bottom &&
            x >= region->left && x < region->right;
 }

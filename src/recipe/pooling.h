@@ -17,6 +17,7 @@ typedef struct efv_region {
 typedef struct efv_pooling {
     efv_cuts cuts;
     size_t cell_count, region_count;
+    bool mirror;         /* a region takes its mirrored poses from the opposite side of the image */
     size_t turned_count; /* of the regions, at their end, that quarter-turns leave as they are */
     efv_region regions[EFV_MAX_REGIONS * EFV_POSES + 2];
 } efv_pooling;

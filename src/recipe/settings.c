@@ -175,7 +175,8 @@ static efv_status use_network(efv_context *context, const efv_settings *settings
     if (!settings->recipe && !efv_settings_changes(settings, "descriptor"))
         recipe->channel_count = 0;
     recipe->head.reweigh |= !efv_settings_has(settings, "reweigh");
-    return efv_add_network_channels(context, recipe);
+    return efv_add_network_channels(context, !settings->recipe && !asks_for_own_channel(settings),
+                                    recipe);
 }
 
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,

@@ -121,3 +121,25 @@ def test_a_useless_channel_loses_weight_and_the_scores_are_those_of_the_new_weig
     gram = weighted @ weighted.T + np.median(np.linalg.norm(vectors, axis=1)) ** 2
     expected = gram @ np.linalg.solve(gram + np.eye(240) / 6, 2 * np.eye(3)[labels] - 1)
     np.testing.assert_allclose(classifier.decision_function(sets), expected, atol=0.03)
+
+
+def test_mirror_makes_posed_patches_alike_under_pooling_with_columns():
+    images = [efv.Image(texture(seed)) for seed in range(6)]
+    settings = {"descriptor": "contrast", "patch": 6, "step": 2, "pooling": "1x2", **QUICK}
+    encoder = efv.FisherVector(poses=True, mirror=True, levels=1, **settings).fit(images)
+    pair = encoder.transform([efv.Image(each) for each in (texture(0), texture(0)[:, ::-1])])
+    assert cosine(*pair) > 0.995
+
+
+def test_extract_follows_mirror_under_the_default_recipe():
+    plain, both = (efv.extract(texture(0), channel=0, mirror=each) for each in (False, True))
+    assert len(both.descriptors) == 2 * len(plain.descriptors)
+
+
+def test_a_mask_over_half_of_the_image_turns_with_it():
+    image, mask = texture(0, shape=(61, 85)), np.tile(np.arange(85) < 40, (61, 1))
+    settings = {"descriptor": "contrast", "step": 3, "levels": 1, "poses": True, "turns": True}
+    encoder = efv.FisherVector(crop=False, **settings, **QUICK).fit([efv.Image(image)])
+    turned = [efv.Image(np.rot90(image, k), mask=np.rot90(mask, k)) for k in range(4)]
+    first, *others = encoder.transform(turned)
+    assert min(cosine(first, each) for each in others) > 0.98

@@ -5,27 +5,32 @@
 
 #include "base/limits.h"
 
-/* Whether an image is brighter towards the end of an axis, by a few pairs of opposite pixels. */
+/* Whether more of an image counts towards the end of an axis or, failing that, whether it is
+ * brighter there. A few pairs of opposite pixels decide. */
 static bool leans_to_end(const efv_pixels *pixels, size_t axis) {
     enum { PAIRS = 8 };
     const size_t along = pixels->array.shape[axis], across = pixels->array.shape[1 - axis];
     double sum = 0;
+    int counted = 0;
     for (size_t i = 0; i < (size_t)2 * PAIRS * PAIRS; i++) {
         const size_t near = i % PAIRS * along / 2 / PAIRS,
                      line = i / 2 / PAIRS * across / 2 / PAIRS;
         size_t place[2];
         double values[2];
-        bool valid = true;
+        bool valid[2];
         place[1 - axis] = i / PAIRS % 2 ? across - 1 - line : line;
         for (size_t end = 0; end < 2; end++) {
             place[axis] = end ? along - 1 - near : near;
-            valid &= efv_pixel_is_valid(pixels, place[0], place[1]);
+            valid[end] = efv_pixel_is_valid(pixels, place[0], place[1]);
             efv_read_doubles(
                 efv_sample_at(&pixels->array, place[0], place[1], efv_band_channel(pixels, 0)),
                 pixels->array.type, 0, 1, &values[end]);
         }
-        sum += valid ? values[1] - values[0] : 0;
+        counted += valid[1] - valid[0];
+        sum += valid[0] && valid[1] ? values[1] - values[0] : 0;
     }
+    if (counted)
+        return counted > 0;
     return pixels->white_is_zero ? sum < 0 : sum > 0;
 }
 

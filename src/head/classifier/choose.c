@@ -267,8 +267,9 @@ efv_status efv_choose(efv_context *context, const efv_head_settings *settings,
     for (size_t i = 0; i < EFV_MAX_CHANNELS; i++)
         s.best.channels[i] = 1;
     const size_t count = sample_size(problems, parts->count, memory);
-    if (count)
-        EFV_TRY(search_sample(context, settings, count, &s));
+    if (!count)
+        return EFV_OK;
+    EFV_TRY(search_sample(context, settings, count, &s));
     problems->least_squares = s.best.least_squares;
     bool changed = false;
     for (size_t i = 0; i < parts->count; i++)

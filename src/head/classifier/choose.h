@@ -5,7 +5,8 @@
 #include "head/head.h"
 
 /* Collective. Sets the problems' loss, gives `subset`, which is theirs, the chosen gains, and says
- * in `chosen` what was chosen. That stays NULL if nothing was left open. */
+ * in `chosen` what was chosen. That stays NULL if nothing was left open, or the inputs are too few.
+ */
 efv_status efv_choose(efv_context *context, const efv_head_settings *settings,
                       const efv_parts *parts, size_t memory, efv_problems *problems,
                       efv_subset *subset, json_t **chosen);

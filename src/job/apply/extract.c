@@ -67,8 +67,11 @@ static efv_status model_for(efv_context *context, const efv_settings *settings, 
     for (size_t i = 0; i < recipe.channel_count; i++) {
         efv_channel_recipe *own = &recipe.channels[i];
         own->mixture.components = 1; /* none is fitted, so K must not matter */
-        if (efv_is_posed(&own->sampling) && !efv_settings_changes(settings, "poses"))
-            own->sampling.poses = own->sampling.mirror = own->sampling.level = false;
+        if (efv_is_posed(&own->sampling) && !efv_settings_changes(settings, "poses")) {
+            own->sampling.poses = false;
+            own->sampling.mirror &= efv_settings_changes(settings, "mirror");
+            own->sampling.level &= efv_settings_changes(settings, "level");
+        }
         const bool binarised =
             !own->layer[0] && efv_descriptor(own->sampling.descriptor)->binarised;
         if (i != *channel || !(binarised || efv_settings_changes(settings, "pca")))

@@ -152,8 +152,7 @@ static efv_status fill_slots(efv_context *context, efv_fast_plan *fast, const ga
     const size_t count = fast->plan->components;
     const double tolerated = NARROW_ERROR * fmin((double)fast->plan->q / LONG_ROW, 1);
     size_t narrow = 0;
-    while (fast->plan->isa != EFV_ISA_BASELINE && narrow < count &&
-           all[narrow].error < tolerated)
+    while (fast->plan->isa != EFV_ISA_BASELINE && narrow < count && all[narrow].error < tolerated)
         narrow++;
     const size_t wide = efv_round_up(count - narrow, EFV_FAST_TILE);
     narrow = count - EFV_MIN(wide, count);

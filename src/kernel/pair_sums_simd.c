@@ -1,6 +1,7 @@
 /* S1 of Gaussians that have a share in most rows, as a product of int16. Each word holds two rows.
  * Every column of T, and the shares of every component, are scaled to a length that int16 holds, so
- * that no sum leaves int32. Both are dithered, or a value that many rows share would bias the sums. */
+ * that no sum leaves int32. Both are dithered, or a value that many rows share would bias the sums.
+ */
 #include <float.h>
 #include <math.h>
 
@@ -26,7 +27,8 @@ static void round_shares(efv_block *block, size_t k, const float *shares) {
     const float step = step_for(vsplat(vsum(squares)))[0];
     vint total = {0};
     for (size_t row = 0; row < block->rows.count; row += LANES) {
-        const vint whole = vround(vload(shares + row) * (1 / step) + (vload(block->dither + row) - 0.5f));
+        const vint whole =
+            vround(vload(shares + row) * (1 / step) + (vload(block->dither + row) - 0.5f));
         const vshort narrowed = __builtin_convertvector(whole, vshort);
         memcpy(rounded + row, &narrowed, sizeof narrowed);
         total += whole;

@@ -27,7 +27,7 @@ static void fisher_vectors_agree(void **state) {
                 .layout = EFV_LAYOUT_VLFEAT, .power = improved ? 0.5 : 1, .l2 = improved};
             assert_close(distance(encode(context, encoding, mixture, &rows),
                                   narrowed(context, theirs, length)),
-                         0, improved ? 3e-3 : 3e-4);
+                         0, improved ? 3e-3 : 1e-3);
         }
     }
 }

@@ -1,5 +1,5 @@
-/* The mean AP is no mean over inputs, so its variance comes from the jackknife. The groups are dealt
- * into P parts; with m_p the figure without part p, and m the mean of those,
+/* The mean AP is no mean over inputs, so its variance comes from the jackknife. The groups are
+ * dealt into P parts; with m_p the figure without part p, and m the mean of those,
  *
  *     v = (P - 1) / P sum_p (m_p - m)^2. */
 #include "job/evaluate/mean_ap.h"

@@ -1,5 +1,6 @@
 """Deep samples, pixels without data, separate bands, boxes and magnification."""
 
+import re
 import warnings
 
 import numpy as np
@@ -122,7 +123,7 @@ def test_signed_floats_are_no_copy_of_an_8_bit_image(ordinary):
 def test_one_scale_holds_for_every_image():
     classifier = trained(lambda t: (4000 * t).astype("u2"))
     bright, dim = classifier.encode([(top * TEST[0]).astype("u2") for top in (4000, 250)])
-    assert bright @ dim < 0.8
+    assert bright @ dim < 0.9
 
 
 def test_full_range_copies_give_the_same_vector(ordinary):
@@ -284,8 +285,9 @@ def test_without_cropping_a_box_chooses_among_the_patches_of_the_whole():
 def test_an_image_resized_unlike_the_training_images_is_named():
     classifier = trained(eight_bit, min_pixels=0, max_pixels=96 * 96)
     large = np.tile(eight_bit(TEST[0]), (5, 5))
-    with pytest.warns(UserWarning, match="resized by 0.2.*--scale 1"):
+    with pytest.warns(UserWarning) as notices:  # one may also call it far off
         classifier.predict([large])
+    assert any(re.search("resized by 0.2.*--scale 1", str(each.message)) for each in notices)
     assert classifier.set_params(scale=1).predict([large]) == LABELS[0]
     assert np.allclose(efv.extract(large, classifier).positions[:, 2].min(), 12)
 

@@ -44,10 +44,9 @@ static efv_status open_view(efv_context *context, const efv_source *whole, const
                               : EFV_OK;
 }
 
-/* Fills `starts` with the number of rows before each view, and then their total. */
+/* Fills the zeroed `starts` with the number of rows before each view, and then their total. */
 static efv_status count_rows(efv_context *context, const efv_source *source, const efv_feed *feed,
                              size_t *starts, efv_contents *last) {
-    starts[0] = 0;
     for (size_t i = 0; i < view_count(source, feed); i++) {
         EFV_SCOPE(context);
         EFV_CLEANUP(close_view) view v = {0};
@@ -62,7 +61,7 @@ static efv_status count_rows(efv_context *context, const efv_source *source, con
 
 efv_status efv_views_count(efv_context *context, const efv_source *source, const efv_feed *feed,
                            efv_contents *contents) {
-    size_t starts[EFV_MAX_VIEWS + 1];
+    size_t starts[EFV_MAX_VIEWS + 1] = {0};
     efv_contents last = {0};
     EFV_TRY(count_rows(context, source, feed, starts, &last));
     *contents = (efv_contents){.rows = feed->extractor->shape(feed, &(efv_describe_request){0}),
@@ -98,7 +97,7 @@ static void copy_rows(const efv_features *from, size_t first, size_t count, room
 efv_status efv_views_describe(efv_context *context, const efv_source *source, const efv_feed *feed,
                               const efv_describe_request *request, efv_features *features) {
     const size_t views = view_count(source, feed);
-    size_t starts[EFV_MAX_VIEWS + 1];
+    size_t starts[EFV_MAX_VIEWS + 1] = {0};
     EFV_TRY(count_rows(context, source, feed, starts, &(efv_contents){0}));
     const size_t available = starts[views],
                  total = request->sample ? EFV_MIN(request->sample, available) : available;

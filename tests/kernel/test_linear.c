@@ -95,7 +95,7 @@ static void check_directions(efv_context *context, const problem *p, const doubl
     for (size_t i = 0; i < dimension * EFV_DIRECTIONS; i++)
         directions[i] = (float)(random_normal(&random) / sqrt((double)dimension));
     const double *found = moments(context, p, directions, 1);
-    for (size_t i = 0; i < length; i++) {
+    for (size_t i = 0; dimension > 0 && i < length; i++) {
         const size_t column = i % dimension;
         double expected = i < dimension ? plain[i] : 0;
         for (size_t d = 0; i >= dimension && d < dimension; d++)

@@ -111,8 +111,9 @@ static double worst_residual_error(const problem *p, const double *found, const 
         const double *eta = p->eta + 2 * k * dimension;
         double errors = 0, squares = 0;
         for (size_t j = 0; j < 2 * dimension; j++) {
-            const double variance = -0.5 / eta[dimension + j % dimension];
-            const double mean = eta[j % dimension] * variance;
+            const size_t d = j < dimension ? j : j - dimension;
+            const double variance = -0.5 / eta[dimension + d];
+            const double mean = eta[d] * variance;
             const double moment = j < dimension ? mean : mean * mean + variance;
             const double residual = expected[s1 + j] - expected[s0] * moment;
             errors += pow(found[s1 + j] - found[s0] * moment - residual, 2);

@@ -57,7 +57,7 @@ def measure(name: str, options: argparse.Namespace) -> report.Record:
     record: report.Record = json.loads(outcome.output)
     print(f"{name} ({outcome.wall_seconds:.0f} s)")
     for row in report.rows_of(record):
-        print("  " + " | ".join(report.cells(row)), flush=True)
+        print("  " + " | ".join([*report.cells(row), report.verdict(row)]), flush=True)
     return record
 
 

@@ -15,6 +15,7 @@ typedef struct efv_mixture_settings {
     double degrees;       /* Wishart: n; by default, estimated at the start */
     bool density;         /* fit for likelihood and clusters rather than for vectors; see start.h */
     size_t fidelity;      /* an efv_fidelity */
+    size_t starts;        /* how many to choose the best of; 0 or SIZE_MAX leaves that to start.c */
 } efv_mixture_settings;
 
 static inline const efv_family *efv_family_for(const efv_mixture_settings *settings) {

@@ -288,6 +288,8 @@ efv_status efv_mixture_start(efv_context *context, const efv_start *start, efv_m
     attempt a = {settings, &rows, blank, outliers, starts > 1, 0, start->seed};
     if (settings->density && memchr(outliers, true, rows.count))
         starts = EFV_MAX(starts, 2);
+    if (settings->starts && settings->starts != SIZE_MAX)
+        starts = settings->starts;
     if (starts == 1)
         return run_attempt(context, &a, WARM_UP_STEPS, 1e-3, mixture, likelihood);
 

@@ -34,6 +34,8 @@ typedef enum cli_option {
     CLI_FORMAT,
     CLI_CHANNEL,
     CLI_CLASS,
+    CLI_WINDOW,
+    CLI_STRIDE,
     CLI_JSON,
     CLI_REPORT,
     CLI_PREDICTIONS,
@@ -93,6 +95,7 @@ void cli_evaluate(cli_run *run);
 void cli_crossval(cli_run *run);
 void cli_extract(cli_run *run);
 void cli_explain(cli_run *run);
+void cli_map(cli_run *run);
 void cli_info(cli_run *run);
 
 /* run.c ---------------------------------------------------------------------------------------- */

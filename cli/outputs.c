@@ -73,10 +73,10 @@ void cli_check_output(cli_run *run, const char *path) {
     if (!path || run->rank != 0)
         return;
     cli_protect_inputs(run, &path, 1);
-    /* Only explain writes an image, and so may replace one. */
+    /* The commands that show a class write an image, and so may replace one. */
     const efv_input *input = run->input_count ? run->inputs : &(efv_input){0};
     cli_check(run, efv_check_output(run->context, path,
-                                    run->command->run == cli_explain ? NULL : input, run->model));
+                                    cli_takes(run->command, CLI_CLASS) ? NULL : input, run->model));
 }
 
 bool cli_is_stdout(const char *path) {

@@ -53,6 +53,7 @@ typedef struct efv_contents {
     efv_rows rows; /* their count and their shape before PCA, without data */
     efv_columns columns;
     double magnification; /* the factor by which an image is scaled; 0 if there is no one factor */
+    size_t width, height; /* of the image, or of the last of its boxes */
     bool booleans;        /* they are stored as true and false */
     bool seekable;        /* any of them can be read again at little cost */
 } efv_contents;

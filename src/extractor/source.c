@@ -154,13 +154,8 @@ static size_t find_open(const efv_source *source, const efv_extractor *extractor
     return i;
 }
 
-efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t feed_count,
-                           const efv_input *input, size_t index, efv_source *source) {
-    *source = (efv_source){.input = input, .index = index};
-    const bool images = efv_feed_takes_images(feeds);
-    EFV_TRY(efv_source_blame(context, source, check_kind(context, images, input)));
-    if (images)
-        EFV_TRY(open_image(context, feeds, feed_count, source));
+efv_status efv_source_start(efv_context *context, const efv_feed *feeds, size_t feed_count,
+                            efv_source *source) {
     for (const efv_feed *feed = feeds; feed < feeds + feed_count; feed++) {
         const efv_extractor *extractor = feed->extractor;
         const size_t i = find_open(source, extractor);
@@ -173,6 +168,16 @@ efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t f
             EFV_TRY(extractor->open(context, extractor, source, &source->open[i].state));
     }
     return EFV_OK;
+}
+
+efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t feed_count,
+                           const efv_input *input, size_t index, efv_source *source) {
+    *source = (efv_source){.input = input, .index = index};
+    const bool images = efv_feed_takes_images(feeds);
+    EFV_TRY(efv_source_blame(context, source, check_kind(context, images, input)));
+    if (images)
+        EFV_TRY(open_image(context, feeds, feed_count, source));
+    return efv_source_start(context, feeds, feed_count, source);
 }
 
 void efv_source_close(efv_source *source) {

@@ -13,6 +13,10 @@ bool efv_input_is_image(const efv_input *input);
 efv_status efv_source_open(efv_context *context, const efv_feed *feeds, size_t feed_count,
                            const efv_input *input, size_t index, efv_source *source);
 
+/* The last step of that, for a source whose input, image and size the caller has filled in. */
+efv_status efv_source_start(efv_context *context, const efv_feed *feeds, size_t feed_count,
+                            efv_source *source);
+
 /* What the first few images that can be read tell of a training set. */
 typedef struct efv_probe {
     size_t bands; /* as in efv_radiometry */

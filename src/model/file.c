@@ -60,6 +60,16 @@ static json_t *radiometry_to_json(const efv_radiometry *radiometry) {
     return failed ? NULL : EFV_TAKE(json);
 }
 
+static efv_status restore_image_size(efv_context *context, json_t *json, efv_image_size *size) {
+    int width, height, widest, tallest;
+    if (json_unpack(json, "{s[ii] s[ii]}", "median", &width, &height, "largest", &widest,
+                    &tallest) != 0 ||
+        width < 1 || height < 1 || widest < width || tallest < height)
+        return DAMAGED(context, "size of images is impossible");
+    *size = (efv_image_size){(size_t)width, (size_t)height, (size_t)widest, (size_t)tallest};
+    return EFV_OK;
+}
+
 /* The place of a JSON text among the names, or else their count. */
 static size_t find_name(const json_t *text, const char *const *names, size_t count) {
     size_t i = 0;
@@ -95,6 +105,12 @@ efv_status efv_model_describe(efv_context *context, const efv_model *model, char
     if (model->recipe.images)
         failed |=
             json_object_set_new(header, "intensities", radiometry_to_json(&model->radiometry));
+    const efv_image_size *size = &model->image_size;
+    if (size->width)
+        failed |= json_object_set_new(header, "image_size",
+                                      json_pack("{s[ii] s[ii]}", "median", (int)size->width,
+                                                (int)size->height, "largest", (int)size->widest,
+                                                (int)size->tallest));
     failed |= json_object_set_new(header, "recipe", efv_recipe_to_json(&model->recipe));
     failed |= json_object_set(header, "channels", channels);
     return efv_json_to_text(context, failed ? NULL : EFV_TAKE(header), json);
@@ -235,6 +251,9 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
     EFV_TRY(efv_model_new(context, &recipe, &made));
     if (intensities)
         EFV_TRY(restore_radiometry(context, intensities, &made->radiometry));
+    json_t *image_size = json_object_get(header, "image_size");
+    if (image_size)
+        EFV_TRY(restore_image_size(context, image_size, &made->image_size));
     EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
     EFV_TRY(efv_model_complete(context, made));
     EFV_TRY(efv_head_restore(context, header, archive, made->dimension, &made->head));

@@ -6,12 +6,19 @@
 
 enum { EFV_ARRAY_NAME_SIZE = 48 };
 
+/* Of the images that a head learned from, in pixels; zero if that is not known. */
+typedef struct efv_image_size {
+    size_t width, height; /* the medians */
+    size_t widest, tallest;
+} efv_image_size;
+
 struct efv_model {
     efv_recipe recipe;
     efv_radiometry radiometry; /* pending until it is learned; by default, that of 8-bit images */
     efv_feed feeds[EFV_MAX_CHANNELS];
     efv_channel channels[EFV_MAX_CHANNELS];
     efv_head *head; /* NULL for a vocabulary */
+    efv_image_size image_size;
     efv_isa isa;
 
     /* Worked out by efv_model_complete. */

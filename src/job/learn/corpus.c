@@ -110,6 +110,13 @@ static efv_status examine(efv_context *worker, size_t index, void *result, void 
         if (!source.image)
             EFV_TRY(efv_channel_check_set(worker, &source, &s->model->channels[i]));
     }
+    if (source.image) {
+        efv_masked_image seen = *source.image;
+        if (seen.by_box)
+            efv_masked_image_crop(source.image, seen.boxes[seen.box_count - 1], &seen);
+        found->width = seen.width;
+        found->height = seen.height;
+    }
     if (!s->corpus->summary_size)
         return EFV_OK;
     void *summary = memset(found + s->corpus->channel_count, 0, s->corpus->summary_size);
@@ -137,6 +144,9 @@ static efv_status record(efv_context *context, size_t index, const void *result,
     EFV_RESERVE(context, corpus->rows, corpus->row_capacity, (index + 1) * channels);
     EFV_RESERVE(context, corpus->magnifications, corpus->magnification_capacity,
                 (index + 1) * channels);
+    EFV_RESERVE(context, corpus->sides, corpus->side_capacity, 2 * (index + 1));
+    corpus->sides[2 * index] = (float)found->width;
+    corpus->sides[2 * index + 1] = (float)found->height;
     EFV_RESERVE(context, corpus->summaries, corpus->summary_capacity,
                 (index + 1) * corpus->summary_size);
     memcpy(corpus->summaries + index * corpus->summary_size, found + channels,
@@ -234,6 +244,7 @@ void efv_corpus_clear(efv_corpus *corpus) {
     free(corpus->members);
     free(corpus->rows);
     free(corpus->magnifications);
+    free(corpus->sides);
     free(corpus->summaries);
     efv_output_cache_free(corpus->cache);
 }

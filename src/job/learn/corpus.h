@@ -19,8 +19,9 @@ typedef struct efv_corpus {
     size_t channel_count, row_capacity;
     size_t *rows;          /* by input, then by channel */
     float *magnifications; /* likewise */
+    float *sides;          /* by input: the width and the height */
     char *summaries; /* of each image's intensities, if the model has yet to learn its ranges */
-    size_t magnification_capacity, summary_size, summary_capacity;
+    size_t magnification_capacity, side_capacity, summary_size, summary_capacity;
     efv_output_cache *cache;           /* NULL without a network */
     efv_rows shapes[EFV_MAX_CHANNELS]; /* of rows before PCA */
     efv_columns columns;               /* of the first table with a header */

@@ -1,5 +1,6 @@
 #include "job/learn/sizing.h"
 
+#include "base/number.h"
 #include "mixture/start.h"
 
 /* With K left to us, it is the largest power of two within these. */
@@ -27,6 +28,24 @@ void efv_learn_sizes(const efv_corpus *corpus, efv_model *model, size_t channel)
     model->feeds[channel].magnification =
         known > 0 ? (efv_magnification){least, exp(logarithms / known), most}
                   : (efv_magnification){0};
+}
+
+efv_status efv_learn_image_size(efv_context *context, const efv_corpus *corpus,
+                                efv_image_size *size) {
+    EFV_SCOPE(context);
+    const size_t count = corpus->count;
+    float *widths, *heights;
+    EFV_SCRATCH(context, widths, count);
+    EFV_SCRATCH(context, heights, count);
+    for (size_t i = 0; i < count; i++) {
+        widths[i] = corpus->sides[2 * corpus->members[i]];
+        heights[i] = corpus->sides[2 * corpus->members[i] + 1];
+    }
+    qsort(widths, count, sizeof *widths, efv_compare_floats);
+    qsort(heights, count, sizeof *heights, efv_compare_floats);
+    *size = (efv_image_size){(size_t)widths[count / 2], (size_t)heights[count / 2],
+                             (size_t)widths[count - 1], (size_t)heights[count - 1]};
+    return EFV_OK;
 }
 
 static efv_status choose_components(efv_context *context, efv_channel_recipe *recipe,

@@ -11,6 +11,9 @@ efv_status efv_size_vocabulary(efv_context *context, const efv_corpus *corpus, e
  * and the factors by which the images were scaled. */
 void efv_learn_sizes(const efv_corpus *corpus, efv_model *model, size_t channel);
 
+efv_status efv_learn_image_size(efv_context *context, const efv_corpus *corpus,
+                                efv_image_size *size);
+
 static inline size_t efv_rows_wanted(const efv_channel_recipe *recipe) {
     return recipe->samples ? recipe->samples : SIZE_MAX;
 }

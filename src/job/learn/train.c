@@ -114,6 +114,7 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
     EFV_SCOPE(context);
     const efv_corpus *corpus = &training->corpus;
     const size_t memory = efv_memory_share(context, model);
+    EFV_TRY(efv_learn_image_size(context, corpus, &model->image_size));
     EFV_OWNED(efv_store) encoded = NULL;
     if (!training->vectors)
         EFV_TRY(encode_members(context, corpus, checkpoint, model, &encoded));

@@ -171,6 +171,21 @@ EFV_API const efv_option *efv_setting(size_t index);
 EFV_API const efv_option *efv_run_option(size_t index);
 EFV_API const char *efv_recipe_name(size_t index);
 
+/* What a setting needs in order to have an effect. One with none of these shapes the mixture. */
+enum {
+    EFV_FOR_IMAGES = 1,
+    EFV_FOR_DESCRIPTORS = 2, /* inputs that are your own descriptors */
+    EFV_FOR_VECTORS = 4,     /* it says how a set becomes a vector */
+    EFV_FOR_ANSWERS = 8,     /* a model that labels its inputs, of whichever kind */
+    EFV_FOR_CLASSES = 16,    /* a classifier */
+    EFV_FOR_ANOMALY = 32,    /* a model of good inputs alone */
+    EFV_ADJUSTABLE = 128     /* not a need: efv_model_set may change it in a finished model */
+};
+
+/* @param name  one that efv_setting lists
+ * @return its EFV_FOR_* and EFV_ADJUSTABLE flags; 0 if there is no such setting. */
+EFV_API unsigned efv_setting_traits(const char *name);
+
 enum {
     EFV_FAMILY_REAL = 1,        /* its descriptors are rows of any real numbers */
     EFV_FAMILY_MATRICES = 2,    /* they are symmetric matrices */
@@ -431,6 +446,16 @@ typedef bool efv_batch_reader(void *user, size_t index, efv_array *batch);
  * @param[out] model  the vocabulary */
 EFV_API efv_status efv_fit_batches(efv_context *context, const efv_settings *settings,
                                    efv_batch_reader *read, void *user, efv_model **model);
+
+/* efv_fit and efv_fit_batches, with the same parameters, but EM goes on from a given vocabulary.
+ * @param start  its mixtures are the first, and its PCA and floors are kept. `settings` change its
+ *               recipe, and must not contradict it. With NULL, EM starts afresh. */
+EFV_API efv_status efv_fit_from(efv_context *context, const efv_settings *settings,
+                                const efv_model *start, const efv_input *inputs, size_t count,
+                                efv_model **model);
+EFV_API efv_status efv_fit_batches_from(efv_context *context, const efv_settings *settings,
+                                        const efv_model *start, efv_batch_reader *read, void *user,
+                                        efv_model **model);
 
 /* Takes one step of online EM. An imported mixture counts as 1,000 rows for each component.
  * @param model         a vocabulary of descriptors

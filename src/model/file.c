@@ -143,7 +143,7 @@ efv_status efv_channel_read_arrays(efv_context *context, const efv_named_array *
     EFV_SCOPE(context);
     const efv_array *mean = efv_find_array(arrays, count, "pca_mean");
     const efv_array *axes = efv_find_array(arrays, count, "pca_axes");
-    if (mean || axes) {
+    if ((mean || axes) && !channel->feed->pca.projection) {
         if (!mean || !axes || !channel->recipe->pca || axes->rank != 2 ||
             efv_array_count(mean) != channel->feed->dimension ||
             axes->shape[0] != channel->recipe->pca || axes->shape[1] != channel->feed->dimension)
@@ -157,6 +157,7 @@ efv_status efv_channel_read_arrays(efv_context *context, const efv_named_array *
     }
     if (!efv_find_array(arrays, count, "weights"))
         return EFV_OK;
+    efv_mixture_free(EFV_TAKE(channel->mixture)); /* a given start, which a checkpoint overtakes */
     return efv_mixture_from_arrays(context, &channel->recipe->mixture, arrays, count,
                                    &channel->mixture);
 }

@@ -45,25 +45,25 @@ static const efv_field table[] = {
              "your own descriptors"),
      FIELD(pca), EFV_LEARNED, 0, EFV_MAX_PCA_DIMENSION, NULL},
     {TEXT("encoder", "fisher|vlad|bow|histogram", "fisher", "how a set becomes a vector"),
-     FIELD(encoding.encoder), EFV_LEARNED, 0, 0, NULL},
+     FIELD(encoding.encoder), EFV_FOR_VECTORS | EFV_LEARNED, 0, 0, NULL},
     {TEXT("normalizer", "block|diagonal", "block", "form of the Fisher information"),
-     FIELD(encoding.normalizer), 0, 0, 0, NULL},
+     FIELD(encoding.normalizer), EFV_FOR_VECTORS, 0, 0, NULL},
     {TEXT("layout", "efv|vlfeat|skimage", "efv", "order and scale of a Gaussian Fisher vector"),
-     FIELD(encoding.layout), 0, 0, 0, NULL},
+     FIELD(encoding.layout), EFV_FOR_VECTORS, 0, 0, NULL},
     {REAL("power", "0.5", "exponent of the signed power step; 1 leaves it out"),
-     FIELD(encoding.power), 0, 0.01, 1, NULL},
+     FIELD(encoding.power), EFV_FOR_VECTORS, 0.01, 1, NULL},
     {FLAG("intra", "false", "give each component's block unit length"),
-     FIELD(encoding.intra), 0, 0, 0, NULL},
-    {FLAG("l2", "true", "give the vector unit length"), FIELD(encoding.l2), 0, 0, 0, NULL},
+     FIELD(encoding.intra), EFV_FOR_VECTORS, 0, 0, NULL},
+    {FLAG("l2", "true", "give the vector unit length"), FIELD(encoding.l2), EFV_FOR_VECTORS, 0, 0, NULL},
     {FLAG("cardinality", "auto", "add a term for the set's size; auto bounds it"),
-     FIELD(encoding.cardinality), 0, 0, 0, NULL},
+     FIELD(encoding.cardinality), EFV_FOR_VECTORS, 0, 0, NULL},
     {TEXT("fidelity", "exact|fast", "exact", "fast rounds and prunes the posteriors in fitting and "
           "encoding, as far as a classifier does not notice"),
      FIELD(mixture.fidelity), 0, 0, 0, NULL},
     {TEXT("pooling", "GRIDS", "1x1", "rows x columns of regions encoded apart, as in 1x1,3x1"),
      FIELD(pooling), EFV_FOR_IMAGES | EFV_FREE_TEXT, 0, 0, NULL},
     {REAL("weight", "1", "a channel's share of the dot product, against the others'"),
-     FIELD(weight), 0, 1e-6, 1e6, NULL},
+     FIELD(weight), EFV_FOR_VECTORS, 1e-6, 1e6, NULL},
     {TEXT("range", "LO,HI", "auto", "the values of black and white, for all bands or for each; auto "
           "is 0,255 for 8-bit images and is otherwise learned"),
      offsetof(efv_recipe, range), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES | EFV_FREE_TEXT | EFV_ADJUSTABLE, 0, 0, NULL},
@@ -104,7 +104,7 @@ static const efv_field table[] = {
           "that to training"),
      offsetof(efv_recipe, turns), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES, 0, 0, NULL},
     {FLAG("packed-bits", "false", "each byte of your descriptors holds 8 bits, highest first"),
-     FIELD(packed_bits), 0, 0, 0, NULL},
+     FIELD(packed_bits), EFV_FOR_DESCRIPTORS, 0, 0, NULL},
     {INTEGER("samples", "1000000", "descriptors drawn to fit the mixture; 0 for all of them"),
      FIELD(samples), 0, 0, 1e15, NULL},
     {INTEGER("iterations", "auto", "most EM iterations; auto is 10 for images and otherwise 100"),
@@ -123,17 +123,17 @@ static const efv_field table[] = {
     {REAL("degrees", "auto", "the Wishart family's degrees of freedom, n"),
      FIELD(mixture.degrees), EFV_LEARNED, 1e-3, 1e9, NULL},
     {REAL("c", "auto", "the SVM's cost; auto chooses it by cross-validation"),
-     offsetof(efv_recipe, head.c), EFV_WHOLE_RECIPE, 1e-12, 1e12, NULL},
-    {TEXT("loss", "hinge|squared|auto", "hinge", "the SVM's loss: the squared hinge, least squares, "
-          "or the one that validates better"),
-     offsetof(efv_recipe, head.loss), EFV_WHOLE_RECIPE, 0, 0, NULL},
+     offsetof(efv_recipe, head.c), EFV_WHOLE_RECIPE | EFV_FOR_CLASSES, 1e-12, 1e12, NULL},
+    {TEXT("loss", "hinge|squared|auto", "hinge", "the SVM's loss; hinge is the squared hinge, "
+          "squared is least squares, and auto is the one that validates better"),
+     offsetof(efv_recipe, head.loss), EFV_WHOLE_RECIPE | EFV_FOR_CLASSES, 0, 0, NULL},
     {FLAG("reweigh", "false", "let training change the channels' weights where validation is clear"),
-     offsetof(efv_recipe, head.reweigh), EFV_WHOLE_RECIPE, 0, 0, NULL},
+     offsetof(efv_recipe, head.reweigh), EFV_WHOLE_RECIPE | EFV_FOR_CLASSES, 0, 0, NULL},
     {FLAG("balance", "false", "weigh every class equally, however few inputs it has"),
-     offsetof(efv_recipe, head.balance), EFV_WHOLE_RECIPE, 0, 0, NULL},
+     offsetof(efv_recipe, head.balance), EFV_WHOLE_RECIPE | EFV_FOR_CLASSES, 0, 0, NULL},
     {REAL("reject", "auto", "give no label to inputs less familiar than all but this share of the "
           "training inputs, such as 0.02; auto labels all"),
-     offsetof(efv_recipe, head.reject), EFV_WHOLE_RECIPE, 0, 0.5, NULL},
+     offsetof(efv_recipe, head.reject), EFV_WHOLE_RECIPE | EFV_FOR_ANSWERS, 0, 0.5, NULL},
     {INTEGER("seed", "0", "seed of every random choice"),
      offsetof(efv_recipe, seed), EFV_WHOLE_RECIPE, 0, 0x1p53, NULL},
 };
@@ -155,6 +155,13 @@ const efv_option *efv_setting(size_t index) {
         return &files[index];
     index -= EFV_COUNT(files);
     return index < EFV_COUNT(table) ? &table[index].option : NULL;
+}
+
+unsigned efv_setting_traits(const char *name) {
+    for (const efv_field *field = table; field < table + EFV_COUNT(table); field++)
+        if (strcmp(field->option.name, name) == 0)
+            return field->traits & EFV_PUBLIC_TRAITS;
+    return strcmp(name, "network") == 0 ? EFV_FOR_IMAGES : 0;
 }
 
 efv_status efv_field_find(efv_context *context, const char *name, const efv_field **found) {

@@ -4,13 +4,13 @@
 
 #include "recipe/recipe.h"
 
+/* A field's traits are those of efv_setting_traits, and these. */
 enum {
-    EFV_WHOLE_RECIPE = 1, /* not kept per channel */
-    EFV_FOR_IMAGES = 2,
-    EFV_LEARNED = 4, /* a vocabulary cannot be reused under another value */
-    EFV_FREE_TEXT = 8,
-    EFV_ADJUSTABLE = 16, /* efv_model_set may change it in a finished model */
-    EFV_FOR_GRID = 32    /* a network's channels pass over it */
+    EFV_PUBLIC_TRAITS = 255,
+    EFV_WHOLE_RECIPE = 1 << 8, /* not kept per channel */
+    EFV_LEARNED = 1 << 9,      /* a vocabulary cannot be reused under another value */
+    EFV_FREE_TEXT = 1 << 10,
+    EFV_FOR_GRID = 1 << 11 /* a network's channels pass over it */
 };
 
 typedef struct efv_field {

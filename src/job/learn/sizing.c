@@ -143,6 +143,8 @@ static efv_status size_channel(efv_context *context, const efv_corpus *corpus, e
         EFV_OWNED(efv_encoder) trial = NULL;
         return efv_encoder_new(context, &recipe->encoding, NULL, kept, &trial);
     }
+    if (channel->mixture) /* EM goes on from it */
+        return EFV_OK;
     return choose_components(context, recipe, kept, channel->rows_seen);
 }
 

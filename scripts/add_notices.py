@@ -15,6 +15,13 @@ fetches their source code, which is unchanged; libtiff is built from it without 
 """
 
 
+FONTS = """
+FreeType is used under its own licence, the FTL. efv's library holds two fonts: DejaVu Sans, see
+fonts-dejavu-core.txt; and GNU Unifont, (c) 1998-2022 Roman Czyborra, Paul Hardy and others, which
+is used under the SIL Open Font License 1.1 (https://openfontlicense.org).
+"""
+
+
 def dpkg_query(*arguments: str) -> str:
     return subprocess.check_output(["dpkg-query", *arguments], text=True)
 
@@ -36,7 +43,8 @@ def main(wheel: Path) -> None:
         for common in Path("/usr/share/common-licenses").iterdir():
             if re.search(re.escape(str(common)) + r"(?![-\w]|\.\d)", terms):
                 shutil.copy(common, folder)
-    (folder / "README.txt").write_text(index)
+    shutil.copy("/usr/share/doc/fonts-dejavu-core/copyright", folder / "fonts-dejavu-core.txt")
+    (folder / "README.txt").write_text(index + FONTS)
 
 
 if __name__ == "__main__":

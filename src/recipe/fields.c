@@ -114,6 +114,8 @@ static const efv_field table[] = {
     {FLAG("density", "false", "fit for likelihood: several starts and lower floors; "
           "on for one array of up to 10,000 rows"),
      FIELD(mixture.density), 0, 0, 0, NULL},
+    {INTEGER("starts", "auto", "starts of EM to take the best of; auto is 1, or up to 10 for a small density"),
+     FIELD(mixture.starts), 0, 1, 1000, NULL},
     {REAL("floor", "auto", "least variance or mean over the data's, or least probability"),
      FIELD(mixture.floor), EFV_LEARNED, 1e-15, 0.49, NULL},
     {REAL("smoothing", "auto", "uniform share mixed into histograms, or relative ridge of matrices"),

@@ -509,7 +509,8 @@ EFV_API efv_status efv_model_to_bytes(efv_context *context, const efv_model *mod
 /* Changes how a model reads images, for inputs that differ from its training set. No other call may
  * be using the model.
  * @param model  one that takes images; a failure leaves it as it was.
- * @param name   "range", "bands" or "scale".
+ * @param name   "range", "bands" or "scale"; or "label-type", for any model, which is a short note
+ * that the header keeps for a language whose labels are not all text.
  * @param value  as for efv_settings_set; "auto" changes nothing. */
 EFV_API efv_status efv_model_set(efv_context *context, efv_model *model, const char *name,
                                  const char *value);

@@ -1,4 +1,5 @@
 /* Changing how a finished model reads images. */
+#include <stdio.h>
 #include <string.h>
 
 #include "model/model.h"
@@ -17,6 +18,12 @@ static efv_status adjust_radiometry(efv_context *context, const efv_recipe *reci
 
 efv_status efv_model_set(efv_context *context, efv_model *model, const char *name,
                          const char *value) {
+    if (strcmp(name, "label-type") == 0) {
+        if (strlen(value) >= sizeof model->label_type)
+            return EFV_FAIL(context, EFV_ERROR_USAGE, "label-type: the text is too long");
+        snprintf(model->label_type, sizeof model->label_type, "%s", value);
+        return EFV_OK;
+    }
     const efv_field *field;
     EFV_TRY(efv_field_find(context, name, &field));
     if (!(field->traits & EFV_ADJUSTABLE) || !model->recipe.images)

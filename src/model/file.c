@@ -101,6 +101,8 @@ efv_status efv_model_describe(efv_context *context, const efv_model *model, char
     int failed = !efv_head_describe(model->head, header);
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         failed |= json_array_append_new(channels, channel_to_json(&model->channels[i]));
+    if (model->label_type[0])
+        failed |= json_object_set_new(header, "label_type", json_string(model->label_type));
     failed |= json_object_set_new(header, "lookup", json_boolean(model->lookup));
     if (model->recipe.images)
         failed |=
@@ -255,6 +257,9 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
     json_t *image_size = json_object_get(header, "image_size");
     if (image_size)
         EFV_TRY(restore_image_size(context, image_size, &made->image_size));
+    const char *label_type = json_string_value(json_object_get(header, "label_type"));
+    if (label_type)
+        EFV_TRY(efv_model_set(context, made, "label-type", label_type));
     EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
     EFV_TRY(efv_model_complete(context, made));
     EFV_TRY(efv_head_restore(context, header, archive, made->dimension, &made->head));

@@ -20,6 +20,7 @@ struct efv_model {
     efv_head *head; /* NULL for a vocabulary */
     efv_image_size image_size;
     efv_isa isa;
+    char label_type[EFV_SETTING_TEXT]; /* a note for the caller; see efv_model_set */
 
     /* Worked out by efv_model_complete. */
     size_t dimension, statistics_length;

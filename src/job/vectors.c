@@ -103,7 +103,7 @@ efv_status efv_map_vectors(efv_context *context, efv_encoding_job *job, efv_map 
     if (job->scoring)
         EFV_TRY(efv_need_head(context, model));
     const size_t width =
-        job->scoring ? model->head->class_count + job->assessing : model->dimension;
+        job->scoring ? model->head->class_count + job->assessing : efv_model_dimension(model);
     map.stage = job->scoring ? "classifying" : "encoding";
     map.result_size = job->store ? 0 : width * sizeof(float);
     if (job->scoring && !model->lookup) {
@@ -113,7 +113,8 @@ efv_status efv_map_vectors(efv_context *context, efv_encoding_job *job, efv_map 
     }
     map.worker_bytes = EFV_WORKER_BYTES + EFV_MAX(map.batch, 1) * draft_size(model);
     map.produce = produce;
-    map.produce_group = model->recipe.images || model->lookup ? NULL : produce_group;
+    map.produce_group =
+        model->recipe.images || model->lookup || model->whitening ? NULL : produce_group;
     map.group = EFV_MAX(1, EFV_MIN((size_t)EFV_MAX_GROUP, GROUP_ENTRIES / model->dimension));
     map.job = job;
     return efv_map_run(context, &map);

@@ -35,12 +35,23 @@ void efv_merge(const efv_model *model, const double *part, double *statistics) {
         statistics[i] += part[i];
 }
 
-efv_status efv_finish(efv_context *context, const efv_model *model, const double *statistics,
-                      float *vector) {
+efv_status efv_finish_whole(efv_context *context, const efv_model *model, const double *statistics,
+                            float *vector) {
     for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
          c++)
         EFV_TRY(efv_channel_finish(context, c, statistics + c->statistics_offset, vector));
     return EFV_OK;
+}
+
+efv_status efv_finish(efv_context *context, const efv_model *model, const double *statistics,
+                      float *vector) {
+    if (!model->whitening)
+        return efv_finish_whole(context, model, statistics, vector);
+    EFV_SCOPE(context);
+    float *whole;
+    EFV_SCRATCH(context, whole, model->dimension);
+    EFV_TRY(efv_finish_whole(context, model, statistics, whole));
+    return efv_whiten(context, model->whitening, whole, vector);
 }
 
 /* Adds a channel's share of the trait "fit", and returns whether the channel has rows. The
@@ -91,9 +102,10 @@ efv_status efv_encode_input(efv_context *context, const efv_model *model, const 
     EFV_SOURCE(source);
     double *statistics;
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
-    if (profile)
-        EFV_TRY(measure_profile(context, model, &source, statistics, profile, &(bool){0}));
-    return efv_source_blame(context, &source, efv_finish(context, model, statistics, vector));
+    if (!profile)
+        return efv_source_blame(context, &source, efv_finish(context, model, statistics, vector));
+    EFV_TRY(measure_profile(context, model, &source, statistics, profile, &(bool){0}));
+    return efv_source_blame(context, &source, efv_finish_whole(context, model, statistics, vector));
 }
 
 /* Gives a notice if the input has no rows or passes a bound. A flat or clipped image has had one.
@@ -125,8 +137,8 @@ efv_status efv_draft_input(efv_context *context, const efv_model *model, const e
     EFV_SOURCE(source);
     double *statistics;
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
-    EFV_TRY(
-        efv_source_blame(context, &source, efv_finish(context, model, statistics, draft->vector)));
+    EFV_TRY(efv_source_blame(context, &source,
+                             efv_finish_whole(context, model, statistics, draft->vector)));
     return remark_if_far(context, model, &source, statistics, &draft->far);
 }
 
@@ -140,7 +152,8 @@ efv_status efv_look_up_input(efv_context *context, const efv_model *model, const
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
     if (familiarity && head->familiarity.count) {
         EFV_SCRATCH(context, vector, model->dimension);
-        EFV_TRY(efv_source_blame(context, &source, efv_finish(context, model, statistics, vector)));
+        EFV_TRY(efv_source_blame(context, &source,
+                                 efv_finish_whole(context, model, statistics, vector)));
     }
     efv_lookup_scores(model->lookup, statistics, scores);
     for (size_t i = 0; i < head->class_count; i++)

@@ -3,7 +3,11 @@
 
 #include "model/model.h"
 
-/* `profile` may be NULL. */
+/* As efv_finish, but without any whitening: the vector that a head reads. */
+efv_status efv_finish_whole(efv_context *context, const efv_model *model, const double *statistics,
+                            float *vector);
+
+/* With a `profile` it gives the whole vector, and with NULL that of efv_encode. */
 efv_status efv_encode_input(efv_context *context, const efv_model *model, const efv_input *input,
                             size_t index, float *vector, efv_profile *profile);
 

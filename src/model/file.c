@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "head/stored.h"
 #include "model/migrate.h"
 #include "recipe/json.h"
 #include "recipe/settings.h"
@@ -97,7 +98,7 @@ static efv_status restore_radiometry(efv_context *context, const json_t *json,
 efv_status efv_model_describe(efv_context *context, const efv_model *model, char **json) {
     EFV_JSON channels = json_array();
     EFV_JSON header = json_pack("{si sb sI}", "format", FORMAT, "images", model->recipe.images,
-                                "dimension", (json_int_t)model->dimension);
+                                "dimension", (json_int_t)efv_model_dimension(model));
     int failed = !efv_head_describe(model->head, header);
     for (size_t i = 0; i < model->recipe.channel_count; i++)
         failed |= json_array_append_new(channels, channel_to_json(&model->channels[i]));
@@ -236,6 +237,14 @@ efv_status efv_model_restore_vocabulary(efv_context *context, const efv_archive 
     return EFV_OK;
 }
 
+static efv_status restore_whitening(efv_context *context, const efv_archive *archive,
+                                    efv_model *model) {
+    if (model->recipe.reduce == EFV_AUTO)
+        return EFV_OK;
+    EFV_TRY(efv_whitening_new(context, model->dimension, model->recipe.reduce, &model->whitening));
+    return efv_fill_arrays(context, archive, model->whitening->arrays, EFV_WHITENING_ARRAYS);
+}
+
 static efv_status restore(efv_context *context, const efv_archive *archive, efv_model **model) {
     EFV_JSON header = NULL;
     EFV_OWNED(efv_model) made = NULL;
@@ -262,21 +271,23 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
         EFV_TRY(efv_model_set(context, made, "label-type", label_type));
     EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
     EFV_TRY(efv_model_complete(context, made));
+    EFV_TRY(restore_whitening(context, archive, made));
     EFV_TRY(efv_head_restore(context, header, archive, made->dimension, &made->head));
     EFV_TRY(efv_model_complete(context, made));
     *model = EFV_TAKE(made);
     return EFV_OK;
 }
 
-/* A wrong setting inside a file is bad input, not the caller's mistake. */
-static efv_status as_bad_input(efv_status status) {
+efv_status efv_model_restore(efv_context *context, const efv_archive *archive, efv_model **model) {
+    const efv_status status = restore(context, archive, model);
+    /* A wrong setting inside a file is bad input, not the caller's mistake. */
     return status == EFV_ERROR_USAGE ? EFV_ERROR_INPUT : status;
 }
 
 efv_status efv_model_load(efv_context *context, const char *path, efv_model **model) {
     EFV_OWNED(efv_archive) archive = NULL;
     EFV_TRY(efv_archive_read(context, path, true, &archive));
-    EFV_TRY_IN(context, as_bad_input(restore(context, archive, model)), "%s", path);
+    EFV_TRY_IN(context, efv_model_restore(context, archive, model), "%s", path);
     return EFV_OK;
 }
 
@@ -284,5 +295,5 @@ efv_status efv_model_from_bytes(efv_context *context, const void *bytes, size_t 
                                 efv_model **model) {
     EFV_OWNED(efv_archive) archive = NULL;
     EFV_TRY(efv_archive_unpack(context, bytes, size, true, &archive));
-    return as_bad_input(restore(context, archive, model));
+    return efv_model_restore(context, archive, model);
 }

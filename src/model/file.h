@@ -5,6 +5,8 @@
 #include "io/array/archive.h"
 #include "model/model.h"
 
+efv_status efv_model_restore(efv_context *context, const efv_archive *archive, efv_model **model);
+
 /* Fills a new model's channels from an archive, which may be of a vocabulary still being fitted. */
 efv_status efv_model_restore_vocabulary(efv_context *context, const efv_archive *archive,
                                         efv_model *model);

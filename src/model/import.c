@@ -34,6 +34,7 @@ efv_status efv_import(efv_context *context, const efv_settings *settings,
     const bool images = efv_settings_has(settings, "descriptor");
     EFV_TRY(efv_settings_resolve(context, settings, images ? EFV_IMAGES : EFV_VECTORS, 0, NULL,
                                  &recipe));
+    EFV_TRY(efv_refuse_reduce(context, &recipe));
     if (recipe.network)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "an imported model cannot have a network");
     if (recipe.channel_count != 1)

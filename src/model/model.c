@@ -50,6 +50,7 @@ void efv_model_free(efv_model *model) {
         efv_pca_clear(&channel->feed->pca);
     }
     efv_head_free(model->head);
+    efv_whitening_free(model->whitening);
     efv_network_free(model->recipe.network);
     free(model->arrays);
     free(model->array_names);
@@ -101,7 +102,7 @@ static void list_array(efv_model *model, const char *folder, const char *name, e
 }
 
 efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
-    size_t most = EFV_MAX_HEAD_ARRAYS + 1, count = 0;
+    size_t most = EFV_MAX_HEAD_ARRAYS + EFV_WHITENING_ARRAYS + 1, count = 0;
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
         if (model->channels[i].mixture)
             efv_mixture_arrays(model->channels[i].mixture, &count);
@@ -134,6 +135,8 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model) {
     if (network)
         model->arrays[model->array_count++] =
             (efv_named_array){"network", {network->bytes, EFV_UINT8, 1, .shape = {network->size}}};
+    for (size_t i = 0; model->whitening && i < EFV_WHITENING_ARRAYS; i++)
+        model->arrays[model->array_count++] = model->whitening->arrays[i];
     for (size_t i = 0; model->head && i < EFV_MAX_HEAD_ARRAYS && model->head->arrays[i].name; i++)
         model->arrays[model->array_count++] = model->head->arrays[i];
     return EFV_OK;
@@ -213,6 +216,14 @@ efv_status efv_model_complete(efv_context *context, efv_model *model) {
     return efv_model_list_arrays(context, model);
 }
 
+efv_status efv_refuse_reduce(efv_context *context, const efv_recipe *recipe) {
+    if (recipe->reduce == EFV_AUTO)
+        return EFV_OK;
+    return EFV_FAIL(context, EFV_ERROR_USAGE,
+                    "'reduce' is learned from many inputs at once; leave it out here, and add it "
+                    "to the finished vocabulary");
+}
+
 efv_status efv_need_head(efv_context *context, const efv_model *model) {
     if (model->head)
         return EFV_OK;
@@ -220,7 +231,9 @@ efv_status efv_need_head(efv_context *context, const efv_model *model) {
                     "the model is a vocabulary without a classifier; train one with it first");
 }
 
-size_t efv_model_dimension(const efv_model *model) { return model->dimension; }
+size_t efv_model_dimension(const efv_model *model) {
+    return model->whitening ? model->whitening->outputs : model->dimension;
+}
 
 size_t efv_model_statistics_length(const efv_model *model) { return model->statistics_length; }
 

@@ -3,6 +3,7 @@
 
 #include "head/heads.h"
 #include "model/channel.h"
+#include "vectors/search/whitening.h"
 
 enum { EFV_ARRAY_NAME_SIZE = 48 };
 
@@ -17,13 +18,14 @@ struct efv_model {
     efv_radiometry radiometry; /* pending until it is learned; by default, that of 8-bit images */
     efv_feed feeds[EFV_MAX_CHANNELS];
     efv_channel channels[EFV_MAX_CHANNELS];
-    efv_head *head; /* NULL for a vocabulary */
+    efv_head *head;           /* NULL for a vocabulary */
+    efv_whitening *whitening; /* or NULL; it shortens the vectors that users get, not the head's */
     efv_image_size image_size;
     efv_isa isa;
     char label_type[EFV_SETTING_TEXT]; /* a note for the caller; see efv_model_set */
 
     /* Worked out by efv_model_complete. */
-    size_t dimension, statistics_length;
+    size_t dimension, statistics_length; /* the first is that of a whole vector */
     efv_parts parts;
     efv_lookup *lookup; /* scores straight from the counts of codes, where that is exact */
     efv_named_array *arrays;
@@ -50,6 +52,9 @@ efv_status efv_model_list_arrays(efv_context *context, efv_model *model);
 efv_status efv_model_complete(efv_context *context, efv_model *model);
 
 efv_status efv_check_vector_length(efv_context *context, size_t length);
+
+/* For a job that has no inputs to learn a whitening from. */
+efv_status efv_refuse_reduce(efv_context *context, const efv_recipe *recipe);
 
 /* Refuses a model without a head. */
 efv_status efv_need_head(efv_context *context, const efv_model *model);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/number.h"
+#include "vectors/search/whitening.h"
 
 static const char *descriptor_name(size_t index) {
     return efv_descriptor(index) ? efv_descriptor(index)->name : NULL;
@@ -62,6 +63,9 @@ static const efv_field table[] = {
      FIELD(mixture.fidelity), 0, 0, 0, NULL},
     {TEXT("pooling", "GRIDS", "1x1", "rows x columns of regions encoded apart, as in 1x1,3x1"),
      FIELD(pooling), EFV_FOR_IMAGES | EFV_FREE_TEXT, 0, 0, NULL},
+    {INTEGER("reduce", "auto", "whiten the vectors that encode gives, and shorten them to N entries; "
+             "auto is 192 for an index, and otherwise leaves them whole"),
+     offsetof(efv_recipe, reduce), EFV_WHOLE_RECIPE | EFV_FOR_VECTORS, 1, EFV_MAX_REDUCED, NULL},
     {REAL("weight", "1", "a channel's share of the dot product, against the others'"),
      FIELD(weight), EFV_FOR_VECTORS, 1e-6, 1e6, NULL},
     {TEXT("range", "LO,HI", "auto", "the values of black and white, for all bands or for each; auto "

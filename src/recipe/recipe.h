@@ -38,6 +38,7 @@ typedef struct efv_recipe {
     size_t turns;         /* true, false or EFV_AUTO */
     efv_network *network; /* or NULL; borrowed from the settings or the model */
     char network_input[EFV_SETTING_TEXT];
+    size_t reduce; /* or EFV_AUTO for no whitening */
     efv_head_settings head;
     size_t seed;
 } efv_recipe;

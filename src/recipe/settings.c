@@ -15,6 +15,7 @@ enum { LARGEST_RECIPE_FILE = 1 << 20 };
 struct efv_settings {
     json_t *recipe; /* NULL unless one was asked for */
     bool preset;
+    const char *usual; /* the preset for images if nothing else is asked for; NULL is "default" */
     json_t *changes;
     efv_network *network;
 };
@@ -33,6 +34,19 @@ efv_status efv_settings_new(efv_context *context, efv_settings **settings) {
     EFV_NEW(context, *settings, 1);
     (*settings)->changes = EFV_TAKE(changes);
     return EFV_OK;
+}
+
+efv_status efv_settings_copy(efv_context *context, const efv_settings *from, const char *usual,
+                             efv_settings **copy) {
+    EFV_TRY(efv_settings_new(context, copy));
+    (*copy)->usual = usual;
+    if (!from)
+        return EFV_OK;
+    (*copy)->preset = from->preset;
+    (*copy)->recipe = json_incref(from->recipe);
+    (*copy)->network = efv_network_share(from->network);
+    return json_object_update((*copy)->changes, from->changes) ? EFV_OUT_OF_MEMORY(context)
+                                                               : EFV_OK;
 }
 
 void efv_settings_free(efv_settings *settings) {
@@ -192,7 +206,8 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
                         "or fit a new vocabulary");
     if (!base && !learned && !has_network && material == EFV_IMAGES &&
         !asks_for_own_channel(settings)) {
-        EFV_TRY(load_recipe(context, "default", &standard, &preset));
+        EFV_TRY(load_recipe(context, settings && settings->usual ? settings->usual : "default",
+                            &standard, &preset));
         base = standard;
     }
 

@@ -3,6 +3,13 @@
 
 #include "recipe/complete.h"
 
+EFV_DEFINE_OWNED(efv_settings)
+
+/* A copy in which the preset `usual` takes the place of "default". `from` may be NULL. The caller
+ * frees the copy even after a failure. */
+efv_status efv_settings_copy(efv_context *context, const efv_settings *from, const char *usual,
+                             efv_settings **copy);
+
 /* The completed recipe. With a `learned` one, starts from that, and its vocabulary must still
  * serve. `bands` is what efv_probe_images finds in the images. */
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,

@@ -1,1 +1,1 @@
-efv_module(vectors LINKS efv_kernel)
+efv_module(vectors LINKS efv_extractor)

@@ -20,3 +20,7 @@ static inline size_t efv_sketch_length(const efv_record_layout *layout) {
 /* The sketch of the record divided by `unit`. */
 void efv_count_sketch(const efv_record_layout *layout, const efv_record *record, double unit,
                       float *sketch);
+
+/* The same with any number of `places` from EFV_BLOCK up. `sums` has room for EFV_BLOCK more. */
+void efv_count_sketch_into(const efv_record_layout *layout, const efv_record *record, double unit,
+                           size_t places, float *sums);

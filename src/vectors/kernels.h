@@ -18,6 +18,9 @@ typedef struct efv_vector_kernels {
     /* False if an entry is not finite. */
     bool (*quantize)(const efv_record_layout *layout, const float *vector, void *record);
     float (*dot)(const float *a, const float *b, size_t count);
+    /* Each of `rows` rows of `length` bytes, a multiple of EFV_BLOCK_STEP, times the vector. */
+    void (*dot_bytes)(const int8_t *matrix, size_t rows, size_t length, const float *vector,
+                      float *products);
 
     /* Adds the block's products to a tile of `gram`, leaving out some of those above the diagonal.
      * `gram` points at the start of `first_row`, and `packed` is room for EFV_GRAM_TILE_COLUMNS x

@@ -67,6 +67,30 @@ static float dot(const float *a, const float *b, size_t count) {
     return sum;
 }
 
+SIMD_INLINE vfloat vload_bytes(const int8_t *from) {
+    vint v;
+    for (int lane = 0; lane < LANES; lane++)
+        v[lane] = (int32_t)from[lane];
+    return vto_float(v);
+}
+
+static void dot_bytes(const int8_t *matrix, size_t rows, size_t length, const float *vector,
+                      float *products) {
+    enum { AT_ONCE = 8 };
+    for (size_t first = 0; first < rows; first += AT_ONCE) {
+        const int8_t *row[AT_ONCE];
+        vfloat sums[AT_ONCE] = {0};
+        for (size_t r = 0; r < AT_ONCE; r++)
+            row[r] = matrix + EFV_MIN(first + r, rows - 1) * length;
+        for (size_t i = 0; i < length; i += LANES)
+#pragma GCC unroll 8
+            for (size_t r = 0; r < AT_ONCE; r++)
+                sums[r] += vload_bytes(row[r] + i) * vload(vector + i);
+        for (size_t r = 0; r < AT_ONCE; r++)
+            products[EFV_MIN(first + r, rows - 1)] = vsum(sums[r]);
+    }
+}
+
 static void add_block(double *restrict to, double factor, const int16_t *restrict values,
                       size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -182,4 +206,4 @@ static void gram_tile(const efv_block_rows *block, size_t first_row, size_t end_
 }
 
 const efv_vector_kernels EFV_ISA_SYMBOL(efv_vector_kernel_table) = {
-    quantize, dot, gram_tile, add_block, dot_record, add_record};
+    quantize, dot, dot_bytes, gram_tile, add_block, dot_record, add_record};

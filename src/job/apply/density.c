@@ -116,6 +116,7 @@ efv_status efv_fit_more(efv_context *context, const efv_model *model, const efv_
     EFV_SOURCE(source);
     EFV_OWNED(efv_model) made = NULL;
     EFV_TRY(open_rows(context, model, batch, &given, &source));
+    EFV_TRY(efv_refuse_reduce(context, &model->recipe));
     EFV_TRY(efv_model_copy_vocabulary(context, model, &model->recipe, &made));
     if (batch->shape[0]) {
         EFV_TRY(efv_channel_describe(context, &source, &given.channel,

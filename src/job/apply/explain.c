@@ -1,6 +1,7 @@
 /* A class's score, split among the descriptors that made it. */
 #include "head/metrics.h"
 #include "job/result.h"
+#include "model/encode.h"
 #include "model/model.h"
 
 static efv_status attribute(efv_context *context, const efv_channel *channel,
@@ -71,7 +72,7 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
                                        statistics + channel->statistics_offset, &channels[i]));
         count += channels[i].rows.count;
     }
-    EFV_TRY(efv_finish(context, model, statistics, vector));
+    EFV_TRY(efv_finish_whole(context, model, statistics, vector));
     head->kind->apply(head, model->isa, 1, &(const float *){vector}, &scores);
     if (class_index == EFV_BEST_CLASS)
         class_index = efv_best_class(scores, head->class_count);

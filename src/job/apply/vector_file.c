@@ -124,6 +124,7 @@ efv_status efv_encode_file(efv_context *context, const efv_model *model, const e
                            size_t count, const efv_labels *labels, efv_vector_format format,
                            const char *path, efv_failure_handler *fail, void *user) {
     EFV_CLEANUP(close_file)
-    vector_file file = {format, model->dimension, .labels = labels, .fail = fail, .user = user};
+    vector_file file = {format, efv_model_dimension(model), .labels = labels, .fail = fail,
+                        .user = user};
     return efv_team_finish(context, encode_file(context, model, inputs, count, path, &file));
 }

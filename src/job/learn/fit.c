@@ -1,6 +1,7 @@
 /* The public calls that learn a vocabulary alone. */
 #include "job/learn/restart.h"
 #include "job/learn/vocabulary.h"
+#include "job/search/reduce.h"
 #include "recipe/settings.h"
 
 /* One small array is a table to be modelled. More is the material for a vocabulary. */
@@ -34,6 +35,7 @@ static efv_status fit(efv_context *context, const efv_settings *settings, const 
     EFV_TRY(efv_checkpoint_begin(context, &corpus, *model, &checkpoint));
     efv_model_use_cache(*model, corpus.cache);
     EFV_TRY(efv_learn_vocabulary(context, &corpus, &checkpoint, *model));
+    EFV_TRY(efv_whiten_by_corpus(context, &corpus, *model));
     efv_model_use_cache(*model, NULL);
     return efv_checkpoint_end(context, &checkpoint, *model);
 }

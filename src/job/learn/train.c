@@ -7,6 +7,7 @@
 #include "job/learn/sizing.h"
 #include "job/learn/vocabulary.h"
 #include "job/run.h"
+#include "job/search/reduce.h"
 #include "job/vectors.h"
 
 void efv_training_clear(efv_training *training) { efv_corpus_clear(&training->corpus); }
@@ -119,6 +120,7 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
     if (!training->vectors)
         EFV_TRY(encode_members(context, corpus, checkpoint, model, &encoded));
     const efv_store *store = training->vectors ?: encoded;
+    EFV_TRY(efv_whiten_by_store(context, training->vocabulary, store, corpus->count, model));
 
     efv_labels all = training->labels, labels;
     if (training->seeks_duplicates)

@@ -1,5 +1,5 @@
-/* The page that --report writes. It has no script and refers to no other file. */
-#include "cli.h"
+/* The page that evaluate and crossval write with --report. */
+#include "report_page.h"
 
 enum { LARGEST_MATRIX = 64 };
 
@@ -7,17 +7,24 @@ static const char style[] = {
 #include "report.css.inc"
     0};
 
-static void put_heading(FILE *page, const cli_run *run, const efv_evaluation *results) {
-    const size_t folds = results->fold_count;
-    const char *data = run->operands[run->operand_count - 1];
+void cli_put_page_start(FILE *page, const char *title) {
     fputs("<!DOCTYPE html>\n<html lang=en>\n<meta charset=utf-8>\n"
           "<meta name=viewport content=\"width=device-width, initial-scale=1\">\n"
           "<meta http-equiv=Content-Security-Policy "
           "content=\"default-src 'none'; img-src data:; style-src 'unsafe-inline'\">\n",
           page);
-    cli_put_between(page, "<title>efv: ", data, "</title>\n");
+    cli_put_between(page, "<title>efv: ", title, "</title>\n");
     fprintf(page, "<style>\n%s</style>\n", style);
-    cli_put_between(page, "<h1>", data, "</h1>\n");
+    cli_put_between(page, "<h1>", title, "</h1>\n");
+}
+
+void cli_put_page_end(FILE *page) {
+    fprintf(page, "<footer>efv %s</footer>\n</html>\n", efv_version());
+}
+
+static void put_heading(FILE *page, const cli_run *run, const efv_evaluation *results) {
+    const size_t folds = results->fold_count;
+    cli_put_page_start(page, run->operands[run->operand_count - 1]);
     if (folds)
         fprintf(page, "<p>Cross-validation: the mean of %zu folds", folds);
     else
@@ -176,5 +183,5 @@ void cli_put_report(FILE *page, const cli_run *run, const efv_evaluation *result
     if (results->fold_count)
         put_folds(page, results);
     put_recipe(page, results);
-    fprintf(page, "<footer>efv %s</footer>\n</html>\n", efv_version());
+    cli_put_page_end(page);
 }

@@ -1,5 +1,5 @@
 /* The sections of the report that show inputs: mistakes and near-duplicates. */
-#include "cli.h"
+#include "report_page.h"
 
 enum { MOST_MISTAKES = 24, THUMBNAIL_SIDE = 512, LONGEST_FOLDERS = 24 };
 
@@ -15,9 +15,8 @@ static void put_base64(FILE *page, const uint8_t *bytes, size_t size) {
     }
 }
 
-/* A file that has gone since it was scored costs only its picture. Focus enlarges it. */
-static void put_thumbnail(FILE *page, const cli_run *run, size_t index, size_t side) {
-    const char *path = run->inputs[index].path;
+/* Focus enlarges it. */
+void cli_put_thumbnail(FILE *page, const cli_run *run, const char *path, size_t side) {
     if (run->signal || efv_is_descriptor_path(path))
         return;
     const efv_drawing drawing = {side / 2, side, .jpeg = true};
@@ -45,8 +44,7 @@ static size_t shared_folder(const cli_run *run) {
     return length;
 }
 
-/* Shows the file's name and its nearest folders. The whole path appears under the pointer. */
-static void put_path(FILE *page, const char *path, size_t shared) {
+void cli_put_path(FILE *page, const char *path, size_t shared) {
     const char *start = path + shared, *last_slash = strrchr(start, '/');
     while (last_slash && last_slash - start > LONGEST_FOLDERS)
         start = strchr(start, '/') + 1;
@@ -63,14 +61,14 @@ void cli_put_mistakes(FILE *page, const cli_run *run, const efv_evaluation *resu
                                                            : "");
     for (const efv_mistake *m = results->mistakes; m < results->mistakes + count; m++) {
         fputs("<figure>", page);
-        put_thumbnail(page, run, m->index, THUMBNAIL_SIDE);
+        cli_put_thumbnail(page, run, run->inputs[m->index].path, THUMBNAIL_SIDE);
         cli_put_between(page, "<figcaption><b>", *m->truth ? m->truth : "no label",
                         "</b> taken for ");
         cli_put_between(page, "<em>", m->predicted, "</em><small>");
         if (!isnan(m->probability))
             fprintf(page, "probability %s, ", cli_percent(m->probability).text);
         fprintf(page, "score %.2f</small>", m->score);
-        put_path(page, m->path, shared);
+        cli_put_path(page, m->path, shared);
         fputs("</figcaption></figure>\n", page);
     }
     fputs("</div></section>\n", page);
@@ -95,10 +93,11 @@ void cli_put_duplicates(FILE *page, const cli_run *run, const efv_evaluation *re
                 group->count);
         for (size_t i = 0; i < MIN(group->count, EFV_SHOWN_DUPLICATES); i++) {
             fputs("<figure>", page);
-            put_thumbnail(page, run, group->shown[i]->index, THUMBNAIL_SIDE / 2);
+            cli_put_thumbnail(page, run, run->inputs[group->shown[i]->index].path,
+                              THUMBNAIL_SIDE / 2);
             cli_put_between(page, "<figcaption><b>", group->shown[i]->truth, "</b>");
             const char *path = group->shown[i]->path, *last_slash = strrchr(path, '/');
-            put_path(page, path, last_slash ? (size_t)(last_slash + 1 - path) : 0);
+            cli_put_path(page, path, last_slash ? (size_t)(last_slash + 1 - path) : 0);
             fputs("</figcaption></figure>\n", page);
         }
         fputs("</div>\n", page);

@@ -5,22 +5,32 @@
  *
  * are independent and exponential with mean 1 / m, whatever their density. So:
  *
- * 1. The spacings of a vector's far neighbours give its 1 / m, as in Hill's estimator.
+ * 1. The spacings just beyond neighbour j give the 1 / m against which e_j is judged, as in Hill's
+ *    estimator. Far ones would not do: images that merely resemble each other differ in fewer
+ *    ways, and so have a lower m, than those further apart.
  * 2. A gap after neighbour j has the p-value j (j + 1) exp(-m e_j). The first factor pays for
- * trying every j. Each vector's best gap is clear if it passes the test of Benjamini and Hochberg.
+ *    trying every j. A vector's best gap is clear if it passes the test of Benjamini and Hochberg.
  * 3. Two vectors that lie inside each other's clear gaps are a sure pair.
  * 4. A pair's closeness is its distance over the two vectors' distances to their last neighbours.
- *    The sure pairs show how close duplicates are in this set, and all that are as close are linked
- *    too. That catches the odd dark or blurred picture, which has no clear gap of its own.
- * 5. Links join groups, closest first, unless a group would grow too large. */
+ *    The sure pairs show how close duplicates are in this set, and all that are as close are
+ *    linked. That catches the odd dark or blurred picture, which has no clear gap of its own.
+ * 5. Links join groups, closest first, unless a group would grow too large.
+ * 6. If copies are common, they show which differences do not count. The sketches are shrunk along
+ *    those, and the search is made once more. */
 #include "vectors/duplicates.h"
 
 #include <math.h>
 
 #include "base/number.h"
+#include "base/random.h"
+#include "vectors/axes.h"
 #include "vectors/neighbours.h"
 
 #define FALSE_DISCOVERY_RATE 0.05
+/* A gap with a lower p-value wins over any before it. Otherwise a file that is there twice would
+ * hide the other pictures of its specimen. */
+#define CERTAIN 0.01
+#define COMMON_COPIES 0.125 /* of the vectors */
 
 enum {
     /* Rounding blurs a squared distance by far less than this for each entry of a sketch. Adding it
@@ -29,6 +39,8 @@ enum {
     /* A duplicate that is missed inflates a figure, while a false one costs a little training data.
      * So the limit of closeness would rather take in this many other pairs than lose a sure one. */
     SURE_PAIR_WEIGHT = 2,
+    SPAN = 8, /* a gap is judged among this many times the vectors inside it */
+    FEWEST_COMMON_COPIES = 64,
     FEWEST_COMPARISONS = 4096,
     MOST_COMPARISONS = 24576,
     LEVELS = 4096,
@@ -37,7 +49,6 @@ enum {
 
 typedef struct surroundings {
     size_t near, far; /* a group lies among its `near` first neighbours; `far` are looked at */
-    double spacing;   /* 1 / m */
     double log_reach; /* of the distance to the last of them */
     double log_p;
     int32_t inside; /* the squared distance at which its clear gap starts, or -1 */
@@ -50,6 +61,8 @@ typedef struct pair {
 typedef struct finder {
     size_t count;
     double blur, least_spacing;
+    double harmonics[EFV_NEIGHBOURS];          /* 1 + 1/2 + ... + 1/j */
+    double mean_spacings[EFV_MOST_DUPLICATES]; /* beyond each j, over all vectors */
     efv_neighbours neighbours;
     surroundings *around;
     pair *links;
@@ -72,9 +85,18 @@ static double spacing_at(const finder *f, const efv_neighbour *list, size_t j) {
     return (double)j * 0.5 * logf((float)ratio);
 }
 
-/* A vector's own estimate is noisy, so it counts only where it is above the mean of all. */
+/* The mean of the spacings that follow e_j, each weighted by 1 / its index. */
+static double spacing_beyond(const finder *f, const surroundings *s, const efv_neighbour *list,
+                             size_t j) {
+    const size_t last = EFV_MIN(s->far, SPAN * (j + 1)) - 1;
+    return (log_distance(f, list[last]) - log_distance(f, list[j])) /
+           (f->harmonics[last] - f->harmonics[j]);
+}
+
 static efv_status measure_spacings(efv_context *context, finder *f, const uint32_t *kind_sizes) {
-    double sum = 0, measured = 0;
+    double measured[EFV_MOST_DUPLICATES] = {0};
+    for (size_t j = 1; j < EFV_NEIGHBOURS; j++)
+        f->harmonics[j] = f->harmonics[j - 1] + 1 / (double)j;
     for (size_t i = 0; i < f->count; i++) {
         efv_neighbour buffer[EFV_NEIGHBOURS];
         const efv_neighbour *list;
@@ -87,33 +109,37 @@ static efv_status measure_spacings(efv_context *context, finder *f, const uint32
         s->near = EFV_MIN(kind / 2, (size_t)EFV_MOST_DUPLICATES) - 1;
         s->far = EFV_MIN(kind - 1, f->neighbours.each);
         s->log_reach = log_distance(f, list[s->far - 1]);
-        for (size_t j = s->near + 1; j < s->far; j++)
-            s->spacing += spacing_at(f, list, j) / (double)(s->far - s->near - 1);
-        sum += s->spacing;
-        measured++;
+        for (size_t j = 1; j <= s->near; j++)
+            f->mean_spacings[j] +=
+                (spacing_beyond(f, s, list, j) - f->mean_spacings[j]) / ++measured[j];
     }
-    for (size_t i = 0; i < f->count && measured > 0; i++)
-        f->around[i].spacing = fmax(f->around[i].spacing, fmax(sum / measured, f->least_spacing));
     return EFV_OK;
 }
 
+/* Beyond a certain gap, neighbours are taken to come in clumps of its size, each worth one. */
+static void find_best_gap(const finder *f, const efv_neighbour *list, surroundings *s) {
+    double clump = 1;
+    for (size_t j = 1; j <= s->near; j++) {
+        /* A vector's own estimate is noisy, so it counts only where it is above the mean. */
+        const double usual =
+            fmax(spacing_beyond(f, s, list, j), fmax(f->mean_spacings[j], f->least_spacing));
+        const double tries = fmax((double)(j + 1) / clump - 1, 1);
+        const double log_p = log(tries * (tries + 1)) - spacing_at(f, list, j) / (usual * clump);
+        if (log_p < fmax(s->log_p, log(CERTAIN))) {
+            s->log_p = fmin(s->log_p, log_p);
+            s->inside = list[j - 1].squared_distance;
+        }
+        clump = log_p < log(CERTAIN) ? (double)(j + 1) : clump;
+    }
+}
+
 static efv_status find_best_gaps(efv_context *context, finder *f) {
-    double penalties[EFV_MOST_DUPLICATES];
-    for (size_t j = 1; j < EFV_MOST_DUPLICATES; j++)
-        penalties[j] = log((double)(j * (j + 1)));
     for (size_t i = 0; i < f->count; i++) {
         efv_neighbour buffer[EFV_NEIGHBOURS];
         const efv_neighbour *list;
-        surroundings *s = &f->around[i];
         EFV_TRY(efv_check_cancelled(context));
         EFV_TRY(efv_neighbours_read(context, &f->neighbours, i, buffer, &list));
-        for (size_t j = 1; j <= s->near; j++) {
-            const double log_p = penalties[j] - spacing_at(f, list, j) / s->spacing;
-            if (log_p < s->log_p) {
-                s->log_p = log_p;
-                s->inside = list[j - 1].squared_distance;
-            }
-        }
+        find_best_gap(f, list, &f->around[i]);
     }
     return EFV_OK;
 }
@@ -155,8 +181,8 @@ static efv_status list_pairs(efv_context *context, const finder *f, uint32_t a, 
     return EFV_OK;
 }
 
-/* Pairs whose level is below `limit` are close enough. `any` says whether some pair is sure. */
-static efv_status choose_limit(efv_context *context, const finder *f, size_t *limit, bool *any) {
+/* Pairs whose level is below `limit` are close enough. */
+static efv_status choose_limit(efv_context *context, const finder *f, size_t *limit) {
     EFV_SCOPE(context);
     int64_t *gains, gain = 0, best = 0;
     EFV_SCRATCH_ZEROED(context, gains, LEVELS);
@@ -165,10 +191,8 @@ static efv_status choose_limit(efv_context *context, const finder *f, size_t *li
         bool sure[EFV_MOST_DUPLICATES];
         size_t count;
         EFV_TRY(list_pairs(context, f, a, pairs, sure, &count));
-        for (size_t i = 0; i < count; i++) {
+        for (size_t i = 0; i < count; i++)
             gains[pairs[i].level] += sure[i] ? SURE_PAIR_WEIGHT : -1;
-            *any |= sure[i];
-        }
     }
     for (size_t level = 0; level < LEVELS; level++) {
         gain += gains[level];
@@ -180,16 +204,15 @@ static efv_status choose_limit(efv_context *context, const finder *f, size_t *li
 
 static efv_status list_links(efv_context *context, finder *f) {
     size_t limit = 0;
-    bool any = false;
-    EFV_TRY(choose_limit(context, f, &limit, &any));
-    for (uint32_t a = 0; any && a < f->count; a++) {
+    EFV_TRY(choose_limit(context, f, &limit));
+    for (uint32_t a = 0; limit && a < f->count; a++) {
         pair pairs[EFV_MOST_DUPLICATES];
         bool sure[EFV_MOST_DUPLICATES];
         size_t count;
         EFV_TRY(list_pairs(context, f, a, pairs, sure, &count));
         EFV_RESERVE(context, f->links, f->link_capacity, f->link_count + EFV_MOST_DUPLICATES);
         for (size_t i = 0; i < count; i++)
-            if (sure[i] || pairs[i].level < limit)
+            if (pairs[i].level < limit)
                 f->links[f->link_count++] = pairs[i];
     }
     return EFV_OK;
@@ -200,6 +223,11 @@ static int by_level(const void *left, const void *right) {
     if (x->level != y->level)
         return x->level < y->level ? -1 : 1;
     return x->a != y->a ? (x->a > y->a) - (x->a < y->a) : (x->b > y->b) - (x->b < y->b);
+}
+
+static void leave_alone(uint32_t *firsts, size_t count) {
+    for (uint32_t i = 0; i < count; i++)
+        firsts[i] = i;
 }
 
 static uint32_t first_of(const uint32_t *firsts, uint32_t vector) {
@@ -231,31 +259,52 @@ static efv_status join_groups(efv_context *context, finder *f, uint32_t *firsts)
     return EFV_OK;
 }
 
-static efv_status list_neighbours(efv_context *context, const efv_store *store, size_t memory,
-                                  finder *f) {
-    EFV_CLEANUP(efv_sketches_close) efv_sketches sketches = {0};
-    EFV_TRY(efv_sketch_vectors(context, store, f->count, memory / 2, &sketches));
-    f->blur = (double)(BLUR * sketches.length);
-    f->least_spacing = 1 / (double)EFV_MIN(store->layout.dimension, sketches.length);
+static efv_status search(efv_context *context, const efv_sketches *sketches,
+                         const uint32_t *kind_sizes, size_t memory, uint32_t *firsts) {
+    EFV_SCOPE(context);
+    EFV_CLEANUP(release)
+    finder f = {sketches->count, (double)(BLUR * sketches->length),
+                .least_spacing = 1 / (double)EFV_MIN(sketches->dimension, sketches->length)};
     /* Longer vectors cost more to make and to learn from, so they can afford a wider search. */
     const size_t comparisons =
-        EFV_MIN(EFV_MAX(store->layout.dimension, FEWEST_COMPARISONS), MOST_COMPARISONS);
-    return efv_find_neighbours(context, &sketches, comparisons, memory / 4, &f->neighbours);
-}
-
-efv_status efv_find_duplicates(efv_context *context, const efv_store *store, size_t count,
-                               const uint32_t *kind_sizes, size_t memory, uint32_t *firsts) {
-    for (uint32_t i = 0; i < count; i++)
-        firsts[i] = i;
-    if (count < 4)
-        return EFV_OK;
-    EFV_SCOPE(context);
-    EFV_CLEANUP(release) finder f = {.count = count};
-    EFV_TRY(list_neighbours(context, store, memory, &f));
-    EFV_SCRATCH(context, f.around, count);
+        EFV_MIN(EFV_MAX(sketches->dimension, FEWEST_COMPARISONS), MOST_COMPARISONS);
+    EFV_TRY(efv_find_neighbours(context, sketches, comparisons, memory, &f.neighbours));
+    EFV_SCRATCH(context, f.around, f.count);
     EFV_TRY(measure_spacings(context, &f, kind_sizes));
     EFV_TRY(find_best_gaps(context, &f));
     EFV_TRY(keep_clear_gaps(context, &f));
     EFV_TRY(list_links(context, &f));
+    leave_alone(firsts, f.count);
     return f.link_count ? join_groups(context, &f, firsts) : EFV_OK;
+}
+
+/* Pairs some of the copies with the firsts of their groups. Draws none unless copies are common. */
+static size_t draw_copies(const uint32_t *firsts, size_t count,
+                          efv_sketch_pair pairs[EFV_AXIS_SAMPLE]) {
+    size_t copies = 0, drawn = 0;
+    for (size_t i = 0; i < count; i++)
+        copies += firsts[i] != i;
+    if (copies < FEWEST_COMMON_COPIES || (double)copies < COMMON_COPIES * (double)count)
+        return 0;
+    const size_t wanted = EFV_MIN(copies, (size_t)EFV_AXIS_SAMPLE);
+    for (size_t i = 0, passed = 0; drawn < wanted; i++)
+        if (firsts[i] != i && passed++ == efv_stratified(0, drawn, wanted, copies))
+            pairs[drawn++] = (efv_sketch_pair){i, firsts[i]};
+    return drawn;
+}
+
+efv_status efv_find_duplicates(efv_context *context, const efv_store *store, size_t count,
+                               const uint32_t *kind_sizes, size_t memory, uint32_t *firsts) {
+    leave_alone(firsts, count);
+    if (count < 4)
+        return EFV_OK;
+    EFV_CLEANUP(efv_sketches_close) efv_sketches sketches = {0};
+    EFV_TRY(efv_sketch_vectors(context, store, count, memory / 2, &sketches));
+    EFV_TRY(search(context, &sketches, kind_sizes, memory / 4, firsts));
+    efv_sketch_pair pairs[EFV_AXIS_SAMPLE];
+    const size_t drawn = draw_copies(firsts, count, pairs);
+    if (!drawn)
+        return EFV_OK;
+    EFV_TRY(efv_sketches_discount(context, &sketches, pairs, drawn));
+    return search(context, &sketches, kind_sizes, memory / 4, firsts);
 }

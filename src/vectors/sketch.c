@@ -19,13 +19,18 @@ enum { MOST_AXES = 16 };
 /* Where a few axes hold all that matters, shrinking them further would leave only noise. */
 #define LEAST_SHRINKAGE 0.25f
 
+/* Unit axes at right angles, and the factor on a sketch's part along each. */
+typedef struct shrinking {
+    size_t count;
+    float *axes, factors[MOST_AXES];
+} shrinking;
+
 typedef struct sketching {
     const efv_store *store;
     const efv_sketches *sketches;
     double unit;
     float mean[EFV_LONGEST_SKETCH]; /* its count sketch */
-    size_t axis_count;
-    float *axes, shrinkages[MOST_AXES];
+    shrinking shrinking;
 } sketching;
 
 static size_t row_size(const efv_sketches *sketches) { return sketches->length * sizeof(int16_t); }
@@ -78,8 +83,9 @@ static efv_status fold(efv_context *context, const sketching *job, size_t item, 
 static efv_status find_axes(efv_context *context, sketching *job, const size_t *listed,
                             size_t drawn) {
     const size_t length = job->sketches->length;
-    job->axis_count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(drawn, job->store->layout.dimension) / 4);
-    EFV_SCRATCH(context, job->axes, (job->axis_count + 1) * length);
+    shrinking *s = &job->shrinking;
+    s->count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(drawn, job->sketches->dimension) / 4);
+    EFV_SCRATCH(context, s->axes, (s->count + 1) * length);
     EFV_SCOPE(context);
     float *sample, squares[MOST_AXES + 1];
     EFV_SCRATCH_ZEROED(context, sample, drawn * length);
@@ -87,41 +93,49 @@ static efv_status find_axes(efv_context *context, sketching *job, const size_t *
         if (efv_team_holds(context, listed[i]))
             EFV_TRY(fold(context, job, listed[i], sample + i * length));
     EFV_TRY(efv_team_gather(context, sample, drawn * length * sizeof *sample));
-    for (size_t a = 0; a <= job->axis_count; a++)
-        squares[a] = efv_take_axis(context->isa, sample, drawn, length, job->axes + a * length);
-    for (size_t a = 0; a < job->axis_count; a++)
-        job->shrinkages[a] =
-            fmaxf(fminf(sqrtf(squares[job->axis_count] / squares[a]), 1), LEAST_SHRINKAGE);
+    for (size_t a = 0; a <= s->count; a++)
+        squares[a] = efv_take_axis(context->isa, sample, drawn, length, s->axes + a * length);
+    for (size_t a = 0; a < s->count; a++)
+        s->factors[a] = fmaxf(fminf(sqrtf(squares[s->count] / squares[a]), 1), LEAST_SHRINKAGE);
     return EFV_OK;
+}
+
+static void shrink_and_round(efv_isa isa, const shrinking *s, float *sketch, size_t length,
+                             int16_t *rounded) {
+    for (size_t a = 0; a < s->count; a++) {
+        const float *axis = s->axes + a * length;
+        const float place = efv_vector_kernels_for(isa)->dot(sketch, axis, length);
+        efv_add_multiple(sketch, (s->factors[a] - 1) * place, axis, length);
+    }
+    set_norm(sketch, length, EFV_SKETCH_NORM);
+    for (size_t j = 0; j < length; j++)
+        rounded[j] = (int16_t)(sketch[j] + copysignf(0.5f, sketch[j]));
 }
 
 static efv_status sketch_one(efv_context *worker, size_t item, void *result, void *argument) {
     const sketching *job = argument;
-    const size_t length = job->sketches->length;
     float sketch[EFV_LONGEST_SKETCH];
     EFV_TRY(fold(worker, job, item, sketch));
-    for (size_t a = 0; a < job->axis_count; a++) {
-        const float *axis = job->axes + a * length;
-        const float place = efv_vector_kernels_for(worker->isa)->dot(sketch, axis, length);
-        efv_add_multiple(sketch, (job->shrinkages[a] - 1) * place, axis, length);
-    }
-    set_norm(sketch, length, EFV_SKETCH_NORM);
-    for (size_t j = 0; j < length; j++)
-        ((int16_t *)result)[j] = (int16_t)(sketch[j] + copysignf(0.5f, sketch[j]));
+    shrink_and_round(worker->isa, &job->shrinking, sketch, job->sketches->length, result);
     return EFV_OK;
+}
+
+static efv_status write_sketch(efv_context *context, const efv_sketches *sketches, size_t index,
+                               const void *sketch) {
+    const size_t size = row_size(sketches);
+    return efv_spill_write(context, &sketches->rows, index * size, size, sketch);
 }
 
 static efv_status keep_sketch(efv_context *context, size_t item, const void *sketch,
                               void *argument) {
-    const efv_sketches *sketches = ((const sketching *)argument)->sketches;
-    return efv_spill_write(context, &sketches->rows, item * row_size(sketches), row_size(sketches),
-                           sketch);
+    return write_sketch(context, ((const sketching *)argument)->sketches, item, sketch);
 }
 
 efv_status efv_sketch_vectors(efv_context *context, const efv_store *store, size_t count,
                               size_t memory, efv_sketches *sketches) {
     EFV_SCOPE(context);
-    *sketches = (efv_sketches){count, .length = efv_sketch_length(&store->layout)};
+    *sketches =
+        (efv_sketches){count, store->layout.dimension, .length = efv_sketch_length(&store->layout)};
     const size_t size = row_size(sketches);
     EFV_TRY(efv_spill_open(context, "the temporary file of sketches", count * size,
                            EFV_MIN(count, memory / size) * size, &sketches->rows));
@@ -140,6 +154,33 @@ efv_status efv_sketch_vectors(efv_context *context, const efv_store *store, size
                                            .job = &job});
 }
 
+efv_status efv_sketches_discount(efv_context *context, const efv_sketches *sketches,
+                                 const efv_sketch_pair *pairs, size_t count) {
+    EFV_SCOPE(context);
+    const size_t length = sketches->length;
+    shrinking s = {.count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(count, sketches->dimension) / 4)};
+    float *differences, sketch[EFV_LONGEST_SKETCH];
+    EFV_SCRATCH(context, s.axes, s.count * length);
+    EFV_SCRATCH(context, differences, count * length);
+    for (size_t i = 0; i < count; i++) {
+        EFV_TRY(efv_sketch_read_floats(context, sketches, pairs[i].a, differences + i * length));
+        EFV_TRY(efv_sketch_read_floats(context, sketches, pairs[i].b, sketch));
+        efv_add_multiple(differences + i * length, -1, sketch, length);
+    }
+    for (size_t a = 0; a < s.count; a++) {
+        efv_take_axis(context->isa, differences, count, length, s.axes + a * length);
+        s.factors[a] = LEAST_SHRINKAGE;
+    }
+    for (size_t i = 0; i < sketches->count; i++) {
+        int16_t rounded[EFV_LONGEST_SKETCH];
+        EFV_TRY(efv_check_cancelled(context));
+        EFV_TRY(efv_sketch_read_floats(context, sketches, i, sketch));
+        shrink_and_round(context->isa, &s, sketch, length, rounded);
+        EFV_TRY(write_sketch(context, sketches, i, rounded));
+    }
+    return EFV_OK;
+}
+
 void efv_sketches_close(efv_sketches *sketches) { efv_spill_close(&sketches->rows); }
 
 efv_status efv_sketch_read(efv_context *context, const efv_sketches *sketches, size_t index,
@@ -149,5 +190,14 @@ efv_status efv_sketch_read(efv_context *context, const efv_sketches *sketches, s
     EFV_TRY(efv_spill_read(context, &sketches->rows, index * size, size, sketch, &bytes));
     if (bytes != sketch)
         memcpy(sketch, bytes, size);
+    return EFV_OK;
+}
+
+efv_status efv_sketch_read_floats(efv_context *context, const efv_sketches *sketches, size_t index,
+                                  float *floats) {
+    int16_t sketch[EFV_LONGEST_SKETCH];
+    EFV_TRY(efv_sketch_read(context, sketches, index, sketch));
+    for (size_t j = 0; j < sketches->length; j++)
+        floats[j] = (float)sketch[j] / EFV_SKETCH_NORM;
     return EFV_OK;
 }

@@ -81,6 +81,25 @@ static void one_copy_among_many_vectors_is_found(void **state) {
     assert_int_equal(misplaced(firsts_of(*state, &c, AMPLE), c.count, c.centres), 0);
 }
 
+static void exact_copies_do_not_hide_near_ones(void **state) {
+    cloud c = make_cloud(*state, (cloud){240, 100, 40, .noise = 0.3});
+    const size_t half = c.count / 2 * c.dimension;
+    memcpy(c.vectors + half, c.vectors, half * sizeof *c.vectors);
+    assert_int_equal(misplaced(firsts_of(*state, &c, AMPLE), c.count, c.centres), 0);
+}
+
+/* Like the exposure, a few entries vary among the copies, and in some pictures by a great deal. */
+static void clear_copies_show_what_does_not_count(void **state) {
+    const cloud c = make_cloud(*state, (cloud){600, 300, 150, .noise = 0.5});
+    efv_random random = {0};
+    for (size_t i = 0; i < c.count; i++) {
+        const double strength = 5 * exp(random_normal(&random));
+        for (size_t j = 0; j < 12; j++)
+            c.vectors[i * c.dimension + j] += (float)(strength * random_normal(&random));
+    }
+    assert_in_range(misplaced(firsts_of(*state, &c, AMPLE), c.count, c.centres), 0, c.count / 12);
+}
+
 /* The test lets about one such set in twenty have a false pair. */
 static void independent_vectors_stand_alone(void **state) {
     const size_t dimensions[] = {1, 2, 3, 4, 10, 200, 2000}, counts[] = {1, 3, 4, 15, 150};
@@ -228,6 +247,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         CONTEXT_TEST(planted_groups_are_found_in_few_dimensions_and_many),
         CONTEXT_TEST(one_copy_among_many_vectors_is_found),
+        CONTEXT_TEST(exact_copies_do_not_hide_near_ones),
+        CONTEXT_TEST(clear_copies_show_what_does_not_count),
         CONTEXT_TEST(independent_vectors_stand_alone),
         CONTEXT_TEST(tight_classes_are_not_duplicates),
         CONTEXT_TEST(no_chain_swallows_a_kind),

@@ -1,7 +1,7 @@
 #include "fixtures.h"
 
 efv_mixture_settings default_settings(size_t family, size_t components) {
-    return (efv_mixture_settings){family, components, false, NAN, NAN, NAN, NAN, false, 0};
+    return (efv_mixture_settings){family, components, false, NAN, NAN, NAN, NAN, false, 0, 0};
 }
 
 efv_named_array named(const char *name, const double *data, size_t length, size_t width,

@@ -5,6 +5,7 @@
 #   make networks ONNX Runtime, and small.onnx and large.onnx in build/networks
 #   make test     the C, command-line, Python and documentation tests
 #   make lint     clang-format, clang-tidy, ruff and mypy
+#   make generate the Python constructors, from the C table of settings
 #   make bench    time efv beside its peers; options go in ARGS
 #   make wheel    a self-contained wheel and a source distribution in dist/
 #   make install  the program, libraries, header and manual page, under PREFIX
@@ -20,7 +21,7 @@ JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
 CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
 C_FILES = $(shell find bench cli demo examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo networks test lint bench wheel install clean configure-tests build-tests
+.PHONY: all demo networks test generate lint bench wheel install clean configure-tests build-tests
 .NOTPARALLEL:
 
 all:
@@ -54,12 +55,17 @@ test: build-tests $(VENV)/has-dev
 	ctest --test-dir build -j $(JOBS) --output-on-failure --no-tests=error
 	$(VENV)/bin/python -m pytest -q $(ARGS)
 
+generate: all $(VENV)/has-dev
+	$(VENV)/bin/python scripts/generate_parameters.py
+
 lint: configure-tests $(VENV)/has-dev
 	@scripts/install-packages lint
+	cmake --build build --target efv_shared
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/mypy
+	$(VENV)/bin/python scripts/generate_parameters.py --check
 	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build $(filter %.c,$(C_FILES))
 

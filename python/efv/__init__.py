@@ -1,12 +1,15 @@
-"""Exponential family Fisher vectors: mixtures, encoders and image classifiers."""
+"""Exponential family Fisher vectors: mixtures, encoders and image classifiers.
+
+The estimators follow scikit-learn's conventions. Start with ``help(efv.ImageClassifier)``.
+"""
 
 from ._classifier import DescriptorClassifier, Explanation, ImageClassifier
 from ._errors import ConvergenceWarning, FailedInputsError, InputError, Notice
-from ._functions import Patches, extract, load
-from ._inputs import Descriptors, Image
+from ._functions import Patches, extract, get_include, get_library, load
 from ._library import lib as _lib
 from ._model import Model
 from ._options import RECIPES, RUN_OPTIONS, SETTINGS
+from ._types import Descriptors, Image
 from ._vocabulary import FisherVector, Mixture
 
 __version__: str = _lib.efv_version().decode()
@@ -28,5 +31,7 @@ __all__ = [
     "Notice",
     "Patches",
     "extract",
+    "get_include",
+    "get_library",
     "load",
 ]

@@ -1,8 +1,9 @@
 """Arrays to and from efv_array. Every array that reaches the library passes through `describe`."""
 
 import ctypes
+import io
 import struct
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,30 @@ class Described(NamedTuple):
         return self.record
 
 
-def is_array(value: object) -> bool:
-    return any(hasattr(value, name) for name in ("__array__", "__array_interface__", "__dlpack__"))
+def is_encoded(value: object) -> bool:
+    """Whether a value seems to be a file's contents, or an open file."""
+    return isinstance(value, bytes | bytearray | io.IOBase)
+
+
+def refuse_encoded(value: object) -> NoReturn:
+    raise TypeError(
+        f"cannot take {type(value).__name__} as an input; pass a file's path as text, or decode "
+        "its contents, as with PIL.Image.open(io.BytesIO(data)) or numpy.frombuffer"
+    )
+
+
+def is_array(value: Any) -> bool:
+    if any(hasattr(value, name) for name in ("__array__", "__array_interface__", "__dlpack__")):
+        return True
+    try:
+        memoryview(value).release()
+    except TypeError:
+        return False
+    return True
+
+
+def is_pillow(value: object) -> bool:
+    return hasattr(value, "getbands")
 
 
 def upright(picture: Any) -> Any:
@@ -43,6 +66,8 @@ def upright(picture: Any) -> Any:
 
 def to_numpy(value: Any) -> NDArray[Any]:
     """View an array of any library, copying only what NumPy cannot view."""
+    if is_encoded(value):
+        refuse_encoded(value)
     if hasattr(value, "toarray"):
         raise TypeError("sparse matrices are not supported; pass X.toarray()")
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
@@ -51,7 +76,7 @@ def to_numpy(value: Any) -> NDArray[Any]:
         value = value.detach().cpu()
         if value.is_floating_point() and str(value.dtype) not in _TORCH_FLOATS:
             value = value.float()
-    elif hasattr(value, "getbands"):
+    elif is_pillow(value):
         value = upright(value)
         if value.mode not in _PLAIN_PILLOW_MODES:
             value = value.convert("RGBA" if value.has_transparency_data else "RGB")

@@ -11,8 +11,8 @@ import numpy as np
 from ._arrays import NO_ARRAY, Described, describe, to_numpy
 from ._context import Context
 from ._library import BatchReader
+from ._types import Batches
 
-Batches = Iterable[Any] | Callable[[], Iterable[Any]]
 _END = object()
 
 

@@ -5,16 +5,19 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from ._classifier_parameters import DescriptorClassifierParameters, ImageClassifierParameters
 from ._context import Context, apply, settings_of
+from ._errors import warn
 from ._estimator import Estimator, model_of
-from ._inputs import DESCRIPTORS, PATH_TYPES, PIXELS, Inputs, StrPath, make_dataset, open_dataset
+from ._inputs import DESCRIPTORS, PIXELS, Inputs, make_dataset, open_dataset
+from ._keywords import check_keywords
 from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, EvaluationHandle, Owned, ResultHandle, lib
 from ._model import Model, parse_json, result_array
-from ._options import check_keywords
-from ._weights import ClassWeight, set_weights, with_balance
+from ._types import PATH_TYPES, ClassWeight, Groups, Input, InputCollection, StrPath, Targets
+from ._weights import one_for_each, set_weights, with_balance
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -36,10 +39,22 @@ class DataOptions(TypedDict, total=False):
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
-    """One class's score, split: `contributions.sum() + bias + cardinality == score`.
+    """One class's score, split so that ``contributions.sum() + bias + cardinality == score``.
 
-    For an image, `positions` has each patch's centre x, centre y and side, and `size` the image's
-    width and height.
+    Attributes
+    ----------
+    label : label
+        The class that is explained.
+    score : float
+        Its score.
+    bias, cardinality : float
+        The parts that are owed to no one descriptor: the SVM's bias, and the term for their number.
+    contributions : ndarray of shape (N,)
+        Each descriptor's part.
+    positions : ndarray of shape (N, 3) or None
+        For an image, each patch's centre x, centre y and side.
+    size : (int, int) or None
+        An image's width and height.
     """
 
     label: Any
@@ -52,75 +67,81 @@ class Explanation:
 
 
 class Classifier(Estimator):
-    """A vocabulary and one-vs-all linear SVMs.
-
-    Where a method takes X and y, X may instead be a folder of class folders, a CSV manifest or a
-    VOC root, without y. `groups` is then "subfolder" or "column", and the keywords of
-    `DataOptions` say how it is read. Without groups, validation keeps the near-duplicates that it
-    finds together, unless `groups` is "none".
-    """
+    """A vocabulary and one-vs-all linear SVMs."""
 
     _estimator_type = "classifier"  # for scikit-learn before 1.6
+    _positional = ("recipe",)
     _kind: ClassVar[int]
-    vocabulary: Model | Estimator | StrPath | None
-    class_weight: ClassWeight
 
-    def __init__(
-        self,
-        recipe: StrPath | dict[str, Any] | None = None,
-        *,
-        vocabulary: Model | Estimator | StrPath | None = None,
-        class_weight: ClassWeight = None,
-        **settings: Any,
-    ) -> None:
-        super().__init__(
-            recipe=recipe, vocabulary=vocabulary, class_weight=class_weight, **settings
-        )
+    vocabulary: Model | Estimator | StrPath | None = None
+    """A fitted vocabulary to reuse. Pass an estimator's `model_`, which survives `clone`."""
+
+    class_weight: ClassWeight | None = None
+    """A weight for each label, or "balanced" to weigh every class equally."""
 
     def fit(
         self: C,
-        X: Any,
-        y: Any = None,
-        groups: Any = None,
+        X: InputCollection,
+        y: Targets | None = None,
+        groups: Groups | None = None,
         *,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         **options: "Unpack[DataOptions]",
     ) -> C:
         """Learn the classifier, and the vocabulary unless one was given.
 
-        y holds a label for each input, a collection of labels for each, or an indicator matrix.
-        The last two make a multi-label model, which may answer with no label at all.
-        The cross-validation that chooses C never splits a group. To the classifier, an input
-        with a `sample_weight` of 2 is there twice, and one with 0 not at all.
+        Parameters
+        ----------
+        X : inputs, or the path of a data set
+            A list or array of inputs; or, without `y`, a folder of class folders, a CSV manifest
+            or a VOC root.
+        y : labels, optional
+            A label for each input, a collection of labels for each, or a matrix of 0 and 1 with a
+            column for each class. The last two make a multi-label model.
+        groups : array or {"subfolder", "column", "none"}, optional
+            Which inputs show the same specimen; validation never parts them. The first two words
+            are for a data set. By default near-duplicates are found and kept together.
+        sample_weight : array, optional
+            An input of weight 2 counts twice in the classifier, and one of weight 0 not at all.
+        **options
+            How a data set is read: `split`, `boxes`, `path_column`, `label_column`,
+            `group_column`, `label_separator` and `multilabel`, as for the command.
         """
         context = self._context()
-        settings, vocabulary = settings_of(with_balance(vars(self))), model_of(self.vocabulary)
-        self._forget_columns()
-        X = self._same_columns(X, learn=True)
-        dataset, labels = self._dataset(context, X, y, groups, options)
-        set_weights(context, dataset, labels, self.class_weight, sample_weight)
-        model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
+        settings, vocabulary = settings_of(self._settings()), model_of(self.vocabulary)
+        with self._learning_columns():
+            X = self._same_columns(X, learn=True)
+            dataset, labels = self._dataset(context, X, y, groups, options)
+            set_weights(context, dataset, labels, self.class_weight, sample_weight)
+            model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
 
     def crossval(
         self,
-        X: Any,
-        y: Any = None,
-        groups: Any = None,
+        X: InputCollection,
+        y: Targets | None = None,
+        groups: Groups | None = None,
         *,
         folds: int | None = None,
         predictions: bool = False,
-        sample_weight: Any = None,
+        sample_weight: ArrayLike | None = None,
         **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
-        """Return what `efv crossval --json` prints. The estimator itself is not fitted.
+        """Cross-validate, and return what ``efv crossval --json`` prints.
 
-        With `predictions`, the member of that name lists every input's held-out answer.
+        The estimator itself is not fitted. The other parameters are those of `fit`.
+
+        Parameters
+        ----------
+        folds : int, optional
+            By default there is one for each group, or 5 without groups or with more than 20.
+        predictions : bool, default False
+            Whether to list every input's held-out answer, under "predictions".
         """
         if folds is not None and folds < 2:
             raise ValueError(f"folds must be at least 2, not {folds}")
         context, evaluation = self._context(), EvaluationHandle()
-        settings, vocabulary = settings_of(with_balance(vars(self))), model_of(self.vocabulary)
+        settings, vocabulary = settings_of(self._settings()), model_of(self.vocabulary)
         dataset, labels = self._dataset(context, X, y, groups, options)
         set_weights(context, dataset, labels, self.class_weight, sample_weight)
         arguments = settings, vocabulary, dataset, folds or 0, byref(evaluation)
@@ -133,7 +154,11 @@ class Classifier(Estimator):
         return results
 
     def evaluate(
-        self, X: Any, y: Any = None, groups: Any = None, **options: "Unpack[DataOptions]"
+        self,
+        X: InputCollection,
+        y: Targets | None = None,
+        groups: Groups | None = None,
+        **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
         """Return what `efv evaluate --json` prints. Its intervals respect `groups`."""
         model, context, text = self._model, self._context(), Owned()
@@ -141,12 +166,16 @@ class Classifier(Estimator):
         context.call_long(lib.efv_evaluate, model, dataset, byref(text))
         return parse_json(text)
 
-    def score(self, X: Any, y: Any = None) -> float:
+    def score(
+        self, X: InputCollection, y: Targets | None = None, sample_weight: ArrayLike | None = None
+    ) -> float:
         """Return the accuracy, or for a multi-label model the mean average precision.
 
-        Like `evaluate`, it rejects no input.
+        Like `evaluate`, it rejects no input. `sample_weight` counts in the accuracy on X and y.
         """
         if self._model.multilabel or y is None:
+            if sample_weight is not None:
+                warn("this score counts every input once, whatever its sample_weight")
             results = self.evaluate(X, y)
             return float(results["mean_ap" if results["multilabel"] else "accuracy"])
         # A fold's test set may hold a class that its training set lacked, which is just a miss.
@@ -156,12 +185,17 @@ class Classifier(Estimator):
             raise ValueError(f"there are {len(scores)} inputs but {len(truths)} labels")
         rows = enumerate(zip(self.model_._predicted(scores), truths, strict=True))
         names = [name_of(name) for name in self.model_.classes]
-        hits = [names[p[0]] in truth for i, (p, truth) in rows if i not in failures]
-        return self._unless_failed(float(np.mean(hits)), failures)
+        hits = {i: names[p[0]] in truth for i, (p, truth) in rows if i not in failures}
+        weights = one_for_each(1 if sample_weight is None else sample_weight, len(scores))
+        if len(weights) != len(scores):
+            raise ValueError(f"there are {len(scores)} inputs but {len(weights)} weights")
+        accuracy = np.average([*hits.values()], weights=weights[[*hits]]) if hits else np.nan
+        return self._unless_failed(float(accuracy), failures)
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: InputCollection) -> NDArray[Any] | list[list[Any]]:
         """Return labels, in the form that `fit` was given them.
 
+        X is a list or array of inputs, one path or Pillow image, a folder or a manifest.
         With `reject`, an unfamiliar input gets None, or in multi-label forms no label.
         """
         rows, failures = self._model._assess(self._run, self._inputs(X))
@@ -172,7 +206,7 @@ class Classifier(Estimator):
         ]
         return self._unless_failed(self._labels.present(predicted), failures)
 
-    def decision_function(self, X: Any) -> NDArray[np.float32]:
+    def decision_function(self, X: InputCollection) -> NDArray[np.float32]:
         """Return the scores, in the order of `classes_`.
 
         For two exclusive classes, scikit-learn expects one number: half the second's lead.
@@ -184,7 +218,7 @@ class Classifier(Estimator):
             return self._unless_failed((scores[:, 1] - scores[:, 0]) / 2, failures)
         return self._unless_failed(scores, failures)
 
-    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+    def predict_proba(self, X: InputCollection) -> NDArray[np.float64]:
         """Return each class's probability, in the order of `classes_`.
 
         They are calibrated on the held-out scores of training. A row sums to 1, unless the model is
@@ -198,7 +232,7 @@ class Classifier(Estimator):
             probabilities /= probabilities.sum(1, keepdims=True)
         return self._unless_failed(probabilities, failures)
 
-    def familiarity(self, X: Any) -> NDArray[np.float32]:
+    def familiarity(self, X: InputCollection) -> NDArray[np.float32]:
         """Return the share of held-out training inputs that were at least as strange as each input.
 
         `predict` rejects the inputs for which this is below `reject`.
@@ -210,11 +244,11 @@ class Classifier(Estimator):
         rows, failures = self.model_._assess(self._run, self._inputs(X))
         return self._unless_failed(rows[:, -1].copy(), failures)
 
-    def encode(self, X: Any) -> NDArray[np.float32]:
+    def encode(self, X: InputCollection) -> NDArray[np.float32]:
         """Return the vectors that the SVMs see, as `efv encode` does."""
         return self._unless_failed(*self._model._encode(self._run, self._inputs(X)))
 
-    def explain(self, x: Any, label: Any = None) -> Explanation:
+    def explain(self, x: Input, label: Any = None) -> Explanation:
         """Split one input's score for a label, by default the best, among its patches."""
         model, result = self._model, ResultHandle()
         names = [name_of(name) for name in model.classes]
@@ -234,6 +268,26 @@ class Classifier(Estimator):
         label = self.classes_.tolist()[self._positions[index]]
         contributions = result_array(result, "contributions")
         return Explanation(label, score, bias, cardinality, contributions, positions, size)
+
+    def save(self, path: StrPath, *, keep_label_type: bool = False) -> None:
+        """Write a model file, such as the `efv` command reads.
+
+        Parameters
+        ----------
+        path : path
+            The file to write.
+        keep_label_type : bool, default False
+            The file names each class ``str(label)``, so a loaded model predicts strings. With
+            True, it predicts labels of the type and form that `fit` was given.
+        """
+        model = self._model
+        model._adjusted({"label-type": self._labels.note if keep_label_type else None}).save(path)
+
+    def _settings(self) -> dict[str, Any]:
+        settings = super()._settings()
+        if settings.get("loss") == "squared_hinge":
+            raise ValueError('efv calls the squared hinge loss="hinge"; "squared" is least squares')
+        return dict(with_balance(settings))
 
     def _adopt(self: C, model: Model, labels: Labels | None = None) -> C:
         if not model.classes:
@@ -274,13 +328,67 @@ class Classifier(Estimator):
         return tags
 
 
-class ImageClassifier(Classifier):
-    """Classifies images, given as paths or as arrays of pixels."""
+class ImageClassifier(ImageClassifierParameters, Classifier):
+    """Classifies images, given as paths, arrays of pixels or Pillow images.
 
+    It describes each image by many small patches, sums these into a Fisher vector, and learns a
+    linear SVM for each class. The defaults need no tuning. A setting that is None is left to the
+    recipe.
+
+    For those who know LinearSVC: ``loss="hinge"`` is its "squared_hinge", ``loss="squared"`` is
+    least squares as in RidgeClassifier, and `c` is its C.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    model_ : Model
+        All that was learned.
+
+    Examples
+    --------
+    The folder "train" has a folder of images for each class.
+
+    >>> import efv
+    >>> classifier = efv.ImageClassifier().fit("train")
+    >>> classifier.predict(["test/wood/20.jpg"]).tolist()
+    ['wood']
+    >>> classifier.save("materials.efv")
+    """
+
+    _handles = ("images", "vectors", "answers", "classes")
     _kind = PIXELS
 
 
-class DescriptorClassifier(Classifier):
-    """Classifies sets of descriptors, given as paths or as arrays."""
+class DescriptorClassifier(DescriptorClassifierParameters, Classifier):
+    """Classifies sets of your own descriptors, such as a network's tokens or ORB's bits.
 
+    A set is a file, an array of N x D (N x D x D for matrices), or a map of height x width x D.
+    N may differ between sets. A setting that is None is left to the recipe.
+
+    For those who know LinearSVC: ``loss="hinge"`` is its "squared_hinge", ``loss="squared"`` is
+    least squares as in RidgeClassifier, and `c` is its C.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The labels, sorted.
+    feature_names_in_ : ndarray of shape (D,)
+        The columns' names, if the sets were data frames.
+    model_ : Model
+        All that was learned.
+
+    Examples
+    --------
+    >>> import efv
+    >>> import numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> y = np.arange(20) % 2
+    >>> sets = [random.normal(0, 1 + label, (100, 8)) for label in y]
+    >>> classifier = efv.DescriptorClassifier(n_components=2).fit(sets, y)
+    >>> classifier.predict([random.normal(0, 2, (70, 8))])
+    array([1])
+    """
+
+    _handles = ("descriptors", "vectors", "answers", "classes")
     _kind = DESCRIPTORS

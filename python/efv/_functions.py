@@ -9,10 +9,12 @@ from numpy.typing import NDArray
 from ._classifier import DescriptorClassifier, ImageClassifier
 from ._context import apply, run_of, settings_of
 from ._estimator import Estimator, model_of
-from ._inputs import PIXELS, Inputs, StrPath
-from ._library import ResultHandle, lib
+from ._inputs import PIXELS, Inputs
+from ._keywords import check_keywords
+from ._library import CHECKOUT, PACKAGE, ResultHandle, lib
 from ._model import Model, is_brief, result_array
-from ._options import KEYWORDS, RUN_KEYWORDS, check_keywords
+from ._options import KEYWORDS, RUN_KEYWORDS
+from ._types import Input, StrPath
 from ._vocabulary import FisherVector
 
 
@@ -28,14 +30,30 @@ class Patches(NamedTuple):
 
 
 def extract(
-    image: Any, model: Model | Estimator | StrPath | None = None, channel: int = 0, **settings: Any
+    image: Input,
+    model: Model | Estimator | StrPath | None = None,
+    channel: int = 0,
+    **settings: Any,
 ) -> Patches:
-    """Describe a path, an array of pixels or an `Image`.
+    """Return an image's local descriptors and their positions.
 
-    The descriptors are as a channel of `model` sees them, after its PCA, or else as the settings
-    describe them.
+    Parameters
+    ----------
+    image : path, array, Pillow image or Image
+        The image to describe.
+    model : fitted estimator, Model or path, optional
+        The descriptors are as this model sees them, after its PCA.
+    channel : int, default 0
+        The channel of the model or recipe.
+    **settings
+        Without a model, these describe the image, as for an `ImageClassifier`; `pca` is then fitted
+        on this one image. With a model, only run options such as `threads` are taken.
     """
-    check_keywords(settings, KEYWORDS if model is None else RUN_KEYWORDS)
+    check_keywords(
+        settings,
+        KEYWORDS if model is None else RUN_KEYWORDS,
+        "efv.ImageClassifier" if model is None else "",
+    )
     if channel < 0:
         raise ValueError(f"channels are counted from 0, so there is no channel {channel}")
     inputs, result = Inputs([image], PIXELS), ResultHandle()
@@ -46,10 +64,33 @@ def extract(
     return Patches(result_array(result, "descriptors"), result_array(result, "positions"))
 
 
-def load(path: StrPath, **run_options: Any) -> Any:
-    """Read a model file as an ImageClassifier, a DescriptorClassifier or a FisherVector."""
+def load(
+    path: StrPath, **run_options: Any
+) -> ImageClassifier | DescriptorClassifier | FisherVector:
+    """Read a model file as the estimator that suits it.
+
+    A model without classes becomes a `FisherVector`. To name the class yourself, for a subclass or
+    a type checker, call its own `load`.
+
+    Parameters
+    ----------
+    path : path
+        A file that `save` or the `efv` command wrote.
+    **run_options
+        Run options, such as `threads`. For images, also `range`, `bands` and `scale`.
+    """
     model = Model.load(path)
     if not model.classes:
         return FisherVector.from_model(model, **run_options)
     classifier = ImageClassifier if model.info["images"] else DescriptorClassifier
     return classifier.from_model(model, **run_options)
+
+
+def get_include() -> str:
+    """Return the folder that holds ``efv/efv.h``, for a C compiler's ``-I``."""
+    return str((CHECKOUT or PACKAGE) / "include")
+
+
+def get_library() -> str:
+    """Return the path of the C library that this package runs, which a program can link to."""
+    return lib._name

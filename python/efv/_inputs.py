@@ -6,47 +6,36 @@ import os
 import struct
 from collections.abc import Iterable, Mapping
 from ctypes import byref, c_size_t
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ._arrays import NO_ARRAY, RECORD, Sets, describe, describe_tensors, is_array, to_numpy, upright
+from ._arrays import (
+    NO_ARRAY,
+    RECORD,
+    Sets,
+    describe,
+    describe_tensors,
+    is_array,
+    is_pillow,
+    to_numpy,
+    upright,
+)
 from ._context import DEFAULT_RUN, Context, apply, run_of
 from ._dlpack import is_on_gpu
 from ._library import DatasetHandle, DatasetOptions, Owned, lib
 from ._options import c_text
+from ._shapes import as_sets, check_pixels, collection_of, flatten_map
+from ._types import PATH_TYPES, Descriptors, Image, StrPath
 
 FILE, PIXELS, DESCRIPTORS = range(3)
-PATH_TYPES = (str, os.PathLike)
-StrPath = str | os.PathLike[str]
+
 _GPU_SPEED = 64  # at the least, against one thread
 
 # kind, path, array, boxes, box_count, mask_path, mask, set
 _INPUT = struct.Struct(f"iP{RECORD.size}sPNP{RECORD.size}sN")
 _ARRAY_ENDINGS = (".npy", ".npz")  # of the files that may hold many sets
 _BOUNDS = ("offsets", "lengths")
-
-
-@dataclass(frozen=True, eq=False)
-class Image:
-    """A path or an array of pixels, of which only a part may count.
-
-    Pixels count where `mask` (a path or an array) is not zero. Each of `boxes` (rows of left, top,
-    right, bottom) is described as if it had been cut out.
-    """
-
-    source: StrPath | ArrayLike
-    mask: StrPath | ArrayLike | None = None
-    boxes: ArrayLike | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Descriptors:
-    """Marks an array as a set of descriptors, where it would be taken for pixels."""
-
-    array: ArrayLike
 
 
 def _may_list_many(path: StrPath) -> bool:
@@ -100,17 +89,11 @@ class Inputs:
             return cls._on_gpu(tensors) if tensors else cls(X, kind, expand=True)
         if isinstance(X, PATH_TYPES):
             return cls._below(X)
-        if isinstance(X, Image | Descriptors) or holds_sets(X):
+        if isinstance(X, Image | Descriptors) or holds_sets(X) or is_pillow(X):
             return cls([X], kind, expand=True)
-        shape = tuple(getattr(X, "shape", ()))
-        one_image = kind == PIXELS and len(shape) == 3 and min(shape[1:]) <= 4
-        if len(shape) == 2 or one_image:
-            raise ValueError(
-                f"expected several inputs, but an array of shape {shape} looks like one; "
-                "pass [X] if it is, or list(X) if it is not"
-            )
-        if kind == DESCRIPTORS and len(shape) in (3, 4) and is_array(X):
-            return cls([{"descriptors": X}], kind, expand=True)
+        X = collection_of(X, kind == PIXELS)
+        if kind == DESCRIPTORS and is_array(X) and len(getattr(X, "shape", ())) in (3, 4):
+            return cls([as_sets(X)], kind, expand=True)
         return cls(X, kind, expand=True)
 
     @classmethod
@@ -181,6 +164,8 @@ class Inputs:
             item, mask, boxes, kind = item.source, item.mask, item.boxes, PIXELS
         elif isinstance(item, Descriptors):
             item, kind = item.array, DESCRIPTORS
+        elif is_pillow(item):
+            kind = PIXELS
         if getattr(mask, "mode", None) == "P":  # a palette mask goes by index
             mask = np.asarray(upright(mask))
         if kind == PIXELS and mask is None and isinstance(item, np.ma.MaskedArray):
@@ -199,6 +184,10 @@ class Inputs:
         array = describe(value if kind == DESCRIPTORS else to_numpy(value))
         if array.shape == (0,) and kind == DESCRIPTORS:
             array = describe(np.empty((0, 0), np.float32))
+        elif len(array.shape) == 3 and kind == DESCRIPTORS and array.shape[1] != array.shape[2]:
+            array = describe(flatten_map(value if array.on_gpu else array.owner))
+        elif len(array.shape) == 3 and kind == PIXELS:
+            check_pixels(array.shape)
         self.keep(array)
         rows = array.shape[0] if kind == DESCRIPTORS else math.prod(array.shape[:2])
         work = rows / _GPU_SPEED if array.on_gpu else rows

@@ -5,16 +5,26 @@ that 10 comes before 2, while scikit-learn expects them in the order of the labe
 """
 
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ._errors import InputError
 from ._model import Model
 
 Form = Literal["single", "lists", "indicator"]
+
+# The types that a model file can keep, and how those other than numbers come back from a name.
+_TYPES = {"S", "U", *(np.dtype(code).name for code in "?bhiqBHIQefd")}
+_READERS: dict[str, Callable[[str], Any]] = {
+    "bool": "True".__eq__,
+    "S": lambda name: name.encode(errors="surrogateescape"),
+    "U": str,
+}
+_MOST_COLUMNS = 2**24
 
 
 def name_of(label: Any) -> str:
@@ -49,7 +59,36 @@ class Labels:
 
     @classmethod
     def of_model(cls, model: Model) -> "Labels":
-        return cls(np.array(model.classes), "lists" if model.multilabel else "single")
+        note = model.info.get("label_type")
+        if note is None:
+            return cls(np.array(model.classes), "lists" if model.multilabel else "single")
+        try:
+            labels = cls._noted(model, *note.split())
+            labels.positions(model)
+        except (KeyError, OverflowError, TypeError, ValueError):
+            raise InputError(f"the model's classes are not of its label_type, {note!r}") from None
+        return labels
+
+    @classmethod
+    def _noted(cls, model: Model, form: str, detail: str) -> "Labels":
+        if form == "indicator" and int(detail) <= _MOST_COLUMNS:
+            return cls(np.arange(int(detail)), "indicator")
+        if detail not in _TYPES:
+            raise ValueError
+        read = _READERS.get(detail, int)
+        classes = np.array(sorted(map(read, model.classes)), detail)
+        return cls(classes, "lists" if model.multilabel else "single")
+
+    @property
+    def note(self) -> str:
+        """The form and type, as a model file's `label_type` keeps them."""
+        if self.form == "indicator":
+            return f"indicator {len(self.classes)}"
+        dtype = self.classes.dtype
+        name = dtype.kind if dtype.kind in "SU" else dtype.name
+        if name not in _TYPES:
+            raise ValueError(f"a model file cannot keep labels of type {dtype}; use pickle")
+        return f"{self.form} {name}"
 
     @classmethod
     def parse(cls, y: Any) -> tuple["Labels", list[list[str]]]:
@@ -87,7 +126,7 @@ class Labels:
         index = {name_of(label): position for position, label in enumerate(self.classes)}
         return [index[name_of(name)] for name in model.classes]
 
-    def present(self, predicted: list[list[int]]) -> Any:
+    def present(self, predicted: list[list[int]]) -> NDArray[Any] | list[list[Any]]:
         """Turn rows of indices into the form of y. An empty row has no class, or failed."""
         if self.form == "lists":
             return [self.classes[row].tolist() for row in predicted]

@@ -55,7 +55,7 @@ BEST_CLASS = c_size_t(-1).value
 MATRICES, NON_NEGATIVE = 2, 4  # traits of families
 
 _P, _TEXT, _SIZE, _STATUS = c_void_p, c_char_p, c_size_t, c_int
-_PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
+_PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "version": (_TEXT,),
     "free": (None, _P),
     "context_new": (_P,),
@@ -65,6 +65,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "context_cancel": (None, _P, c_bool),
     "context_observe": (None, _P, POINTER(Observer)),
     "setting": (POINTER(Option), _SIZE),
+    "setting_traits": (c_int, _TEXT),
     "run_option": (POINTER(Option), _SIZE),
     "recipe_name": (_TEXT, _SIZE),
     "family_traits": (c_int, _TEXT),
@@ -85,7 +86,8 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
     "dataset_count": (_SIZE, _P),
     "dataset_inputs": (_P, _P),
     "fit": (_STATUS, _P, _P, _P, _SIZE, _P),
-    "fit_batches": (_STATUS, _P, _P, BatchReader, _P, _P),
+    "fit_from": (_STATUS, _P, _P, _P, _P, _SIZE, _P),
+    "fit_batches_from": (_STATUS, _P, _P, _P, BatchReader, _P, _P),
     "fit_more": (_STATUS, _P, _P, _P, _P),
     "train": (_STATUS, _P, _P, _P, _P, _P),
     "import": (_STATUS, _P, _P, _P, _SIZE, _P),
@@ -124,24 +126,31 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {  # the result, then the arguments
 }
 
 
+PACKAGE = Path(__file__).resolve().parent
+CHECKOUT = PACKAGE.parents[1] if PACKAGE.parent.name == "python" else None
+
+
 def _load() -> ctypes.CDLL:
     name = "libefv.dylib" if sys.platform == "darwin" else "libefv.so"
-    package = Path(__file__).resolve().parent
-    in_checkout = package.parent.name == "python"
-    folder = package.parents[1] / "build" if in_checkout else package
-    path = os.environ.get("EFV_LIBRARY") or str(folder / name)
+    folder = CHECKOUT / "build" if CHECKOUT else PACKAGE
     try:
-        library = ctypes.CDLL(path)
+        return ctypes.CDLL(os.environ.get("EFV_LIBRARY") or str(folder / name))
     except OSError as error:
-        remedy = "run `make`" if in_checkout else "install efv again"
+        remedy = "run `make`" if CHECKOUT else "install efv again"
         raise ImportError(f"cannot load the C library ({error}); {remedy}") from error
-    for function_name, (result, *arguments) in _PROTOTYPES.items():
-        function = getattr(library, "efv_" + function_name)
-        function.restype, function.argtypes = result, arguments
-    return library
 
 
 lib = _load()
+
+
+def declare(prototypes: dict[str, tuple[Any, ...]]) -> None:
+    """Give functions, named without "efv_", the types of their result and then their arguments."""
+    for name, (result, *arguments) in prototypes.items():
+        function = getattr(lib, "efv_" + name)
+        function.restype, function.argtypes = result, arguments
+
+
+declare(_PROTOTYPES)
 
 
 @cache

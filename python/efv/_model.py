@@ -13,10 +13,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from . import _display
 from ._arrays import describe, to_numpy, view
 from ._context import DEFAULT_RUN, Context, Run, apply, settings_of
 from ._errors import InputError, UnavailableError
-from ._inputs import Inputs, StrPath
+from ._inputs import Inputs
 from ._library import (
     ModelHandle,
     NamedArray,
@@ -28,6 +29,7 @@ from ._library import (
     load_onnx_runtime,
 )
 from ._options import c_text, option_text
+from ._types import StrPath
 
 Rows = tuple[NDArray[np.float32], dict[int, str]]  # and the message of each that failed
 
@@ -47,7 +49,17 @@ def result_array(result: ResultHandle, name: str) -> NDArray[Any]:
 
 
 class Model:
-    """The contents of a model file, which never change. Estimators keep theirs in `model_`."""
+    """The contents of a model file, which never change. Estimators keep theirs in `model_`.
+
+    Attributes
+    ----------
+    classes : tuple of str
+        The names of its classes, in the order of the library's scores; empty for a vocabulary.
+    dimension : int
+        The length of its vectors.
+    multilabel : bool
+        Whether an input may have any number of classes.
+    """
 
     def __init__(self, handle: ModelHandle) -> None:
         if not isinstance(handle, ModelHandle):
@@ -101,7 +113,7 @@ class Model:
         return cls(handle)
 
     def _adjusted(self, settings: Mapping[str, Any]) -> "Model":
-        """Copy the model, with another range, bands or scale."""
+        """Copy the model, with what efv_model_set may change."""
         given = {name: value for name, value in settings.items() if value is not None}
         if not given:
             return self
@@ -127,7 +139,10 @@ class Model:
         return self
 
     def __repr__(self) -> str:
-        return f"<efv.Model of {self.dimension} dimensions and {len(self.classes)} classes>"
+        return _display.model_text(self.info)
+
+    def _repr_html_(self) -> str:
+        return _display.titled("efv.Model", _display.model_tables(self.info))
 
     @cached_property
     def info(self) -> dict[str, Any]:
@@ -144,6 +159,10 @@ class Model:
             entry.name.decode(): view(ctypes.addressof(entry) + offset, handle, writable=False)
             for entry in (pointer.contents for pointer in listed(lib.efv_model_array, handle))
         }
+
+    def _first_channel(self) -> dict[str, NDArray[Any]]:
+        split = ((name.partition("/"), array) for name, array in self.arrays.items())
+        return {name: array for (folder, _, name), array in split if folder == "channel0"}
 
     def _is_brief(self, rows: float) -> bool:
         """A network may take any time, even over a small image."""

@@ -2,27 +2,19 @@
 
 import json
 import os
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ._library import lib, listed
 
-_RENAMED = {"components": "n_components", "seed": "random_state"}  # as scikit-learn calls them
+# As scikit-learn calls them.
+RENAMED = {"components": "n_components", "seed": "random_state", "starts": "n_init"}
 
-# What scikit-learn's users will try first.
-_FOREIGN = {
-    "max_iter": "iterations",
-    "tol": "tolerance",
-    "C": "c",
-    "n_jobs": "threads",
-    "n_init": "density",
-    "reg_covar": "floor",
-    "k": "n_components",
-    "n_clusters": "n_components",
-}
+# What a setting may need in order to have an effect, in the order of the flags EFV_FOR_*.
+_NEEDS = ("images", "descriptors", "vectors", "answers", "classes", "anomaly")
+_ADJUSTABLE = 128
 
 
 class Keyword(NamedTuple):
@@ -38,25 +30,22 @@ def _keywords(function: Any) -> dict[str, Keyword]:
     options = (pointer.contents for pointer in listed(function))
     fields = ((o.name, o.argument, o.default, o.help) for o in options)
     keywords = (Keyword(*((text or b"").decode() for text in texts)) for texts in fields)
-    return {_RENAMED.get(k.name, k.name.replace("-", "_")): k for k in keywords}
+    return {RENAMED.get(k.name, k.name.replace("-", "_")): k for k in keywords}
 
 
 SETTINGS = _keywords(lib.efv_setting)
 RUN_OPTIONS = _keywords(lib.efv_run_option)
 RECIPES = tuple(name.decode() for name in listed(lib.efv_recipe_name))
 RUN_KEYWORDS = (*RUN_OPTIONS, "progress")
-ADJUSTABLE = ("range", "bands", "scale")  # the settings that a fitted model takes too
 KEYWORDS = (*SETTINGS, *RUN_KEYWORDS)
 
+_TRAITS = {keyword: lib.efv_setting_traits(s.name.encode()) for keyword, s in SETTINGS.items()}
+ADJUSTABLE = tuple(k for k, traits in _TRAITS.items() if traits & _ADJUSTABLE)  # after a fit too
 
-def check_keywords(given: Iterable[str], known: Iterable[str]) -> None:
-    """Refuse an unknown keyword, suggesting the nearest."""
-    known = tuple(known)
-    for name in given:
-        if name not in known:
-            near = get_close_matches((_RENAMED | _FOREIGN).get(name, name), known, n=1)
-            remedy = f"did you mean {near[0]!r}?" if near else "choose from " + ", ".join(known)
-            raise ValueError(f"invalid parameter {name!r}; {remedy}")
+
+def needs_of(keyword: str) -> set[str]:
+    """Name what an estimator must deal with, such as "images", for a setting to apply to it."""
+    return {need for bit, need in enumerate(_NEEDS) if _TRAITS[keyword] >> bit & 1}
 
 
 def c_text(text: str | bytes | os.PathLike[Any]) -> bytes:
@@ -65,6 +54,18 @@ def c_text(text: str | bytes | os.PathLike[Any]) -> bytes:
     if b"\0" in encoded:
         raise ValueError(f"{text!r} holds a NUL character")
     return encoded
+
+
+def _for_json(value: object) -> object:
+    if isinstance(value, np.floating):
+        return float(str(value))  # so that float32's 0.3 is 0.3, as it is for a keyword
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value)
+    raise TypeError(f"a recipe holds numbers, text, lists and dicts, not {value!r}")
 
 
 def option_text(value: Any) -> bytes:
@@ -76,7 +77,7 @@ def option_text(value: Any) -> bytes:
     elif isinstance(value, np.random.Generator):
         value = value.integers(2**31 - 1)
     elif isinstance(value, Mapping):
-        value = json.dumps(value)
+        value = json.dumps(value, default=_for_json)
     elif isinstance(value, list | tuple | range | np.ndarray):
         value = ",".join(map(str, np.ravel(value).tolist()))
     return c_text(value if isinstance(value, bytes | os.PathLike) else str(value))

@@ -2,143 +2,72 @@
 
 import math
 import operator
-from collections.abc import Iterator, Mapping, Set, ValuesView
+from collections.abc import Iterator, Mapping
 from ctypes import byref
-from functools import partial
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import Described, describe, is_array
-from ._batches import batch_reader
-from ._context import apply, settings_of
+from ._context import apply
 from ._errors import InputError
-from ._estimator import Estimator
-from ._inputs import DESCRIPTORS, PATH_TYPES, Descriptors, Image, Inputs, holds_sets
+from ._inputs import DESCRIPTORS, Inputs
 from ._library import MATRICES, NON_NEGATIVE, ResultHandle, has_trait, lib
 from ._model import Model, result_array
 from ._options import option_text
+from ._sklearn import FrameOutput
+from ._starts import given_arrays, given_start
+from ._types import Array, Batches, InputCollection, Seed, StrPath
+from ._unlabelled import WHOLE_INPUTS, Fitter, Vocabulary
+from ._vocabulary_parameters import FisherVectorParameters, MixtureParameters
 
-V = TypeVar("V", bound="Vocabulary")
-_WHOLE_INPUTS = (*PATH_TYPES, Image, Descriptors)  # which cannot be batches or rows
-
-
-class Vocabulary(Estimator):
-    """A mixture, fitted or imported."""
-
-    def __init__(
-        self, family: str | None = None, n_components: int | None = None, **settings: Any
-    ) -> None:
-        super().__init__(family=family, n_components=n_components, **settings)
-
-    @classmethod
-    def from_arrays(
-        cls: type[V], arrays: Mapping[str, ArrayLike], family: str = "gaussian", **settings: Any
-    ) -> V:
-        """Build from "weights", the family's parameters and, optionally, "theta"."""
-        estimator = cls._with(family=family, **settings)
-        return estimator._adopt(Model._imported(estimator._context(), vars(estimator), arrays))
-
-    @classmethod
-    def from_sklearn(cls: type[V], mixture: Any, **settings: Any) -> V:
-        """Build from a fitted GaussianMixture with diagonal or spherical covariances."""
-        if mixture.covariance_type not in ("diag", "spherical"):
-            raise ValueError(
-                f"the mixture has covariance_type={mixture.covariance_type!r}, but efv's Gaussians "
-                "are diagonal; fit it with covariance_type='diag'"
-            )
-        variances = mixture.covariances_.reshape(len(mixture.weights_), -1)
-        variances = np.broadcast_to(variances, mixture.means_.shape)
-        arrays = {"weights": mixture.weights_, "mean": mixture.means_, "var": variances}
-        return cls.from_arrays(arrays, **settings)
-
-    @classmethod
-    def from_vlfeat(
-        cls: type[V],
-        means: ArrayLike,
-        covariances: ArrayLike,
-        priors: ArrayLike,
-        *,
-        component_axis: int | None = None,
-        **settings: Any,
-    ) -> V:
-        """Build from vl_gmm's results: K x D as in C, or D x K as in MATLAB.
-
-        Where K equals D, `component_axis` must say which: 0 or 1.
-        """
-        weights, shape = np.ravel(priors), np.shape(means)
-        if component_axis is None:
-            if shape.count(len(weights)) != 1:
-                raise ValueError(
-                    f"cannot tell which axis of means {shape} holds the {len(weights)} components; "
-                    "pass component_axis=0 for K x D, or 1 for MATLAB's D x K"
-                )
-            component_axis = shape.index(len(weights))
-        mean, var = (np.moveaxis(np.asarray(a), component_axis, 0) for a in (means, covariances))
-        return cls.from_arrays({"weights": weights, "mean": mean, "var": var}, **settings)
-
-    def partial_fit(self: V, X: ArrayLike, y: object = None) -> V:
-        """Take one step of online EM on a batch of descriptors. The first batch is fitted whole."""
-        if not hasattr(self, "model_"):
-            return self._fit_rows(X)
-        batch = describe(self._same_columns(X))
-        return self._adopt(Model._made_by(self._context(), lib.efv_fit_more, self.model_, batch))
-
-    def _settings(self) -> dict[str, Any]:
-        return vars(self)
-
-    def _rows(self, X: ArrayLike) -> Described:
-        return describe(X)
-
-    def _fit_rows(self: V, X: ArrayLike) -> V:
-        self._fit_sets([self._rows(X)])._same_columns(X, learn=True)
-        return self
-
-    def _fit_sets(self: V, sets: Any) -> V:
-        """Fit to a path, a collection of inputs, or batches that need not fit in memory."""
-        if isinstance(sets, Iterator):
-            first = next(sets, None)
-            sets = [] if first is None else chain([first], sets)
-            sets = list(sets) if isinstance(first, _WHOLE_INPUTS) else sets
-        elif isinstance(sets, Set | ValuesView):
-            sets = list(sets)
-        self._forget_columns()
-        context = self._context()
-        settings = settings_of(self._settings())
-        if isinstance(sets, (*_WHOLE_INPUTS, list, tuple)) or is_array(sets) or holds_sets(sets):
-            inputs = Inputs.of(self._same_columns(sets, learn=True), DESCRIPTORS)
-            model = Model._made_by(context, lib.efv_fit, settings, inputs, len(inputs))
-        else:
-            with batch_reader(context, sets, partial(self._same_columns, learn=True)) as read:
-                model = Model._made_by(context, lib.efv_fit_batches, settings, read, None)
-        return self._adopt(model)
-
-    @property
-    def parameters_(self) -> dict[str, NDArray[Any]]:
-        """The first channel's arrays, such as "weights", "mean" and "var"."""
-        split = ((name.partition("/"), array) for name, array in self._model.arrays.items())
-        return {name: array for (folder, _, name), array in split if folder == "channel0"}
+F = TypeVar("F", bound="FisherVector")
+M = TypeVar("M", bound="Mixture")
 
 
-class FisherVector(Vocabulary):
-    """Turns each set of descriptors, or image, into one vector."""
+class FisherVector(FisherVectorParameters, FrameOutput, Vocabulary):
+    """Turns each set of descriptors, or each image, into one vector.
 
-    def fit(self, X: Any, y: object = None) -> "FisherVector":
+    A set is a file, an array of N x D (N x D x D for matrices), or a map of height x width x D.
+    N may differ between sets, and may be 0. An image is a path, a Pillow image or an `Image`. A
+    setting that is None is left to the recipe.
+
+    Attributes
+    ----------
+    feature_names_in_ : ndarray of shape (D,)
+        The columns' names, if the inputs were data frames.
+    model_ : Model
+        All that was learned. A classifier takes it as its `vocabulary`.
+
+    Examples
+    --------
+    >>> import efv
+    >>> import numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> sets = [random.normal(size=(n, 8)) for n in (300, 50, 120)]
+    >>> efv.FisherVector("gaussian", 2).fit_transform(sets).shape
+    (3, 35)
+    """
+
+    _handles = ("images", "descriptors", "vectors")
+
+    def fit(self: F, X: InputCollection | Batches, y: object = None) -> F:
         """Learn the vocabulary.
 
-        X is a list of descriptor arrays, paths or `Image`s; a folder; or, for descriptors that do
-        not fit in memory, any other iterable of arrays or a function that returns one.
+        X is a list or array of inputs, or a folder. Descriptors that do not fit in memory can come
+        from any other iterable of arrays, or from a function that returns one.
         """
         return self._fit_sets(X)
 
-    def transform(self, X: Any) -> NDArray[np.float32]:
-        """Return a row for each input."""
+    def transform(self, X: InputCollection) -> NDArray[np.float32]:
+        """Return a row for each input; after `set_output`, in a data frame."""
         inputs = Inputs.of(self._same_columns(X), DESCRIPTORS)
-        return self._unless_failed(*self._model._encode(self._run, inputs))
+        rows, failures = self._model._encode(self._run, inputs)
+        output: NDArray[np.float32] = self._as_output(rows, X)
+        return self._unless_failed(output, failures)
 
-    def fit_transform(self, X: Any, y: object = None) -> NDArray[np.float32]:
+    def fit_transform(self, X: InputCollection | Batches, y: object = None) -> NDArray[np.float32]:
         """Learn the vocabulary, and return a row for each input."""
         X = list(X) if isinstance(X, Iterator) else X
         return self.fit(X).transform(X() if callable(X) else X)
@@ -156,15 +85,63 @@ class FisherVector(Vocabulary):
         return tags
 
 
-class Mixture(Vocabulary):
+class Mixture(MixtureParameters, Vocabulary):
     """A mixture of Gaussian, Bernoulli, exponential, Poisson, Dirichlet or Wishart laws.
 
-    `density` is on by default, so the fit aims at likelihood and clusters rather than at vectors.
+    Gaussians are diagonal. The fit aims at likelihood and clusters rather than at vectors, unless
+    ``density=False``. With `pca` or `packed_bits`, parameters, likelihoods and samples are those of
+    the projected or unpacked rows.
+
+    Attributes
+    ----------
+    n_components_ : int
+        K, the number of components.
+    n_features_in_ : int
+        D, the length of a row.
+    feature_names_in_ : ndarray of shape (D,)
+        The columns' names, if X was a data frame.
+    n_parameters_ : int
+        How many parameters are free.
+    n_iter_ : int
+        The iterations of EM in the last fit.
+    converged_ : bool
+        Whether EM met its `tolerance`. If not, `fit` has issued a `ConvergenceWarning`.
+    model_ : Model
+        All that was learned.
+
+    Examples
+    --------
+    >>> import efv
+    >>> import numpy as np
+    >>> counts = np.random.default_rng(0).poisson(np.repeat([[2, 9], [8, 1]], 500, axis=0))
+    >>> mixture = efv.Mixture("poisson", n_components=2).fit(counts)
+    >>> sorted(mixture.parameters_["rate"].round().tolist())
+    [[2.0, 9.0], [8.0, 1.0]]
     """
 
     _estimator_type = "DensityEstimator"  # for scikit-learn before 1.6
+    _handles = ("descriptors",)
 
-    def fit(self, X: Any, y: object = None) -> "Mixture":
+    density: bool | None = None
+    """Fit for likelihood, with several starts and lower floors. Default: True."""
+
+    warm_start: bool = False
+    """Whether `fit` goes on from the last fit, keeping its K, PCA and floors."""
+
+    weights_init: ArrayLike | None = None
+    """The K weights that EM starts from."""
+
+    means_init: ArrayLike | None = None
+    """A Gaussian mixture's K x D means to start from. Unless they are given too, the components
+    start with equal weights and variances."""
+
+    precisions_init: ArrayLike | None = None
+    """The reciprocals of a Gaussian mixture's K x D variances to start from."""
+
+    parameters_init: Mapping[str, ArrayLike] | None = None
+    """Any family's parameters to start from, named as in `parameters_`, such as "rate"."""
+
+    def fit(self: M, X: Array | StrPath | Batches, y: object = None) -> M:
         """Run EM.
 
         X is N x D, or N x D x D for the Wishart family; the path of a descriptor file or of a
@@ -172,15 +149,21 @@ class Mixture(Vocabulary):
         """
         return self._fit_rows(X) if self._is_one_array(X) else self._fit_sets(X)
 
-    def partial_fit(self, X: ArrayLike, y: object = None) -> "Mixture":
+    def partial_fit(self: M, X: Array, y: object = None) -> M:
         """Take one step of online EM on a batch. The first batch is fitted whole."""
         rows: Any = self._rows(X, fitted=True) if hasattr(self, "model_") else X
         return super().partial_fit(rows)
 
-    def _settings(self) -> dict[str, Any]:
-        return vars(self) | ({"density": True} if self.density is None else {})
+    def _learn(self, fit: Fitter) -> Model:
+        settings = {"density": True, **self._settings()}
+        if self.warm_start and hasattr(self, "model_"):
+            return fit(settings, self.model_)
+        given = given_arrays(
+            self.weights_init, self.means_init, self.precisions_init, self.parameters_init
+        )
+        return fit(settings, given_start(fit, settings, given) if given else None)
 
-    def _rows(self, X: ArrayLike, fitted: bool = False) -> Described:
+    def _rows(self, X: Array, fitted: bool = False) -> Described:
         """Describe X, reporting the wrong shapes that scikit-learn's users know in its words."""
         rows = describe(self._same_columns(X) if fitted else X)
         shape = rows.shape
@@ -201,7 +184,7 @@ class Mixture(Vocabulary):
         return rows
 
     @classmethod
-    def from_model(cls, model: Model, **run_options: Any) -> "Mixture":
+    def from_model(cls: type[M], model: Model, **run_options: Any) -> M:
         """Wrap a model of one channel."""
         family = model.info["recipe"]["channels"][0]["family"]
         mixture = super().from_model(model, **run_options)
@@ -211,11 +194,11 @@ class Mixture(Vocabulary):
     def _is_one_array(self, X: Any) -> bool:
         if is_array(X) or hasattr(X, "toarray"):
             return True
-        if not isinstance(X, list | tuple) or not X or isinstance(X[0], _WHOLE_INPUTS):
+        if not isinstance(X, list | tuple) or not X or isinstance(X[0], WHOLE_INPUTS):
             return False
         return np.ndim(X[0]) <= (2 if has_trait(self.family, MATRICES) else 1)
 
-    def _adopt(self, model: Model) -> "Mixture":
+    def _adopt(self: M, model: Model) -> M:
         channel, *others = model.info["channels"]
         if others:
             raise ValueError(f"the model has {1 + len(others)} channels, and a Mixture has one")
@@ -253,7 +236,12 @@ class Mixture(Vocabulary):
         """A Gaussian mixture's variances, K x D."""
         return self._parameter("var")
 
-    def _assign(self, X: ArrayLike, output: int, dtype: type, *width: int) -> NDArray[Any]:
+    @property
+    def precisions_(self) -> NDArray[np.float64]:
+        """The reciprocals of a Gaussian mixture's variances, K x D."""
+        return 1 / self.covariances_
+
+    def _assign(self, X: Array, output: int, dtype: type, *width: int) -> NDArray[Any]:
         model, rows = self._model, self._rows(X, fitted=True)
         result: NDArray[Any] = np.empty((rows.shape[0], *width), dtype)
         outputs: list[object] = [None, None, None]
@@ -262,37 +250,37 @@ class Mixture(Vocabulary):
         apply(self._run, brief, lib.efv_assign, model, rows, *outputs)
         return result
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+    def predict_proba(self, X: Array) -> NDArray[np.float64]:
         """Return the posteriors, N x K."""
         return self._assign(X, 0, np.float64, self._model.info["channels"][0]["components"])
 
-    def predict(self, X: ArrayLike) -> NDArray[np.int32]:
+    def predict(self, X: Array) -> NDArray[np.int32]:
         """Return each row's likeliest component."""
         return self._assign(X, 1, np.int32)
 
-    def score_samples(self, X: ArrayLike) -> NDArray[np.float64]:
+    def score_samples(self, X: Array) -> NDArray[np.float64]:
         """Return each row's log-likelihood."""
         return self._assign(X, 2, np.float64)
 
-    def fit_predict(self, X: ArrayLike, y: object = None) -> NDArray[np.int32]:
+    def fit_predict(self, X: Array, y: object = None) -> NDArray[np.int32]:
         """Run EM, and return each row's likeliest component."""
         return self.fit(X).predict(X)
 
-    def score(self, X: ArrayLike, y: object = None) -> float:
+    def score(self, X: Array, y: object = None) -> float:
         """Return the mean log-likelihood."""
         return float(self.score_samples(X).mean())
 
-    def bic(self, X: ArrayLike) -> float:
+    def bic(self, X: Array) -> float:
         """Return the Bayesian information criterion; lower is better."""
         scores = self.score_samples(X)
         return self.n_parameters_ * math.log(len(scores)) - 2 * float(scores.sum())
 
-    def aic(self, X: ArrayLike) -> float:
+    def aic(self, X: Array) -> float:
         """Return Akaike's information criterion; lower is better."""
         return -2 * float(self.score_samples(X).sum()) + 2 * self.n_parameters_
 
     def sample(
-        self, n_samples: int = 1, random_state: Any = None
+        self, n_samples: int = 1, random_state: Seed | None = None
     ) -> tuple[NDArray[np.float64], NDArray[np.int32]]:
         """Return random rows and their components. Without a `random_state`, each call differs."""
         if operator.index(n_samples) < 1:

@@ -1,16 +1,16 @@
 """scikit-learn's `class_weight` and `sample_weight`."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._context import Context
 from ._labels import Labels, name_of
 from ._library import DatasetHandle, lib
 from ._options import c_text
-
-ClassWeight = Mapping[Any, float] | Literal["balanced"] | None
+from ._types import ClassWeight
 
 
 def with_balance(parameters: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -23,14 +23,22 @@ def with_balance(parameters: Mapping[str, Any]) -> Mapping[str, Any]:
     return {**parameters, "balance": True}
 
 
+def one_for_each(sample_weight: Any, count: int) -> NDArray[np.float64]:
+    """One number is the weight of every input."""
+    weights = np.array(sample_weight, np.float64)
+    if weights.ndim > 1:
+        raise ValueError(f"sample_weight needs one number an input, not the shape {weights.shape}")
+    return weights if weights.ndim else np.full(count, weights)
+
+
 def set_weights(
     context: Context,
     dataset: DatasetHandle,
     labels: Labels | None,
-    class_weight: ClassWeight,
+    class_weight: ClassWeight | None,
     sample_weight: Any,
 ) -> None:
-    """Weigh a data set's classes and inputs. One number is the weight of every input."""
+    """Weigh a data set's classes and inputs."""
     if isinstance(class_weight, Mapping):
         given = {name_of(label): float(weight) for label, weight in class_weight.items()}
         present = set(map(name_of, labels.classes)) if labels else set()
@@ -39,9 +47,5 @@ def set_weights(
             context.call(lib.efv_dataset_set_class_weight, dataset, c_text(name), given[name])
     if sample_weight is None:
         return
-    weights = np.array(sample_weight, np.float64)
-    if weights.ndim == 0:
-        weights = np.full(lib.efv_dataset_count(dataset), weights)
-    if weights.ndim != 1:
-        raise ValueError(f"sample_weight needs one number an input, not the shape {weights.shape}")
+    weights = one_for_each(sample_weight, lib.efv_dataset_count(dataset))
     context.call(lib.efv_dataset_set_weights, dataset, weights.ctypes.data, len(weights))

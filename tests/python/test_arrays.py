@@ -2,6 +2,7 @@
 
 import array
 import gc
+import io
 import tracemalloc
 
 import numpy as np
@@ -100,6 +101,8 @@ def test_pytorch_tensors(encoder):
     expected = encoder.transform([ROWS] * 4)
     np.testing.assert_array_equal(encoder.transform(forms), expected)
     np.testing.assert_array_equal(encoder.transform(tensor.expand(4, -1, -1)), expected)
+    maps = tensor.reshape(15, 20, 7).permute(2, 0, 1).contiguous().expand(4, -1, -1, -1)
+    np.testing.assert_array_equal(encoder.transform(maps.permute(0, 2, 3, 1)), expected)
 
 
 @pytest.mark.parametrize(
@@ -164,6 +167,46 @@ def test_a_manifest_stands_for_its_inputs(encoder, tmp_path):
     assert (encoder.transform(tmp_path / "sets.csv") == encoder.transform([ROWS[:9], ROWS])).all()
 
 
-def test_foreign_keywords_are_translated_in_the_message():
-    with pytest.raises(ValueError, match="did you mean 'iterations'"):
-        efv.Mixture("gaussian", 2, max_iter=3)
+def test_buffers_stand_for_rows_and_for_stacks(encoder):
+    expected = efv.Mixture("gaussian", 2).fit(ROWS).model_.to_bytes()
+    for rows in memoryview(ROWS), np.ctypeslib.as_ctypes(ROWS):
+        assert efv.Mixture("gaussian", 2).fit(rows).model_.to_bytes() == expected
+    stack = ROWS.reshape(3, 100, 7)
+    for sets in memoryview(stack), np.ctypeslib.as_ctypes(stack), OnlyDlpack(stack):
+        np.testing.assert_array_equal(encoder.transform(sets), encoder.transform(list(stack)))
+
+
+def test_maps_are_sets_of_their_cells(encoder):
+    maps = ROWS.reshape(10, 5, 6, 7).copy()
+    maps[0, -1] = 0  # which is not padding
+    expected = encoder.transform([cells.reshape(30, 7) for cells in maps])
+    for given in maps, list(maps):
+        np.testing.assert_array_equal(encoder.transform(given), expected)
+
+
+@pytest.mark.parametrize(
+    ("shape", "message"),
+    [((2, 32, 7, 7), "channels last"), ((2, 32, 5, 7), "channels last"), ((2, 9, 9, 3), "Image")],
+)
+def test_what_only_looks_like_a_map(shape, message):
+    with pytest.raises(ValueError, match=message):
+        efv.FisherVector().fit(np.random.default_rng(0).random(shape))
+
+
+def test_one_pillow_image_is_one_input(image_classifier, image_paths):
+    image = Image.open(image_paths[0]).convert("L")
+    expected = image_classifier.encode([np.asarray(image)])
+    np.testing.assert_array_equal(image_classifier.encode(image), expected)
+    encoder = efv.FisherVector.from_model(image_classifier.model_)
+    np.testing.assert_array_equal(encoder.transform([image]), expected)
+
+
+def test_what_is_no_image_is_told_what_to_pass(image_classifier, image_paths):
+    contents = image_paths[0].read_bytes()
+    for given in contents, [contents], [io.BytesIO(contents)]:
+        with pytest.raises(TypeError, match=r"PIL\.Image\.open"):
+            image_classifier.predict(given)
+    with pytest.raises(ValueError, match="channels first"):
+        image_classifier.predict(np.zeros((2, 3, 64, 64), np.uint8))
+    with pytest.raises(TypeError, match="expected a list"):
+        image_classifier.predict(None)

@@ -60,3 +60,30 @@ def test_extract_fits_the_pca_that_is_asked_for():
         reduced = efv.extract(image, descriptor="sift", pca=4).descriptors
     largest = np.linalg.eigvalsh(np.cov(plain.T))[:-5:-1]
     np.testing.assert_allclose(np.cov(reduced.T), np.diag(largest), atol=0.05 * largest[0])
+
+
+@pytest.mark.parametrize(
+    "answers",
+    [
+        [10, 2, -1],
+        np.uint8([3, 2, 1]),
+        [2.0, 10.0, 0.0],
+        [True, False, False],
+        ["10", "2", "x"],
+        [b"b", b"a", b"c"],
+        [[10], [2, 10], []],
+        [[1, 0, 0], [0, 0, 1], [0, 0, 0]],
+    ],
+    ids=str,
+)
+def test_a_file_keeps_the_type_of_labels_when_asked(answers, tmp_path):
+    y = [answer for answer in answers for _ in range(8)]
+    fitted = efv.DescriptorClassifier(n_components=3, c=1).fit(SETS, y)
+    fitted.save(tmp_path / "typed.efv", keep_label_type=True)
+    efv.load(tmp_path / "typed.efv").save(tmp_path / "again.efv")
+    loaded = efv.load(tmp_path / "again.efv")
+    np.testing.assert_array_equal(loaded.classes_, fitted.classes_, strict=True)
+    assert repr(loaded.predict(NEW)) == repr(fitted.predict(NEW))
+    np.testing.assert_array_equal(loaded.decision_function(NEW), fitted.decision_function(NEW))
+    fitted.save(tmp_path / "plain.efv")
+    assert efv.load(tmp_path / "plain.efv").classes_.dtype.kind == "U"

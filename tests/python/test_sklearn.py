@@ -1,19 +1,21 @@
 """The estimators in scikit-learn's machinery."""
 
-import inspect
 import pickle
 import sys
 
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from python_support import clusters, labelled_sets, run
 from sklearn.base import clone, is_classifier
-from sklearn.exceptions import NotFittedError
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError, UnsetMetadataPassedError
+from sklearn.metrics import accuracy_score
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
-from sklearn.utils import estimator_checks
+from sklearn.utils import estimator_checks, estimator_html_repr
 
 import efv
 
@@ -23,9 +25,8 @@ SETS, LABELS = labelled_sets()
 
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learns_checks_on_mixture():
-    results = estimator_checks.check_estimator(efv.Mixture("gaussian", 2), on_fail=None)
-    assert {r["check_name"]: r["exception"] for r in results if r["status"] == "failed"} == {}
-    assert sum(r["status"] == "passed" for r in results) > 30
+    estimator_checks.check_estimator(efv.Mixture("gaussian", 2))
+    estimator_checks.check_dataframe_column_names_consistency("Mixture", efv.Mixture("gaussian", 2))
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)
@@ -44,6 +45,8 @@ def test_scikit_learns_checks_on_mixture():
     ],
 )
 def test_scikit_learns_checks_that_fit_no_table(estimator, check):
+    if sklearn.__version__.startswith("1.5") and not hasattr(estimator_checks, check):
+        pytest.skip("the check is newer than this scikit-learn")
     getattr(estimator_checks, check)(estimator.__name__, estimator())
 
 
@@ -73,22 +76,12 @@ def test_classifier_under_scorers():
 @pytest.mark.parametrize("family", ["poisson", "wishart"])
 def test_the_clone_of_a_loaded_estimator_learns_the_same(family, tmp_path):
     rows, _ = clusters(family)
-    fitted = efv.Mixture(family, 3, random_state=5, power=0.3).fit(rows)
+    fitted = efv.Mixture(family, 3, random_state=5, tolerance=0.3).fit(rows)
     fitted.save(tmp_path / "model.efv")
     twin = clone(efv.Mixture.load(tmp_path / "model.efv"))
     with pytest.raises(NotFittedError):
         twin.predict(rows)
     assert twin.fit(rows.tolist()).model_.to_bytes() == fitted.model_.to_bytes()
-
-
-def test_every_setting_is_a_keyword():
-    assert {*efv.SETTINGS, *efv.RUN_OPTIONS} < set(inspect.signature(efv.Mixture).parameters)
-    with pytest.raises(ValueError, match="did you mean 'random_state'"):
-        efv.Mixture(seed=1)
-    with pytest.raises(ValueError, match="did you mean 'normalizer'"):
-        efv.FisherVector().set_params(normaliser="block")
-    with pytest.raises(ValueError, match=r"gauss'.*gaussian"):
-        efv.Mixture("gauss").fit(SETS[0])
 
 
 def test_scikit_learn_is_not_needed():
@@ -135,20 +128,73 @@ def test_columns_in_another_order_are_refused():
     assert not hasattr(mixture.fit(SETS[0]), "feature_names_in_")
 
 
-def test_a_subclass_has_the_parameters_of_its_constructor(tmp_path):
-    class Closed(efv.DescriptorClassifier):
-        def __init__(self, alpha=1, beta=2):
-            super().__init__(n_components=alpha)
-            self.alpha, self.beta = alpha, beta
+def test_a_failed_fit_keeps_the_old_columns():
+    mixture = efv.Mixture("poisson", 1).fit(pd.DataFrame({"a": [1, 2], "b": [3, 4]}))
+    with pytest.raises(efv.InputError):
+        mixture.fit(pd.DataFrame({"b": [1, 2], "a": [3, -4]}))
+    assert list(mixture.feature_names_in_) == ["a", "b"]
 
-    class Open(efv.DescriptorClassifier):
-        def __init__(self, alpha=1, **settings):
-            super().__init__(**settings)
-            self.alpha = alpha
 
-    closed = clone(Closed(alpha=3, beta=5))
-    assert closed.get_params() == {"alpha": 3, "beta": 5}
-    closed.fit(SETS, LABELS).save(tmp_path / "m.efv")
-    assert Closed.load(tmp_path / "m.efv").model_.info["channels"][0]["components"] == 3
-    given = {"alpha": 4, "power": 1, "vocabulary": "m.efv"}
-    assert {k: v for k, v in clone(Open(**given)).get_params().items() if v is not None} == given
+def test_vectors_as_a_data_frame():
+    sets = pd.Series(SETS, index=np.arange(len(SETS))[::-1])
+    plain = efv.FisherVector("gaussian", 2).fit(sets)
+    pipeline = clone(make_pipeline(clone(plain)).set_output(transform="pandas"))
+    frame = pipeline.fit_transform(sets)
+    expected = pd.DataFrame(plain.transform(SETS), sets.index, plain.get_feature_names_out())
+    pd.testing.assert_frame_equal(frame, expected)
+    with sklearn.config_context(transform_output="pandas"):
+        pd.testing.assert_frame_equal(plain.transform(sets), expected)
+        assert isinstance(plain.set_output(transform="default").transform(sets), np.ndarray)
+
+
+def test_vectors_as_a_polars_frame():
+    pytest.importorskip("polars")
+    encoder = efv.FisherVector("gaussian", 2).fit(SETS)
+    expected, frame = (
+        encoder.transform(SETS),
+        encoder.set_output(transform="polars").transform(SETS),
+    )
+    assert frame.columns == list(encoder.get_feature_names_out())
+    np.testing.assert_array_equal(frame.to_numpy(), expected)
+
+
+@pytest.mark.parametrize("column", ["file", ["file"]])
+def test_a_column_of_paths_beside_others(column, tmp_path):
+    table = pd.DataFrame({"file": [str(tmp_path / f"{i}.npy") for i in range(4)], "age": range(4)})
+    for path, rows in zip(table.file, SETS):
+        np.save(path, rows)
+    encoder = efv.FisherVector("gaussian", 2)
+    joined = make_column_transformer((encoder, column), remainder="passthrough")
+    frame = joined.set_output(transform="pandas").fit_transform(table)
+    np.testing.assert_array_equal(frame, np.c_[encoder.fit_transform(SETS[:4]), table.age])
+
+
+def test_groups_and_weights_are_routed():
+    groups, weights = np.arange(len(SETS)) // 6, np.random.default_rng(0).random(len(SETS)) + 0.5
+    y = np.where(np.arange(len(SETS)) % 5, LABELS, 0)  # so that weights change the accuracy
+    classifier, folds = efv.DescriptorClassifier(n_components=2), GroupKFold(2)
+    given = {"params": {"groups": groups, "sample_weight": weights}, "cv": folds}
+    with sklearn.config_context(enable_metadata_routing=True):
+        with pytest.raises(UnsetMetadataPassedError):
+            cross_validate(classifier, SETS, y, **given)
+        with pytest.raises(ValueError, match="did you mean 'groups'"):
+            classifier.set_fit_request(group=True)
+        classifier.set_fit_request(groups=True, sample_weight=True)
+        pipeline = make_pipeline(classifier.set_score_request(sample_weight=True))
+        results = cross_validate(pipeline, SETS, y, **given, return_estimator=True)
+    splits = folds.split(SETS, y, groups)
+    for (train, test), routed, score in zip(splits, results["estimator"], results["test_score"]):
+        direct = clone(classifier).fit(
+            [SETS[i] for i in train], y[train], groups[train], sample_weight=weights[train]
+        )
+        assert routed[-1].model_.to_bytes() == direct.model_.to_bytes()
+        predicted = direct.predict([SETS[i] for i in test])
+        assert score == pytest.approx(
+            accuracy_score(y[test], predicted, sample_weight=weights[test])
+        )
+
+
+def test_a_pipeline_draws_itself():
+    pipeline = make_pipeline(efv.FisherVector("gaussian", 2), LinearSVC())
+    for shown in clone(pipeline), pipeline.fit(SETS, LABELS):
+        assert "FisherVector(family=" in estimator_html_repr(shown)

@@ -43,6 +43,7 @@ class ImageClassifierParameters(Generated):
         cardinality: bool | Literal["auto"] | None = None,
         fidelity: Literal["exact", "fast"] | None = None,
         pooling: str | None = None,
+        reduce: int | Literal["auto"] | None = None,
         weight: float | None = None,
         range: ArrayLike | None = None,
         bands: Sequence[int] | str | None = None,
@@ -143,6 +144,9 @@ class ImageClassifierParameters(Generated):
             images; otherwise "exact".
         pooling : str, optional
             Rows x columns of regions encoded apart, as in 1x1,3x1. Default: "1x1".
+        reduce : int or "auto", optional
+            Whiten the vectors that encode gives, and shorten them to N entries; auto is
+            192 for an index, and otherwise leaves them whole. Default: "auto".
         weight : float, optional
             A channel's share of the dot product, against the others'. Default: 4, 1,
             0.5 by channel in the default recipe for images; otherwise 1.
@@ -281,6 +285,7 @@ class ImageClassifierParameters(Generated):
         self.cardinality = cardinality
         self.fidelity = fidelity
         self.pooling = pooling
+        self.reduce = reduce
         self.weight = weight
         self.range = range
         self.bands = bands
@@ -344,6 +349,7 @@ class DescriptorClassifierParameters(Generated):
         l2: bool | None = None,
         cardinality: bool | Literal["auto"] | None = None,
         fidelity: Literal["exact", "fast"] | None = None,
+        reduce: int | Literal["auto"] | None = None,
         weight: float | None = None,
         packed_bits: bool | None = None,
         samples: int | None = None,
@@ -407,6 +413,9 @@ class DescriptorClassifierParameters(Generated):
         fidelity : {"exact", "fast"}, optional
             fast rounds and prunes the posteriors in fitting and encoding, as far as a
             classifier does not notice. Default: "exact".
+        reduce : int or "auto", optional
+            Whiten the vectors that encode gives, and shorten them to N entries; auto is
+            192 for an index, and otherwise leaves them whole. Default: "auto".
         weight : float, optional
             A channel's share of the dot product, against the others'. Default: 1.
         packed_bits : bool, optional
@@ -484,6 +493,7 @@ class DescriptorClassifierParameters(Generated):
         self.l2 = l2
         self.cardinality = cardinality
         self.fidelity = fidelity
+        self.reduce = reduce
         self.weight = weight
         self.packed_bits = packed_bits
         self.samples = samples

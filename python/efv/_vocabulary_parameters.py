@@ -34,6 +34,7 @@ class FisherVectorParameters(Generated):
         cardinality: bool | Literal["auto"] | None = None,
         fidelity: Literal["exact", "fast"] | None = None,
         pooling: str | None = None,
+        reduce: int | Literal["auto"] | None = None,
         weight: float | None = None,
         range: ArrayLike | None = None,
         bands: Sequence[int] | str | None = None,
@@ -125,6 +126,9 @@ class FisherVectorParameters(Generated):
             images; otherwise "exact".
         pooling : str, optional
             Rows x columns of regions encoded apart, as in 1x1,3x1. Default: "1x1".
+        reduce : int or "auto", optional
+            Whiten the vectors that encode gives, and shorten them to N entries; auto is
+            192 for an index, and otherwise leaves them whole. Default: "auto".
         weight : float, optional
             A channel's share of the dot product, against the others'. Default: 4, 1,
             0.5 by channel in the default recipe for images; otherwise 1.
@@ -249,6 +253,7 @@ class FisherVectorParameters(Generated):
         self.cardinality = cardinality
         self.fidelity = fidelity
         self.pooling = pooling
+        self.reduce = reduce
         self.weight = weight
         self.range = range
         self.bands = bands

@@ -36,6 +36,13 @@ efv_status efv_familiarity_measure(efv_context *context, const efv_familiarity *
     return EFV_OK;
 }
 
+efv_status efv_familiarity_of(efv_context *context, const efv_familiarity *f, efv_isa isa,
+                              const float *vector, const float *scores, size_t class_count,
+                              float *share) {
+    return efv_familiarity_measure(context, f, isa, vector,
+                                   scores[efv_best_class(scores, class_count)], share);
+}
+
 /* One over the distance between the first and last deciles, which a few wild values cannot move.
  * The floor is for values that differ only by rounding. */
 static efv_status inverse_spread(efv_context *context, const float *values, size_t count,

@@ -26,6 +26,10 @@ efv_status efv_familiarity_measure(efv_context *context, const efv_familiarity *
                                    efv_isa isa, const float *vector, float best_score,
                                    float *share);
 
+efv_status efv_familiarity_of(efv_context *context, const efv_familiarity *familiarity, efv_isa isa,
+                              const float *vector, const float *scores, size_t class_count,
+                              float *share);
+
 /* A model file holds these arrays and the key "familiarity", or neither. `describe` is false if
  * memory runs out. */
 void efv_familiarity_list(const efv_familiarity *familiarity,

@@ -14,6 +14,7 @@
 static const float FIT_CUT = 1e-4f, ENCODE_CUT = 1e-7f, FINE_CUT = 1e-12f;
 /* The most that the error of a logit, times the root of its posterior, may be without refining. */
 static const float FIT_TOLERANCE = 3e-2f, ENCODE_TOLERANCE = 1e-2f, FAST_TOLERANCE = 0.3f;
+
 static const float USUAL_LENGTH = 64; /* of T, for those tolerances */
 /* A component's grain is this times the root of its mean posterior. See efv_block.thinning. */
 static const float THINNING = 1.5e-3f;
@@ -39,12 +40,9 @@ static void choose_precision(efv_block *block, const efv_pass_job *job) {
     block->hard = job->assignment == EFV_ASSIGN_HARD;
     block->cut = -logf(fine ? FINE_CUT : fit ? FIT_CUT : ENCODE_CUT);
     /* Leading logits set the evidence. Encoding does not use it, and long rows may have so many
-     * leaders that fitting does better to hold them to the tolerance of encoding. */
-    const bool refines_leaders = fine || (fit && block->plan->q < LONG_ROW);
-    block->lead = refines_leaders ? 1 : -FLT_MAX;
-    block->tolerance = 2 * logf(fine              ? FINE_CUT
-                                : refines_leaders ? FIT_TOLERANCE
-                                                  : ENCODE_TOLERANCE);
+     * leaders that fitting does better to hold them to its tolerance too. */
+    block->lead = fine || (fit && block->plan->q < LONG_ROW) ? 1 : -FLT_MAX;
+    block->tolerance = 2 * logf(fine ? FINE_CUT : fit ? FIT_TOLERANCE : ENCODE_TOLERANCE);
     /* The bound on an error outgrows the error itself as the root of q. */
     block->tolerance += logf(fmaxf((float)block->plan->q / USUAL_LENGTH, 1));
     block->may_round = !fine && block->plan->sensitivities;

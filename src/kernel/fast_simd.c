@@ -35,6 +35,7 @@ typedef struct chunk {
     size_t list_stride;
     float gains[BLOCK_ROWS]; /* a share times its row's gain is its posterior */
     float *sums;             /* for each slot, S1 as two padded halves */
+    double *totals;          /* of those, over the slots */
 } chunk;
 
 /* Transposes LANES rows into `entries`, and sets their steps and whether they are usable. */
@@ -283,6 +284,7 @@ static efv_status prepare_chunk(efv_context *context, const efv_fast_plan *fast,
     EFV_SCRATCH(context, c->members, fast->slot_count * c->list_stride);
     EFV_SCRATCH(context, c->ends, fast->slot_count);
     EFV_SCRATCH_ZEROED(context, c->sums, fast->slot_count * 2 * c->padded);
+    EFV_SCRATCH_ZEROED(context, c->totals, 2 * c->padded);
     for (size_t slot = 0; slot < fast->slot_count; slot++)
         c->ends[slot] = c->members + slot * c->list_stride;
     return EFV_OK;
@@ -293,20 +295,19 @@ static void add_sums(const chunk *c, size_t rows, double *statistics) {
     const efv_plan *plan = c->fast->plan;
     const size_t dimension = plan->q / 2, padded = c->padded;
     double evidence = (double)rows * plan->offset;
-    for (size_t half = 0; half < 2; half++)
-        for (size_t d = 0; d < dimension; d += LANES) {
-            double total[LANES] = {0};
-            const size_t j = half * dimension + d, count = EFV_MIN(LANES, dimension - d);
-            for (size_t slot = 0; slot < c->fast->slot_count; slot++) {
+    for (size_t slot = 0; slot < c->fast->slot_count; slot++) {
+        const size_t k = c->fast->slots[slot].component;
+        double *s1 = statistics + EFV_STATISTIC_S0 + plan->components + k * plan->q;
+        for (size_t half = 0; half < 2; half++)
+            for (size_t d = 0; d < dimension; d += LANES) {
                 const vfloat sums = vload(c->sums + (2 * slot + half) * padded + d);
-                const size_t k = c->fast->slots[slot].component;
-                add_to_doubles(statistics + EFV_STATISTIC_S0 + plan->components + k * plan->q + j,
-                               sums, count);
-                add_to_doubles(total, sums, LANES);
+                add_to_doubles(s1 + half * dimension + d, sums, dimension - d);
+                add_to_doubles(c->totals + half * padded + d, sums, LANES);
             }
-            for (size_t i = 0; i < count; i++)
-                evidence += plan->common[j + i] * total[i];
-        }
+    }
+    for (size_t half = 0; half < 2; half++)
+        for (size_t d = 0; d < dimension; d++)
+            evidence += plan->common[half * dimension + d] * c->totals[half * padded + d];
     statistics[EFV_STATISTIC_COUNT] += (double)rows;
     statistics[EFV_STATISTIC_EVIDENCE] += evidence;
 }

@@ -137,6 +137,13 @@ SIMD_INLINE vint look_up(vint table, vint index) {
 #endif
 }
 
+#if LANES == 16
+/* The same in a table of two vectors. */
+SIMD_INLINE vfloat look_up_in_two(vfloat low, vfloat high, vint index) {
+    return _mm512_permutex2var_ps(low, (vraw)index, high);
+}
+#endif
+
 #if LANES == 8
 /* The numbers of the mask's set bits, in the low three bits of the first lanes. */
 SIMD_INLINE vint set_bits(unsigned mask) {

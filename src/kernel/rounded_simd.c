@@ -44,6 +44,8 @@ static void project(const efv_rounded_matrix *matrix, const efv_lifter *lifter,
     const size_t count = rows->count;
     int32_t *sums = work + count * m.depth;
     float *lengths = (float *)(sums + count * m.columns);
+    efv_rows results = efv_rows_packed(to, EFV_ROWS_FLOAT, count, m.outputs);
+    results.stride = stride * sizeof *to;
     if (rows->dimension == 2 * m.depth)
         round_rows(*rows, lifter->near_centre, true, lengths, work);
     else
@@ -58,7 +60,8 @@ static void project(const efv_rounded_matrix *matrix, const efv_lifter *lifter,
                                .b = m.pairs,
                                .b_stride = m.columns,
                                .c = sums,
-                               .c_stride = m.columns});
+                               .c_stride = m.columns,
+                               .ahead = results});
     for (size_t row = 0; row < count; row++, sums += m.columns, to += stride) {
         const float unit = lengths[row] * (m.unit / EFV_ROUNDED_LENGTH);
         for (size_t j = 0; m.outputs < LANES && j < m.outputs; j++)

@@ -38,9 +38,13 @@ SIMD_INLINE void sum_down(const efv_strip *strip, const efv_cells *cells, const 
     ptrdiff_t next = PTRDIFF_MIN;
     for (size_t j = 0; j < cells->y.count; j++) {
         const ptrdiff_t first = (ptrdiff_t)cells->y.origins[j] - shape->reach;
-        for (next = EFV_MAX(next, first); next < first + (ptrdiff_t)taps; next++)
-            features(planes, x, (ptrdiff_t)efv_clamp_index(next, planes[0].height),
-                     ring + ((size_t)next & mask) * channels);
+        for (next = EFV_MAX(next, first); next < first + (ptrdiff_t)taps; next++) {
+            const size_t y = efv_clamp_index(next, planes[0].height);
+            features(planes, x, (ptrdiff_t)y, ring + ((size_t)next & mask) * channels);
+            /* The processor does not foresee a sweep down the next column. */
+            UNROLLED for (size_t p = 0; p < 3; p++)
+                __builtin_prefetch(planes[p].pixels + y * planes[0].stride + x + EFV_MARGIN, 0, 2);
+        }
         vfloat sum[MAX_CHANNELS];
         UNROLLED for (size_t c = 0; c < channels; c++) sum[c] = vsplat(0);
         for (size_t t = 0; t < taps; t++) {

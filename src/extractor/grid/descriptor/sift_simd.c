@@ -47,6 +47,9 @@ SIMD_INLINE void orientations(const efv_plane *grey, size_t x, ptrdiff_t y, vflo
 static efv_status prepare(efv_context *context, const efv_strip *strip, const void **shared) {
     efv_cells *cells;
     EFV_TRY(pool_cells(context, strip, ORIENTATIONS, true, orientations, &cells));
+    /* Patches share cells, so RootSIFT takes its roots here, and squares them where it must. */
+    for (size_t i = 0; strip->root && i < cells->x.count * cells->stride; i += LANES)
+        vstore(cells->values + i, vsqrt(vload(cells->values + i)));
     *shared = cells;
     return EFV_OK;
 }
@@ -77,7 +80,9 @@ SIMD_INLINE vfloat load_cells(const float *const *columns, const size_t *rows, s
 SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t column,
                              size_t count, bool root, float *to) {
     const float tiny = 1e-30f;
-    vfloat sums[LANES], squares[LANES];
+    vfloat weights[VECTORS], sums[LANES], squares[LANES];
+    for (size_t v = 0; v < VECTORS; v++)
+        weights[v] = root ? vsqrt(vload(WINDOW + v * LANES)) : vload(WINDOW + v * LANES);
     for (size_t p = count; p < LANES; p++)
         sums[p] = squares[p] = vsplat(0);
     for (size_t p = 0; p < count; p++) {
@@ -86,22 +91,23 @@ SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t 
             columns[i] = cells->values + cells->x.of[(column + p) * EFV_CELLS + i] * cells->stride;
         vfloat sum = {0}, square = {0};
         LONG_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
-            const vfloat entries = load_cells(columns, rows, v) * vload(WINDOW + v * LANES);
+            const vfloat stored = load_cells(columns, rows, v) * weights[v];
+            const vfloat entries = root ? stored * stored : stored;
             sum += entries;
             square += entries * entries;
-            vstore(to + p * DIMENSION + v * LANES, entries);
+            vstore(to + p * DIMENSION + v * LANES, stored);
         }
         sums[p] = sum;
         squares[p] = square;
     }
     const vfloat fade = vmin(sum_each(sums) * (0.5f / FULL_CONTRAST), vsplat(1));
-    const vfloat limit = CLAMP * vsqrt(sum_each(squares));
+    const vfloat clamp = CLAMP * vsqrt(sum_each(squares)), limit = root ? vsqrt(clamp) : clamp;
 
     for (size_t p = 0; p < count; p++) {
         vfloat norm = {0};
         LONG_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
             const vfloat entries = vmin(vload(to + p * DIMENSION + v * LANES), vsplat(limit[p]));
-            norm += root ? entries : entries * entries;
+            norm += entries * entries;
         }
         sums[p] = norm;
     }
@@ -111,7 +117,7 @@ SIMD_INLINE void write_group(const efv_cells *cells, const size_t *rows, size_t 
         LONG_UNROLLED for (size_t v = 0; v < VECTORS; v++) {
             float *at = to + p * DIMENSION + v * LANES;
             const vfloat entries = vmin(vload(at), vsplat(limit[p]));
-            vstore(at, scale[p] * (root ? vsqrt(entries) : entries));
+            vstore(at, scale[p] * entries);
         }
 }
 

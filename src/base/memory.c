@@ -91,7 +91,8 @@ static void release(efv_context *context, efv_scratch_block *block) {
  * which the caller replaces: so what a context keeps stays near what it has needed at once. */
 static efv_scratch_block *raise_best_block(efv_context *context, size_t size) {
     efv_scratch_block *top = &context->scratch[context->scratch_used], *best = top;
-    for (efv_scratch_block *idle = top; idle < context->scratch + context->scratch_capacity; idle++)
+    for (efv_scratch_block *idle = top;
+         idle < context->scratch + context->scratch_capacity && best->size != size; idle++)
         if (best->size >= size ? idle->size >= size && idle->size < best->size
                                : idle->size > best->size)
             best = idle;

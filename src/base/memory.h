@@ -89,3 +89,10 @@ void efv_scratch_free(efv_context *context);
 /* `EFV_FREED float *values = NULL;` does the same with free(). */
 void efv_free_indirect(void *pointer_to_pointer);
 #define EFV_FREED EFV_CLEANUP(efv_free_indirect)
+
+/* Starts loading memory that is wanted soon, where the processor would not foresee that. */
+static inline void efv_prefetch(const void *memory, size_t size) {
+    enum { CACHE_LINE = 64 };
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __builtin_prefetch((const char *)memory + at);
+}

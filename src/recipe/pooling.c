@@ -113,6 +113,16 @@ bool efv_region_has_cell(const efv_pooling *pooling, const efv_region *region, s
            x >= region->left && x < region->right;
 }
 
+/* `to` may be `a`. */
+static void add_cells(const double *a, const double *b, size_t length, double *to) {
+    typedef double four __attribute__((vector_size(32), aligned(8), may_alias));
+    size_t i = 0;
+    for (; i + 4 <= length; i += 4)
+        *(four *)(to + i) = *(const four *)(a + i) + *(const four *)(b + i);
+    for (; i < length; i++)
+        to[i] = a[i] + b[i];
+}
+
 const double *efv_region_statistics(const efv_pooling *pooling, const efv_region *region,
                                     const double *cells, size_t length, double *room) {
     const double *sum = NULL;
@@ -120,8 +130,8 @@ const double *efv_region_statistics(const efv_pooling *pooling, const efv_region
         if (!efv_region_has_cell(pooling, region, cell))
             continue;
         const double *part = cells + cell * length;
-        for (size_t i = 0; sum && i < length; i++)
-            room[i] = sum[i] + part[i];
+        if (sum)
+            add_cells(sum, part, length, room);
         sum = sum ? room : part;
     }
     return sum;

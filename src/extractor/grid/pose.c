@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+enum { ROWS_AHEAD = 4 };
+
 efv_status efv_sort_by_pose(efv_context *context, const uint8_t *poses, size_t cells,
                             efv_features *features) {
     const efv_features from = *features;
@@ -22,6 +24,7 @@ efv_status efv_sort_by_pose(efv_context *context, const uint8_t *poses, size_t c
         }
         for (size_t i = first; i < end; i++) {
             const size_t place = next[poses[i]]++;
+            efv_prefetch(rows + EFV_MIN(place + ROWS_AHEAD, end - 1) * stride, stride);
             memcpy(rows + place * stride, efv_row(&from.rows, i), stride);
             if (patches)
                 patches[place] = from.patches[i];

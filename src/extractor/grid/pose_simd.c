@@ -4,9 +4,7 @@
 #include "extractor/grid/pose.h"
 #include "extractor/image/squares.h"
 
-enum { ORIENTATIONS = 8, ACROSS = 0, DOWN, MEASURES };
-
-typedef float histogram __attribute__((vector_size(4 * ORIENTATIONS), aligned(4), may_alias));
+enum { ORIENTATIONS = 8, TOGETHER = 4, ACROSS = 0, DOWN, MEASURES };
 
 struct efv_poser {
     size_t dimension, unit; /* of a row, and of the runs of entries that move together */
@@ -55,17 +53,25 @@ SIMD_INLINE void find_poses(const efv_poser *poser, const efv_rows *rows, const 
     const size_t padded = efv_round_up(poser->dimension, LANES);
     const float nudge = 1e-4f, *weights = poser->measures;
     vfloat sums[MEASURES][LANES];
-    for (size_t i = 0; i < LANES; i++) {
-        const size_t taken = EFV_MIN(i, rows->count - 1);
-        const float *row = efv_row(rows, taken);
-        vfloat across = {places ? nudge * places[taken * stride] : 0};
-        vfloat down = {places ? nudge * places[taken * stride + 1] : 0};
-        for (size_t d = 0; d < padded; d += LANES) {
-            across += vload(row + d) * vload(weights + ACROSS * padded + d);
-            down += vload(row + d) * vload(weights + DOWN * padded + d);
+    /* Several rows at a time share the weights, and do not wait for each other's sums. */
+    for (size_t i = 0; i < LANES; i += TOGETHER) {
+        const float *row[TOGETHER];
+        vfloat across[TOGETHER], down[TOGETHER];
+        UNROLLED for (size_t j = 0; j < TOGETHER; j++) {
+            const size_t taken = EFV_MIN(i + j, rows->count - 1);
+            row[j] = efv_row(rows, taken);
+            across[j] = (vfloat){places ? nudge * places[taken * stride] : 0};
+            down[j] = (vfloat){places ? nudge * places[taken * stride + 1] : 0};
         }
-        sums[ACROSS][i] = across;
-        sums[DOWN][i] = down;
+        for (size_t d = 0; d < padded; d += LANES)
+            UNROLLED for (size_t j = 0; j < TOGETHER; j++) {
+                across[j] += vload(row[j] + d) * vload(weights + ACROSS * padded + d);
+                down[j] += vload(row[j] + d) * vload(weights + DOWN * padded + d);
+            }
+        UNROLLED for (size_t j = 0; j < TOGETHER; j++) {
+            sums[ACROSS][i + j] = across[j];
+            sums[DOWN][i + j] = down[j];
+        }
     }
     const vfloat across = sum_each(sums[ACROSS]), down = sum_each(sums[DOWN]);
     const vint found = ((across < 0) & EFV_FLIP_X) | ((down < 0) & EFV_FLIP_Y) |
@@ -74,37 +80,48 @@ SIMD_INLINE void find_poses(const efv_poser *poser, const efv_rows *rows, const 
         poses[i] = (uint8_t)found[i];
 }
 
-/* Orientation 0 points right and 2 down, so each pose reads the bins from `first` on by `step`. */
-#define MOVE_HISTOGRAMS(first, step)                                                               \
-    for (size_t run = 0; run < runs; run++) {                                                      \
-        const histogram bins = *(const histogram *)(row + sources[run]);                           \
-        ((histogram *)to)[run] = __builtin_shufflevector(                                          \
-            bins, bins, (first), ((first) + (step)) % 8, ((first) + 2 * (step)) % 8,               \
-            ((first) + 3 * (step)) % 8, ((first) + 4 * (step)) % 8, ((first) + 5 * (step)) % 8,    \
-            ((first) + 6 * (step)) % 8, ((first) + 7 * (step)) % 8);                               \
-    }                                                                                              \
-    break
-
+/* Orientation 0 points right and 2 down, so each pose reads the bins from a first one on, forwards
+ * or backwards. A table does that without a branch, which poses in random order would mispredict.
+ */
 SIMD_INLINE void move_histograms(size_t pose, const uint32_t *sources, size_t runs,
                                  const float *row, float *to) {
-    // clang-format off
-    switch (pose) {
-    case 0: MOVE_HISTOGRAMS(0, 1);
-    case 1: MOVE_HISTOGRAMS(4, 7);
-    case 2: MOVE_HISTOGRAMS(0, 7);
-    case 3: MOVE_HISTOGRAMS(4, 1);
-    case 4: MOVE_HISTOGRAMS(2, 7);
-    case 5: MOVE_HISTOGRAMS(2, 1);
-    case 6: MOVE_HISTOGRAMS(6, 1);
-    default: MOVE_HISTOGRAMS(6, 7);
-    }
-    // clang-format on
+    static const int32_t bins[EFV_POSES][ORIENTATIONS] = {
+        {0, 1, 2, 3, 4, 5, 6, 7}, {4, 3, 2, 1, 0, 7, 6, 5}, {0, 7, 6, 5, 4, 3, 2, 1},
+        {4, 5, 6, 7, 0, 1, 2, 3}, {2, 1, 0, 7, 6, 5, 4, 3}, {2, 3, 4, 5, 6, 7, 0, 1},
+        {6, 7, 0, 1, 2, 3, 4, 5}, {6, 5, 4, 3, 2, 1, 0, 7}};
+#if LANES >= 8
+    const __m256i order = _mm256_loadu_si256((const __m256i *)bins[pose]);
+    UNROLLED for (size_t run = 0; run < runs; run++, to += ORIENTATIONS)
+        _mm256_storeu_ps(to, _mm256_permutevar8x32_ps(_mm256_loadu_ps(row + sources[run]), order));
+#else
+    for (size_t run = 0; run < runs; run++, to += ORIENTATIONS)
+        UNROLLED for (size_t bin = 0; bin < ORIENTATIONS; bin++) {
+            to[bin] = row[sources[run] + bins[pose][bin]];
+        }
+#endif
 }
 
 SIMD_INLINE void move_runs(const uint32_t *sources, size_t runs, size_t unit, const float *row,
                            float *to) {
     UNROLLED for (size_t run = 0; run < runs; run++)
         memcpy(to + run * unit, row + sources[run], unit * sizeof *to);
+}
+
+/* Moves single entries. A row of two vectors needs only two permutations. */
+SIMD_INLINE void move_entries(const uint32_t *sources, size_t count, const float *row, float *to) {
+#if LANES == 16
+    if (count > LANES && count <= 2 * (size_t)LANES) {
+        const vfloat low = vload(row), high = vload(row + LANES);
+        const size_t last = count - LANES;
+        vstore(to, look_up_in_two(low, high, vload_int(sources)));
+        vstore(to + last, look_up_in_two(low, high, vload_int(sources + last)));
+        return;
+    }
+#endif
+    if (count == 25) /* The usual size is a constant, and so unrolled. */
+        move_runs(sources, 25, 1, row, to);
+    else
+        move_runs(sources, count, 1, row, to);
 }
 
 static void pose_rows(const efv_poser *poser, const efv_rows *rows, float *to, float *places,
@@ -118,10 +135,8 @@ static void pose_rows(const efv_poser *poser, const efv_rows *rows, float *to, f
         const uint32_t *sources = poser->sources + poses[i] * runs;
         if (poser->oriented)
             move_histograms(poses[i], sources, runs, efv_row(rows, i), to);
-        else if (unit == 1 && runs == 25) /* The usual sizes are constants, and so unrolled. */
-            move_runs(sources, 25, 1, efv_row(rows, i), to);
         else if (unit == 1)
-            move_runs(sources, runs, 1, efv_row(rows, i), to);
+            move_entries(sources, runs, efv_row(rows, i), to);
         else if (unit == 6)
             move_runs(sources, runs, 6, efv_row(rows, i), to);
         else

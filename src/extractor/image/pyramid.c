@@ -42,14 +42,15 @@ static efv_status make_taps(efv_context *context, size_t inputs, size_t outputs,
     const double narrowing = 1 / (blur > 0 ? blur : widening),
                  reach = blur > 0 ? 4 * blur : 2 * widening;
     const size_t count = taps->count = EFV_MIN(inputs, (size_t)ceil(2 * reach));
+    const size_t padded = efv_round_up(outputs, EFV_TAP_STRIDE);
     double *exact;
-    EFV_SCRATCH(context, taps->first, outputs);
-    EFV_SCRATCH(context, taps->weights, outputs * count);
+    EFV_SCRATCH(context, taps->first, padded);
+    EFV_SCRATCH(context, taps->weights, padded * count);
     EFV_SCRATCH(context, exact, count);
-    for (size_t i = 0; i < outputs; i++) {
-        const double centre = ((double)i + 0.5) * ratio - 0.5;
-        const size_t first = taps->first[i] =
-            efv_clamp_index((ptrdiff_t)(centre - reach + 1), inputs - count + 1);
+    for (size_t i = 0; i < padded; i++) {
+        const double centre = ((double)EFV_MIN(i, outputs - 1) + 0.5) * ratio - 0.5;
+        const size_t first = efv_clamp_index((ptrdiff_t)(centre - reach + 1), inputs - count + 1);
+        taps->first[i] = (uint32_t)first;
         double total = 0;
         for (size_t t = 0; t < count; t++) {
             const double x = ((double)(ptrdiff_t)(first + t) - centre) * narrowing;
@@ -57,7 +58,7 @@ static efv_status make_taps(efv_context *context, size_t inputs, size_t outputs,
         }
         const double scale = 1 / total;
         for (size_t t = 0; t < count; t++)
-            taps->weights[i * count + t] = (float)(exact[t] * scale);
+            efv_tap_weights(taps, i)[t * EFV_TAP_STRIDE] = (float)(exact[t] * scale);
     }
     return EFV_OK;
 }
@@ -71,8 +72,8 @@ static void blend_band(const resizing *job, const float *rows, size_t first, siz
         const size_t from = EFV_MAX(start, first), to = EFV_MIN(start + down->count, end);
         if (from < to)
             job->kernels->blend(rows + (from - first) * job->stride, job->stride,
-                                down->weights + (y + i) * down->count + (from - start), to - from,
-                                job->source_width, from > start, band + i * job->stride);
+                                efv_tap_weights(down, y + i) + (from - start) * EFV_TAP_STRIDE,
+                                to - from, job->source_width, from > start, band + i * job->stride);
     }
 }
 

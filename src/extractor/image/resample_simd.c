@@ -72,6 +72,7 @@ static void read_picture(const efv_pixels *pixels, size_t y, float *restrict wor
         scalings[band] = scaling_of(band_range(pixels, band));
     scalings[3] = (scaling){0, 255};
     const uint8_t *restrict bytes = efv_sample_at(array, y, 0, 0);
+    efv_prefetch(efv_sample_at(array, EFV_MIN(y + 1, array->shape[0] - 1), 0, 0), width * channels);
     float *mixed = channels == 1 ? work : work + 4 * stride;
     for (size_t i = 0; i < width * channels; i++)
         mixed[i] = bytes[i];
@@ -151,7 +152,7 @@ SIMD_INLINE void blend_vectors(const float *rows, size_t stride, const float *we
         sums[i] = add ? vload(to + i * LANES) : vsplat(0);
     for (size_t t = 0; t < count; t++)
         for (size_t i = 0; i < vectors; i++)
-            sums[i] += weights[t] * vload(rows + t * stride + i * LANES);
+            sums[i] += weights[t * EFV_TAP_STRIDE] * vload(rows + t * stride + i * LANES);
     for (size_t i = 0; i < vectors; i++)
         vstore(to + i * LANES, sums[i]);
 }
@@ -165,30 +166,71 @@ static void blend(const float *rows, size_t stride, const float *weights, size_t
         blend_vectors(rows + x, stride, weights, count, 1, add, to + x);
 }
 
+#if LANES == 16
+/* Whether each vector of outputs reads from no more than two vectors of inputs. */
+static bool taps_are_near(const efv_taps *taps, size_t outputs) {
+    for (size_t x = 0; x < outputs; x += LANES)
+        if (taps->first[x + LANES - 1] + taps->count - taps->first[x] > 2 * (size_t)LANES)
+            return false;
+    return true;
+}
+
+/* Each tap is then one permutation, and no pixel is transposed. */
+static void stretch_near(const float *band, size_t stride, size_t count, const efv_taps taps,
+                         const efv_plane plane, size_t y) {
+    enum { TOGETHER = 4 }; /* rows */
+    for (size_t row = 0; row < count; row += TOGETHER) {
+        for (size_t x = 0; x < plane.width; x += LANES) {
+            const float *weights = efv_tap_weights(&taps, x);
+            const vint firsts = vload_int(taps.first + x) - (int32_t)taps.first[x];
+            vfloat low[TOGETHER], high[TOGETHER], sums[TOGETHER] = {0};
+            UNROLLED for (size_t j = 0; j < TOGETHER; j++) {
+                low[j] = vload(band + (row + j) * stride + taps.first[x]);
+                high[j] = vload(band + (row + j) * stride + taps.first[x] + LANES);
+            }
+            for (size_t t = 0; t < taps.count; t++)
+                UNROLLED for (size_t j = 0; j < TOGETHER; j++) {
+                    sums[j] += vload(weights + t * EFV_TAP_STRIDE) *
+                               look_up_in_two(low[j], high[j], firsts + (int32_t)t);
+                }
+            UNROLLED for (size_t j = 0; j < TOGETHER; j++) if (row + j < count) {
+                vstore(plane.pixels + (y + row + j) * plane.stride + x, snap(clip(sums[j])));
+            }
+        }
+    }
+}
+#endif
+
 /* With rows in the lanes, the pass along x needs no gathers. */
 static void stretch(const float *band, size_t stride, size_t width, size_t count,
                     const efv_taps *taps, float *work, const efv_plane *plane, size_t y) {
+#if LANES == 16
+    if (taps_are_near(taps, plane->width)) {
+        stretch_near(band, stride, count, *taps, *plane, y);
+        return;
+    }
+#endif
     vfloat *columns = (vfloat *)work, block[LANES];
-    const size_t tap_count = taps->count, last = plane->width - 1;
+    const size_t tap_count = taps->count;
     for (size_t row = 0; row < count; row += LANES) {
         for (size_t x = 0; x < width; x += LANES) {
             load_columns(band + row * stride + x, stride, block);
             UNROLLED for (size_t i = 0; i < LANES; i++) columns[x + i] = block[i];
         }
-        for (size_t x = 0; x <= last; x += LANES) {
+        for (size_t x = 0; x < plane->width; x += LANES) {
             vfloat sums[LANES];
             for (size_t i = 0; i < LANES; i += 4) {
                 const vfloat *from[4];
                 const float *weights[4];
                 vfloat sum[4] = {{0}};
                 for (size_t j = 0; j < 4; j++) {
-                    const size_t output = EFV_MIN(x + i + j, last);
+                    const size_t output = x + i + j;
                     from[j] = columns + taps->first[output];
-                    weights[j] = taps->weights + output * tap_count;
+                    weights[j] = efv_tap_weights(taps, output);
                 }
                 for (size_t t = 0; t < tap_count; t++)
                     for (size_t j = 0; j < 4; j++)
-                        sum[j] += weights[j][t] * from[j][t];
+                        sum[j] += weights[j][t * EFV_TAP_STRIDE] * from[j][t];
                 for (size_t j = 0; j < 4; j++)
                     sums[i + j] = snap(clip(sum[j]));
             }

@@ -25,11 +25,15 @@ SIMD_INLINE void store_lanes_as_rows(const vfloat *entries, size_t dimension, si
     }
 }
 
-/* Lane i is the sum of the lanes of vector i. */
+/* Lane i is the sum of the lanes of vector i. Each round folds two vectors into one. */
 SIMD_INLINE vfloat sum_each(const vfloat *vectors) {
-    vfloat columns[LANES];
-    load_columns(vectors, LANES, columns);
-    vfloat sum = columns[0];
-    UNROLLED for (size_t i = 1; i < LANES; i++) sum += columns[i];
-    return sum;
+    vfloat sums[LANES];
+    UNROLLED for (int i = 0; i < LANES; i++) sums[i] = vectors[i];
+    UNROLLED for (int count = HALF; count > 0; count /= 2) {
+        UNROLLED for (int i = 0; i < count; i++) {
+            sums[i] = __builtin_shufflevector(sums[i], sums[i + count], ZIP_LOW) +
+                      __builtin_shufflevector(sums[i], sums[i + count], ZIP_HIGH);
+        }
+    }
+    return sums[0];
 }

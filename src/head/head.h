@@ -66,6 +66,7 @@ typedef struct efv_head {
     efv_familiarity familiarity;
     efv_bounds bounds;     /* which heads.c learns and stores for every kind */
     efv_held_out held_out; /* the same on all ranks; not stored */
+    efv_gains gains;       /* that it chose for the parts of a vector; not stored */
     json_t *chosen;        /* what it chose by validation besides C, or NULL */
     efv_named_array arrays[EFV_MAX_HEAD_ARRAYS]; /* what it stores; a NULL name ends them */
 } efv_head;

@@ -1,6 +1,5 @@
 #include "head/heads.h"
 
-#include "head/metrics.h"
 #include "head/weights.h"
 
 static const efv_head_kind *const kinds[] = {&efv_classifier};
@@ -46,8 +45,8 @@ efv_status efv_head_familiarity(efv_context *context, const efv_head *head, efv_
     *familiarity = head->familiarity.count ? 0 : NAN;
     if (far || !head->familiarity.count)
         return EFV_OK;
-    const float best = scores[efv_best_class(scores, head->class_count)];
-    return efv_familiarity_measure(context, &head->familiarity, isa, vector, best, familiarity);
+    return efv_familiarity_of(context, &head->familiarity, isa, vector, scores, head->class_count,
+                              familiarity);
 }
 
 static bool ranks_below(const float *scores, size_t a, size_t b) {

@@ -61,6 +61,7 @@ static efv_status learn_confidence(efv_context *context, const efv_head_settings
     efv_subset all, vectors;
     EFV_TRY(efv_subset_all(context, data->store, data->labels->count, &all));
     EFV_TRY(efv_subset_select(context, &all, held_out->inputs, held_out->count, &vectors));
+    vectors.gains = head->gains;
     EFV_TRY(efv_familiarity_learn(context, &vectors, &labels, held_out->scores, data->seed,
                                   &head->familiarity));
     efv_familiarity_list(&head->familiarity, head->arrays + LINEAR_ARRAYS);

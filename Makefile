@@ -6,9 +6,10 @@
 #   make test     the C, command-line, Python and documentation tests
 #   make lint     clang-format, clang-tidy, ruff and mypy
 #   make generate the Python constructors, from the C table of settings
+#   make site     the manual as web pages in build/site, with its links checked
 #   make bench    time efv beside its peers; options go in ARGS
 #   make wheel    a self-contained wheel and a source distribution in dist/
-#   make install  the program, libraries, header and manual page, under PREFIX
+#   make install  the program, libraries, headers and manual page, under PREFIX
 
 PREFIX ?= /usr/local
 VENV ?= .venv
@@ -21,7 +22,7 @@ JOBS = $(CMAKE_BUILD_PARALLEL_LEVEL)
 CONFIGURE = cmake -S . -B build --log-level=WARNING $(CMAKE_FLAGS)
 C_FILES = $(shell find bench cli demo examples include src tests -name '*.[ch]' -o -name '*.cu' -o -name '*.cuh')
 
-.PHONY: all demo networks test generate lint bench wheel install clean configure-tests build-tests
+.PHONY: all demo networks test generate lint site bench wheel install clean configure-tests build-tests
 .NOTPARALLEL:
 
 all:
@@ -58,9 +59,8 @@ test: build-tests $(VENV)/has-dev
 generate: all $(VENV)/has-dev
 	$(VENV)/bin/python scripts/generate_parameters.py
 
-lint: configure-tests $(VENV)/has-dev
+lint: configure-tests all $(VENV)/has-dev
 	@scripts/install-packages lint
-	cmake --build build --target efv_shared
 	@clang-format --dry-run -Werror $(C_FILES)
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/ruff format --check
@@ -68,6 +68,10 @@ lint: configure-tests $(VENV)/has-dev
 	$(VENV)/bin/python scripts/generate_parameters.py --check
 	$(VENV)/bin/python scripts/check_layers.py
 	$(VENV)/bin/python scripts/tidy.py build $(filter %.c,$(C_FILES))
+
+site: all $(VENV)/has-dev
+	$(VENV)/bin/sphinx-build -q -E -W --keep-going -c docs/site -d build/doctrees . build/site
+	cp build/site/README.html build/site/index.html
 
 bench: build-tests networks $(VENV)/has-bench
 	PYTHONPATH=python $(VENV)/bin/python -m bench $(ARGS)
@@ -86,7 +90,7 @@ clean:
 $(VENV)/has-dev: requirements-dev.txt
 $(VENV)/has-bench: bench/requirements.txt
 $(VENV)/has-%: | $(VENV)/bin/pip
-	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $^
+	$(VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile -r $^
 	@touch $@
 
 # These install an optional extra of pyproject.toml, without building the package itself.

@@ -44,6 +44,7 @@ endif()
 
 if(SKBUILD)
   install(TARGETS efv_shared DESTINATION efv COMPONENT wheel)
+  install(DIRECTORY include DESTINATION efv COMPONENT wheel)
   install(TARGETS efv_cli DESTINATION ${SKBUILD_SCRIPTS_DIR} COMPONENT wheel)
   if(TARGET efv_cuda) # for the library, and for the program
     install(TARGETS efv_cuda DESTINATION efv COMPONENT wheel)

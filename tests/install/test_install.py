@@ -16,6 +16,7 @@ from tiny_network import tiny_network
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = ROOT / "build"
+EXAMPLE = ROOT / "examples" / "c" / "classify.c"
 OPTIONS = ["--recipe", "paper-sift", "-k", "8", "--pca", "16", "--samples", "20000"]
 JOB = """
 import efv
@@ -48,6 +49,10 @@ def _work_beside_the_sample(sample, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+def headers_in(folder):
+    return {path.name for path in folder.glob("efv/*.h")}
+
+
 def install_and_run(requirement):
     run(sys.executable, "-m", "venv", "--without-pip", "venv")
     pip = sys.executable, "-m", "pip", "--python", "venv/bin/python"
@@ -56,6 +61,11 @@ def install_and_run(requirement):
     run("venv/bin/efv", "train", "train", *OPTIONS, "-o", "command.efv")
     assert Path("python.efv").read_bytes() == Path("command.efv").read_bytes()
     assert "accuracy" in run("venv/bin/efv", "evaluate", "python.efv", "test", "--json")
+    where = "import efv; print(efv.get_include(), efv.get_library())"
+    include, library = map(Path, run("venv/bin/python", "-c", where).split())
+    assert headers_in(include) == headers_in(ROOT / "include")
+    run("cc", EXAMPLE, "-o", "classify", "-I", include, library, f"-Wl,-rpath,{library.parent}")
+    assert Path("train", run("./classify", "python.efv").split()[0]).is_dir()
 
 
 def test_wheel(tmp_path):
@@ -118,7 +128,7 @@ def assert_classifies(program, prefix, **variables):
 
 def test_c_example_by_pkg_config(prefix):
     (libraries,) = (path.parent for path in prefix.rglob("libefv.so"))
-    source, search = ROOT / "examples" / "c" / "classify.c", str(libraries / "pkgconfig")
+    source, search = EXAMPLE, str(libraries / "pkgconfig")
     flags = run("pkg-config", "--cflags", "--libs", "efv", PKG_CONFIG_PATH=search).split()
     run("cc", "-std=c11", "-Wall", "-Wextra", "-Werror", source, "-o", "shared", *flags)
     assert_classifies("./shared", prefix, LD_LIBRARY_PATH=str(libraries))
@@ -135,7 +145,7 @@ def test_c_example_by_find_package(prefix):
 
 
 def test_exported_symbols_are_those_of_the_header(prefix):
-    header = (prefix / "include" / "efv" / "efv.h").read_text()
+    header = "".join(path.read_text() for path in prefix.glob("include/efv/*.h"))
     declared = set(re.findall(r"^EFV_API [^(]*\b(\w+)\(", header, re.M))
     (shared,), (static,) = prefix.rglob("libefv.so"), prefix.rglob("libefv.a")
     assert set(run("nm", "-Dj", "--defined-only", shared).split()) == declared

@@ -31,10 +31,12 @@ def blocks_of(page):
             yield match["language"], textwrap.dedent(match["code"]), line
 
 
-PAGES = [p for p in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")]) if any(blocks_of(p))]
+PAGES = [
+    p for p in sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/**/*.md")]) if any(blocks_of(p))
+]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_page(page, sample, tmp_path, monkeypatch):
     shutil.copytree(sample, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)

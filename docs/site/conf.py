@@ -1,7 +1,7 @@
 """Sphinx's settings for `make site`, which turns the README and docs/ into web pages.
 
 The README is the first page. Each part of the navigation lists its pages in the order in which the
-README first links to them.
+README last links to them.
 """
 
 import sys
@@ -20,13 +20,11 @@ project, release = "efv", efv.__version__
 root_doc = "README"
 include_patterns = ["README.md", "CHANGELOG.md", "docs/**"]
 exclude_patterns = [".*", "build*"]
-extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 default_role = "literal"
 myst_heading_anchors = 4
 autodoc_typehints = "none"  # the docstrings give the types in words
-autodoc_class_signature = "separated"
-napoleon_google_docstring = False
-napoleon_use_ivar = True
+numpydoc_show_class_members = False
 html_theme = "furo"
 html_title = f"efv {release}"
 html_show_copyright = html_copy_source = False
@@ -34,7 +32,7 @@ html_show_copyright = html_copy_source = False
 
 def navigation(readme: str) -> str:
     def place(page: str) -> tuple[int, str]:
-        return readme.find(f"({page}") % (len(readme) + 1), page
+        return readme.rfind(f"({page}") % (len(readme) + 1), page
 
     pages = sorted((p.relative_to(ROOT).as_posix() for p in ROOT.glob("docs/**/*.md")), key=place)
     guides = [page for page in pages if page.startswith("docs/guides/")]
@@ -62,9 +60,10 @@ def python_reference() -> str:
             text += f".. autoexception:: efv.{name}\n"
         else:
             text += (
-                f".. autoclass:: efv.{name}\n   :members:\n   :exclude-members: __init__, __new__\n"
+                f".. autoclass:: efv.{name}\n   :members:\n   :inherited-members: ndarray, tuple\n"
             )
-            text += "   :inherited-members: ndarray, tuple\n"
+            if described := getattr(item, "_parameters", getattr(item, "_fields", ())):
+                text += f"   :exclude-members: {', '.join(described)}\n"
     return text
 
 

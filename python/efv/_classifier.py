@@ -47,8 +47,10 @@ class Explanation:
         The class that is explained.
     score : float
         Its score.
-    bias, cardinality : float
-        The parts that are owed to no one descriptor: the SVM's bias, and the term for their number.
+    bias : float
+        The SVM's bias.
+    cardinality : float
+        The part that is owed to the number of descriptors.
     contributions : ndarray of shape (N,)
         Each descriptor's part.
     positions : ndarray of shape (N, 3) or None

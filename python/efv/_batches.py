@@ -11,6 +11,7 @@ import numpy as np
 from ._arrays import NO_ARRAY, Described, describe, to_numpy
 from ._context import Context
 from ._library import BatchReader
+from ._shapes import as_rows
 from ._types import Batches
 
 _END = object()
@@ -27,7 +28,7 @@ class _Recording:
         for _ in range(self._recorded):
             yield np.lib.format.read_array(self._file)
         for batch in self._source:
-            array = describe(to_numpy(batch)).owner
+            array = describe(as_rows(to_numpy(batch))).owner
             np.lib.format.write_array(self._file, array)
             self._recorded += 1
             yield array
@@ -54,7 +55,7 @@ class _Passes:
         self._current = None  # frees the last batch before the next is made
         batch = next(self._batches, _END)
         if batch is not _END:
-            self._current = describe(batch)
+            self._current = describe(as_rows(batch))
             return self._current.record
         if self._length not in (None, index):
             raise ValueError(

@@ -26,6 +26,7 @@ _REMARKS = {
     "covariances_init": "pass their reciprocals as precisions_init",
     "degree": "efv's classifier is linear",
     "kernel": "efv's classifier is linear",
+    "sample_weights": "a classifier's fit takes sample_weight",
     "penalty": "the penalty is always L2",
     "groups": "pass it to fit",
     "sample_weight": "pass it to a classifier's fit",

@@ -13,7 +13,14 @@ from ._library import lib, listed
 RENAMED = {"components": "n_components", "seed": "random_state", "starts": "n_init"}
 
 # What a setting may need in order to have an effect, in the order of the flags EFV_FOR_*.
-_NEEDS = ("images", "descriptors", "vectors", "answers", "classes", "anomaly")
+NEEDS = {
+    "images": "images",
+    "descriptors": "your own descriptors",
+    "vectors": "making vectors",
+    "answers": "giving labels",
+    "classes": "a classifier",
+    "anomaly": "finding anomalies",
+}
 _ADJUSTABLE = 128
 
 
@@ -45,7 +52,7 @@ ADJUSTABLE = tuple(k for k, traits in _TRAITS.items() if traits & _ADJUSTABLE)  
 
 def needs_of(keyword: str) -> set[str]:
     """Name what an estimator must deal with, such as "images", for a setting to apply to it."""
-    return {need for bit, need in enumerate(_NEEDS) if _TRAITS[keyword] >> bit & 1}
+    return {need for bit, need in enumerate(NEEDS) if _TRAITS[keyword] >> bit & 1}
 
 
 def c_text(text: str | bytes | os.PathLike[Any]) -> bytes:

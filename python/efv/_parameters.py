@@ -6,13 +6,15 @@ table of settings and from what the estimator's class declares.
 
 import functools
 import inspect
+import os
+import textwrap
 from collections.abc import Callable, Iterable, Mapping
 from inspect import Parameter
 from typing import Any, ClassVar, TypeVar
 
 from ._errors import warn
 from ._keywords import check_keywords
-from ._options import KEYWORDS, SETTINGS, needs_of
+from ._options import KEYWORDS, NEEDS, SETTINGS, needs_of
 from ._types import Progress
 
 P = TypeVar("P", bound="Parametrised")
@@ -42,6 +44,14 @@ def _with_section(text: str | None, section: str | None) -> str:
     """Put a section before the first of a numpydoc text's own."""
     summary, heading, rest = inspect.cleandoc(text or "").partition("\nAttributes\n---")
     return f"{summary}\n{inspect.cleandoc(section or '')}\n{heading}{rest}"
+
+
+def _briefly(value: object) -> str:
+    if isinstance(value, bytes):
+        return f"<{len(value)} bytes>"
+    if isinstance(value, str | os.PathLike):
+        return repr(value)
+    return textwrap.shorten(repr(value), 100, placeholder=" ...")
 
 
 class Parametrised:
@@ -94,7 +104,7 @@ class Parametrised:
             unmet = cls._unmet_needs(name)
             if not unmet:
                 check_keywords([name], known, cls.__name__)
-            purpose = " and ".join(sorted(unmet))
+            purpose = " and ".join(words for need, words in NEEDS.items() if need in unmet)
             text = f"{name!r} is a setting for {purpose}, and no parameter of {cls.__name__}"
             if unmet & {"images", "anomaly"}:
                 raise ValueError(text)
@@ -127,7 +137,7 @@ class Parametrised:
     def _changed_params(self) -> dict[str, str]:
         """Spell briefly the parameters that are not at their defaults."""
         return {
-            name: f"<{len(value)} bytes>" if isinstance(value, bytes) else repr(value)
+            name: _briefly(value)
             for name, value in self.get_params().items()
             if value is not getattr(type(self), name, None)
         }

@@ -1,13 +1,15 @@
 """What an array's shape says that it holds, and what to pass instead where that is in doubt."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ._arrays import is_array, is_encoded, refuse_encoded, to_numpy
 from ._dlpack import is_on_gpu
+from ._errors import InputError, warn
 
+T = TypeVar("T")
 _MOST_COLOURS = 4  # red, green, blue and alpha
 
 
@@ -26,8 +28,24 @@ def collection_of(X: Any, pixels: bool) -> Any:
             f"expected several inputs, but an array of shape {shape} looks like one; "
             "pass [X] if it is, or list(X) if it is not"
         )
+    if pixels and len(shape) == 3 and (shape[0] == 3 or shape[1] >= 8 * shape[2]):
+        warn(
+            f"taking an array of shape {shape} for {shape[0]} grey images, as list(X) would; if it "
+            "is one image, put its channels last and pass [X]"
+        )
     if not isinstance(X, Iterable) and not hasattr(X, "__getitem__"):
         raise TypeError(f"expected a list of paths or arrays, or a folder, not {X!r}")
+    return X
+
+
+def as_rows(X: T) -> T:
+    """Refuse a stack or map where the rows of one set are needed."""
+    shape = tuple(getattr(X, "shape", ()))
+    if len(shape) > 3 or (len(shape) == 3 and shape[1] != shape[2]):
+        raise InputError(
+            f"expected N x D rows or N x D x D matrices, not an array of shape {shape}; if its "
+            f"last axis holds the descriptors, reshape it to (-1, {shape[-1]})"
+        )
     return X
 
 

@@ -39,7 +39,8 @@ def given_arrays(
 def given_start(fit: Fitter, settings: Mapping[str, Any], given: Arrays) -> Model:
     """Lay the given arrays over an ordinary start, which supplies the floors and what they lack."""
     counted = (len(array) for name, array in given.items() if name != "n" and "pca" not in name)
-    settings = {**settings, "n_components": settings.get("n_components") or next(counted, None)}
+    if settings.get("n_components", "auto") == "auto":
+        settings = {**settings, "n_components": next(counted, None)}
     ordinary = fit({**settings, "iterations": 0, "n_init": 1}, None)
     family = ordinary.info["recipe"]["channels"][0]["family"]
     arrays = ordinary._first_channel()

@@ -8,13 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ._arrays import Described, describe, is_array
+from ._arrays import Described, describe, is_array, is_pillow
 from ._batches import batch_reader
 from ._context import settings_of
 from ._estimator import Estimator
 from ._inputs import DESCRIPTORS, Inputs, holds_sets
 from ._library import lib
 from ._model import Model
+from ._shapes import as_rows
 from ._types import PATH_TYPES, Array, Descriptors, Image
 
 # Runs EM on the data of a fit, with some settings and from a given model or afresh.
@@ -81,14 +82,14 @@ class Vocabulary(Estimator):
         """Take one step of online EM on a batch of descriptors. The first batch is fitted whole."""
         if not hasattr(self, "model_"):
             return self._fit_rows(X)
-        batch = describe(self._same_columns(X))
+        batch = describe(as_rows(self._same_columns(X)))
         return self._adopt(Model._made_by(self._context(), lib.efv_fit_more, self.model_, batch))
 
     def _learn(self, fit: Fitter) -> Model:
         return fit(self._settings(), None)
 
     def _rows(self, X: Array) -> Described:
-        return describe(X)
+        return describe(as_rows(X))
 
     def _fit_rows(self: V, X: Any) -> V:
         with self._learning_columns():
@@ -106,7 +107,7 @@ class Vocabulary(Estimator):
         if isinstance(sets, Iterator):
             first = next(sets, None)
             sets = [] if first is None else chain([first], sets)
-            sets = list(sets) if isinstance(first, WHOLE_INPUTS) else sets
+            sets = list(sets) if isinstance(first, WHOLE_INPUTS) or is_pillow(first) else sets
         elif isinstance(sets, Set | ValuesView):
             sets = list(sets)
         check = partial(self._same_columns, learn=True)

@@ -16,6 +16,7 @@ from ._inputs import DESCRIPTORS, Inputs
 from ._library import MATRICES, NON_NEGATIVE, ResultHandle, has_trait, lib
 from ._model import Model, result_array
 from ._options import option_text
+from ._shapes import as_rows
 from ._sklearn import FrameOutput
 from ._starts import given_arrays, given_start
 from ._types import Array, Batches, InputCollection, Seed, StrPath
@@ -165,7 +166,7 @@ class Mixture(MixtureParameters, Vocabulary):
 
     def _rows(self, X: Array, fitted: bool = False) -> Described:
         """Describe X, reporting the wrong shapes that scikit-learn's users know in its words."""
-        rows = describe(self._same_columns(X) if fitted else X)
+        rows = describe(as_rows(self._same_columns(X) if fitted else X))
         shape = rows.shape
         if len(shape) == 1:
             raise InputError(

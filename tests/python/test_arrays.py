@@ -210,3 +210,12 @@ def test_what_is_no_image_is_told_what_to_pass(image_classifier, image_paths):
         image_classifier.predict(np.zeros((2, 3, 64, 64), np.uint8))
     with pytest.raises(TypeError, match="expected a list"):
         image_classifier.predict(None)
+
+
+def test_doubtful_shapes_are_not_passed_over(image_classifier):
+    with pytest.warns(efv.Notice, match="for 3 grey images"):
+        assert len(image_classifier.predict(np.zeros((3, 160, 160), np.uint8))) == 3
+    maps = ROWS.reshape(10, 5, 6, 7)
+    for estimator, given in (efv.Mixture(), maps), (efv.FisherVector(), iter(maps)):
+        with pytest.raises(efv.InputError, match=r"reshape it to \(-1, 7\)"):
+            estimator.fit(given)

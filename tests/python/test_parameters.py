@@ -59,7 +59,7 @@ def test_an_estimator_has_the_settings_that_apply_to_it():
 
 
 def test_a_setting_for_later_use_reaches_the_model():
-    with pytest.warns(efv.Notice, match="'power' is a setting for vectors"):
+    with pytest.warns(efv.Notice, match="'power' is a setting for making vectors"):
         mixture = clone(efv.Mixture("gaussian", 2, power=0.3)).fit(SETS[0])
     assert mixture.model_.info["recipe"]["channels"][0]["power"] == 0.3
 

@@ -212,9 +212,9 @@ def test_what_is_no_image_is_told_what_to_pass(image_classifier, image_paths):
         image_classifier.predict(None)
 
 
-def test_doubtful_shapes_are_not_passed_over(image_classifier):
+def test_doubtful_shapes_are_not_passed_over(image_classifier, image_paths):
     with pytest.warns(efv.Notice, match="for 3 grey images"):
-        assert len(image_classifier.predict(np.zeros((3, 160, 160), np.uint8))) == 3
+        assert len(image_classifier.predict(np.asarray(Image.open(image_paths[0])).T)) == 3
     maps = ROWS.reshape(10, 5, 6, 7)
     for estimator, given in (efv.Mixture(), maps), (efv.FisherVector(), iter(maps)):
         with pytest.raises(efv.InputError, match=r"reshape it to \(-1, 7\)"):

@@ -180,14 +180,17 @@ def test_groups_and_weights_are_routed():
         with pytest.raises(ValueError, match="did you mean 'groups'"):
             classifier.set_fit_request(group=True)
         classifier.set_fit_request(groups=True, sample_weight=True)
-        pipeline = make_pipeline(classifier.set_score_request(sample_weight=True))
-        results = cross_validate(pipeline, SETS, y, **given, return_estimator=True)
+        classifier.set_score_request(sample_weight=True)
+        results = cross_validate(classifier, SETS, y, **given, return_estimator=True)
+        pipeline = make_pipeline(clone(classifier)).fit(SETS, y, **given["params"])
+    whole = clone(classifier).fit(SETS, y, **given["params"])
+    assert pipeline[-1].model_.to_bytes() == whole.model_.to_bytes()
     splits = folds.split(SETS, y, groups)
     for (train, test), routed, score in zip(splits, results["estimator"], results["test_score"]):
         direct = clone(classifier).fit(
             [SETS[i] for i in train], y[train], groups[train], sample_weight=weights[train]
         )
-        assert routed[-1].model_.to_bytes() == direct.model_.to_bytes()
+        assert routed.model_.to_bytes() == direct.model_.to_bytes()
         predicted = direct.predict([SETS[i] for i in test])
         assert score == pytest.approx(
             accuracy_score(y[test], predicted, sample_weight=weights[test])

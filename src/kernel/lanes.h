@@ -51,6 +51,15 @@ SIMD_INLINE vdouble load_doubles(const double *from) {
     return v;
 }
 
+/* At most `count` doubles, then zeros; reads no further. */
+SIMD_INLINE vdouble load_first_doubles(const double *from, size_t count) {
+#if LANES >= 8
+    return (vdouble)load_first((const float *)from, count < HALF ? 2 * count : LANES);
+#else
+    return (vdouble){from[0], count > 1 ? from[1] : 0};
+#endif
+}
+
 SIMD_INLINE void store_doubles(double *to, vdouble v) { memcpy(to, &v, sizeof v); }
 
 SIMD_INLINE vfloat narrow(vdouble low, vdouble high) {

@@ -28,15 +28,14 @@ SIMD_INLINE vfloat load_u(const efv_lifter *lifter, const efv_rows *rows, size_t
                vload(lifter->remainder + d);
     }
     double copy[LANES] = {0};
-    const double *x = copy, *centre = lifter->centre + d, *scale = lifter->scale + d;
-    if (from == FROM_DOUBLES && count == LANES)
-        x = (const double *)data + d;
-    else
-        for (size_t i = 0; i < count; i++)
-            copy[i] = efv_row_value(rows, row, d + i);
-    return narrow((load_doubles(x) - load_doubles(centre)) * load_doubles(scale),
-                  (load_doubles(x + HALF) - load_doubles(centre + HALF)) *
-                      load_doubles(scale + HALF));
+    for (size_t i = 0; from == FROM_ANY && i < count; i++)
+        copy[i] = efv_row_value(rows, row, d + i);
+    const double *x = from == FROM_ANY ? copy : (const double *)data + d;
+    const double *centre = lifter->centre + d, *scale = lifter->scale + d;
+    const vdouble low = load_first_doubles(x, count);
+    const vdouble high = count > HALF ? load_first_doubles(x + HALF, count - HALF) : (vdouble){0};
+    return narrow((low - load_doubles(centre)) * load_doubles(scale),
+                  (high - load_doubles(centre + HALF)) * load_doubles(scale + HALF));
 }
 
 SIMD_INLINE void store_t(efv_lift_kind kind, size_t dimension, vfloat u, float *t) {

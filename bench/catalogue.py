@@ -23,6 +23,7 @@ GROUPS = {
     "families": Group("encoding.families", "Mixtures"),
     "kmeans": Group("fitting.kmeans", "Mixtures"),
     "pca": Group("reducing.pca", "Mixtures"),
+    "small-fits": Group("fitting.small_fits", "Mixtures"),
     "whole-fit": Group("fitting.whole_fit", "Mixtures", slow=True),
     "descriptors": Group("describing.descriptors", "Descriptors"),
     "svm": Group("classifying.svm", "Classifiers and whole jobs"),

@@ -8,6 +8,7 @@ from ctypes import byref, c_double, c_float
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PIL import Image
@@ -124,7 +125,7 @@ class Workload:
         return self.projector(kind, dimension, run)(self.sample(kind, count, run=run))
 
     def mixture(
-        self, family: str, components: int, rows: Callable[[], Array], *key: object, **more: object
+        self, family: str, components: int, rows: Callable[[], Array], *key: object, **more: Any
     ) -> Parameters:
         """The parameters alone, so that efv and the baseline start from the same numbers."""
 

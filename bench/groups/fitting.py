@@ -8,6 +8,7 @@ from typing import Any
 import faiss
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.datasets import make_blobs
 from sklearn.mixture import GaussianMixture
 
 import efv
@@ -19,6 +20,7 @@ from bench.workload import PHOTOGRAPHS, Workload
 # A peer's iteration costs the difference between a fit with one and a fit with this many more.
 EXTRA_ITERATIONS = 3
 ITERATION_LADDER = (2, 4, 6, 8, 11, 15, 20, 30, 45, 70, 100)
+SMALL_SHAPES = ((1000, 2, 3), (5000, 8, 8))  # rows, D and K
 
 
 def faiss_means(rows: Array, start: Array, iterations: int) -> Array:
@@ -49,6 +51,22 @@ def kmeans(load: Workload) -> Iterator[Row]:
     work = f"k-means iteration, D = 64, K = 256, {len(rows):,} rows"
     limit = load.limit(2 * len(rows) * start.size, rows.nbytes)
     yield Row(work, peer, ours, times[peer], 2, check, limit)
+
+
+def small_fits(load: Workload) -> Iterator[Row]:
+    """On so few rows efv takes ten starts, and scikit-learn one unless it is told otherwise."""
+    for count, dimension, components in SMALL_SHAPES:
+        rows, _ = make_blobs(count, dimension, centers=components, random_state=0)
+        for starts in (10, 1):
+            mixture = efv.Mixture("gaussian", components, threads=1)
+            peer = GaussianMixture(
+                components, covariance_type="diag", n_init=starts, random_state=0
+            )
+            ours, theirs = race(partial(mixture.fit, rows), partial(peer.fit, rows))
+            gap = mixture.score(rows) - peer.score(rows)
+            check = Check(f"log-likelihood {gap:+.3f} a row", gap > -1e-3)
+            work = f"`Mixture.fit`, D = {dimension}, K = {components}, {count:,} rows"
+            yield Row(work, f"scikit-learn, `n_init={starts}`", ours, theirs, 1, check)
 
 
 class WatchedMixture(GaussianMixture):  # type: ignore[misc]

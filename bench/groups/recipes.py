@@ -6,9 +6,9 @@ import numpy as np
 
 import efv
 from bench.row import Row, race, within
-from bench.workload import TIMED_IMAGES, Workload
+from bench.workload import Workload
 
-TRAINING_IMAGES = 200
+PREDICTED_IMAGES = 16
 RELEASED = {  # the default of version 0.1
     "samples": 300000,
     "iterations": 5,
@@ -23,15 +23,17 @@ RELEASED = {  # the default of version 0.1
 
 
 def default(load: Workload) -> Iterator[Row]:
-    training = load.photographs[:TRAINING_IMAGES]
+    training = load.photographs
     labels = np.arange(len(training)) % 4
     ours, old = (efv.ImageClassifier(recipe, threads=1) for recipe in (None, RELEASED))
     our_fit, old_fit = race(lambda: ours.fit(training, labels), lambda: old.fit(training, labels))
-    paths = training[:TIMED_IMAGES]
-    our_time, old_time = race(lambda: ours.predict(paths), lambda: old.predict(paths))
+    paths = training[:PREDICTED_IMAGES]
+    our_time, old_time = race(
+        lambda: ours.predict(paths), lambda: old.predict(paths), least_rounds=3
+    )
     misses = np.mean(ours.predict(paths) != labels[: len(paths)])
     check = within("share of training labels missed", float(misses), 0.05)
-    peer = "the default of 0.1"
+    peer = "the default recipe of 0.1"
     yield Row(
         f"`default`: training on {len(training)} photographs", peer, our_fit, old_fit, 2, check
     )

@@ -1,9 +1,10 @@
-/* An input is strange if no class claims it, or if it is remote from the training vectors:
+/* There are three signs that an input is strange: no class claims it, it is remote from the
+ * training vectors, and its scores s are unlike the usual ones u of its best class. With each term
+ * divided by its spread among the held-out inputs,
  *
- *     strangeness = 0.7 remoteness / its spread - best score / its spread,
+ *     strangeness = -max s + 0.3 remoteness + 0.15 |s - u|.
  *
- * with the spreads of the held-out inputs. A multi-label input may rightly be of no class, so there
- * only the remoteness counts. */
+ * A multi-label input may rightly be of no class, so there only the remoteness counts. */
 #include "head/familiarity.h"
 
 #include "base/array.h"
@@ -13,67 +14,128 @@
 #include "head/stored.h"
 #include "head/tail.h"
 
-enum { MOST_HELD_OUT = 4096 };
+enum { MOST_HELD_OUT = 4096, MOST_USUAL_ROWS = 256 };
+enum { UNCLAIMED, REMOTE, UNUSUAL };
 
-#define REMOTENESS_SHARE 0.7
 #define STRANGENESS "familiarity/strangeness"
+#define USUAL_SCORES "familiarity/usual_scores"
+
+static const double shares[EFV_STRANGE_SIGNS] = {[UNCLAIMED] = 1, [REMOTE] = 0.3, [UNUSUAL] = 0.15};
+
+typedef struct signs {
+    double of[EFV_STRANGE_SIGNS];
+} signs;
 
 void efv_familiarity_close(efv_familiarity *familiarity) {
     efv_prototypes_close(&familiarity->prototypes);
+    free(familiarity->usual_scores);
     free(familiarity->strangeness);
 }
 
-static float strangeness(const efv_familiarity *f, double remoteness, double best_score) {
-    return (float)(f->remoteness_weight * remoteness - f->score_weight * best_score);
+static signs signs_of(const efv_familiarity *f, const float *scores, size_t best, float remoteness,
+                      const float *usual) {
+    double square = 0;
+    for (size_t k = 0; k < f->usual_count; k++)
+        square += ((double)scores[k] - usual[k]) * ((double)scores[k] - usual[k]);
+    return (signs){{[UNCLAIMED] = -scores[best], [REMOTE] = remoteness, [UNUSUAL] = sqrt(square)}};
 }
 
-efv_status efv_familiarity_measure(efv_context *context, const efv_familiarity *f, efv_isa isa,
-                                   const float *vector, float best_score, float *share) {
-    float remoteness;
-    EFV_TRY(efv_remoteness(context, &f->prototypes, isa, vector, &remoteness));
-    *share =
-        (float)efv_tail_share(f->strangeness, f->count, strangeness(f, remoteness, best_score));
-    return EFV_OK;
+static float strangeness(const efv_familiarity *f, signs s) {
+    double sum = 0;
+    for (size_t i = 0; i < EFV_STRANGE_SIGNS; i++)
+        sum += f->weights[i] * s.of[i];
+    return (float)sum;
 }
 
 efv_status efv_familiarity_of(efv_context *context, const efv_familiarity *f, efv_isa isa,
                               const float *vector, const float *scores, size_t class_count,
                               float *share) {
-    return efv_familiarity_measure(context, f, isa, vector,
-                                   scores[efv_best_class(scores, class_count)], share);
-}
-
-/* One over the distance between the first and last deciles, which a few wild values cannot move.
- * The floor is for values that differ only by rounding. */
-static efv_status inverse_spread(efv_context *context, const float *values, size_t count,
-                                 double *inverse) {
-    EFV_SCOPE(context);
-    double *sorted;
-    EFV_SCRATCH(context, sorted, count);
-    for (size_t i = 0; i < count; i++)
-        sorted[i] = values[i];
-    qsort(sorted, count, sizeof *sorted, efv_compare_doubles);
-    *inverse = 1 / fmax(sorted[count - 1 - count / 10] - sorted[count / 10], 1e-4);
+    float remoteness;
+    EFV_TRY(efv_remoteness(context, &f->prototypes, isa, vector, &remoteness));
+    const size_t best = efv_best_class(scores, class_count);
+    const signs s = signs_of(f, scores, best, remoteness, f->usual_scores + best * f->usual_count);
+    *share = (float)efv_tail_share(f->strangeness, f->count, strangeness(f, s));
     return EFV_OK;
 }
 
-static efv_status rank_held_out(efv_context *context, bool multilabel, float *remoteness,
-                                float *best_scores, size_t count, efv_familiarity *f) {
-    for (size_t i = 0; i < count; i++)
-        if (isfinite(remoteness[i]) && isfinite(best_scores[i])) {
-            remoteness[f->count] = remoteness[i];
-            best_scores[f->count++] = best_scores[i];
-        }
+/* Learning --------------------------------------------------------------------------------- */
+
+/* Some of the held-out inputs. */
+typedef struct witnesses {
+    efv_labels labels; /* without groups if there is only one, as in the search for C */
+    const float **scores;
+} witnesses;
+
+static bool same_group(const efv_labels *labels, size_t a, size_t b) {
+    return labels->groups ? labels->groups[a] == labels->groups[b] : a == b;
+}
+
+/* The mean scores of a class's inputs outside the group of `judged`, which may be SIZE_MAX for
+ * none. The scores that the class aims at count as one more input, so there is always a mean. */
+static void find_usual_scores(const witnesses *w, size_t class_index, size_t judged, float *usual) {
+    const efv_labels *labels = &w->labels;
+    float count = 1;
+    for (size_t k = 0; k < labels->class_count; k++)
+        usual[k] = k == class_index ? 1 : -1;
+    for (size_t i = 0; i < labels->count; i++) {
+        if (efv_target(labels, i, class_index) <= 0 ||
+            (judged != SIZE_MAX && same_group(labels, i, judged)))
+            continue;
+        count++;
+        for (size_t k = 0; k < labels->class_count; k++)
+            usual[k] += w->scores[i][k];
+    }
+    for (size_t k = 0; k < labels->class_count; k++)
+        usual[k] /= count;
+}
+
+/* Lists the signs of those inputs that could be compared with others. */
+static efv_status gather_signs(efv_context *context, const witnesses *w, const float *remoteness,
+                               efv_familiarity *f, signs *all) {
+    const size_t classes = w->labels.class_count;
+    f->usual_count = w->labels.multilabel || classes > MOST_USUAL_ROWS ? 0 : classes;
+    EFV_NEW(context, f->usual_scores, f->usual_count * classes);
+    for (size_t k = 0; k < f->usual_count; k++)
+        find_usual_scores(w, k, SIZE_MAX, f->usual_scores + k * classes);
+    for (size_t i = 0; i < w->labels.count; i++) {
+        float usual[MOST_USUAL_ROWS];
+        const size_t best = efv_best_class(w->scores[i], classes);
+        EFV_TRY(efv_check_cancelled(context));
+        if (f->usual_count)
+            find_usual_scores(w, best, i, usual);
+        const signs s = signs_of(f, w->scores[i], best, remoteness[i], usual);
+        if (isfinite(s.of[UNCLAIMED] + s.of[REMOTE] + s.of[UNUSUAL]))
+            all[f->count++] = s;
+    }
+    return EFV_OK;
+}
+
+/* The distance between the first and last deciles, which a few wild values cannot move. The floor
+ * is for values that differ only by rounding. */
+static double spread(double *values, size_t count) {
+    qsort(values, count, sizeof *values, efv_compare_doubles);
+    return fmax(values[count - 1 - count / 10] - values[count / 10], 1e-4);
+}
+
+static efv_status rank_held_out(efv_context *context, const witnesses *w, const float *remoteness,
+                                efv_familiarity *f) {
+    signs *all;
+    double *values;
+    EFV_SCRATCH(context, all, w->labels.count);
+    EFV_SCRATCH(context, values, w->labels.count);
+    EFV_TRY(gather_signs(context, w, remoteness, f, all));
     if (f->count < 2)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "reject needs two training inputs or more to compare");
-    EFV_TRY(inverse_spread(context, remoteness, f->count, &f->remoteness_weight));
-    f->remoteness_weight *= REMOTENESS_SHARE;
-    if (!multilabel)
-        EFV_TRY(inverse_spread(context, best_scores, f->count, &f->score_weight));
+    for (size_t sign = 0; sign < EFV_STRANGE_SIGNS; sign++) {
+        for (size_t i = 0; i < f->count; i++)
+            values[i] = all[i].of[sign];
+        if (sign == REMOTE || !w->labels.multilabel)
+            f->weights[sign] = shares[sign] / spread(values, f->count);
+    }
     EFV_NEW(context, f->strangeness, f->count);
     for (size_t i = 0; i < f->count; i++)
-        f->strangeness[i] = strangeness(f, remoteness[i], best_scores[i]);
+        f->strangeness[i] = strangeness(f, all[i]);
     qsort(f->strangeness, f->count, sizeof *f->strangeness, efv_compare_floats);
     return EFV_OK;
 }
@@ -92,26 +154,28 @@ efv_status efv_familiarity_learn(efv_context *context, const efv_subset *vectors
     EFV_SCOPE(context);
     size_t *drawn, count, *chosen, chosen_count, groups;
     efv_subset subset;
-    efv_labels own;
+    witnesses w;
+    float *remoteness;
     EFV_TRY(draw(context, labels, MOST_HELD_OUT, seed, &drawn, &count));
     EFV_TRY(efv_subset_select(context, vectors, drawn, count, &subset));
-    EFV_TRY(efv_labels_select(context, labels, drawn, count, &own));
-    EFV_TRY(efv_count_groups(context, &own, &groups));
-    EFV_TRY(draw(context, &own, EFV_MOST_PROTOTYPES, seed, &chosen, &chosen_count));
+    EFV_TRY(efv_labels_select(context, labels, drawn, count, &w.labels));
+    EFV_TRY(efv_count_groups(context, &w.labels, &groups));
+    if (groups < 2)
+        w.labels.groups = NULL;
+    EFV_SCRATCH(context, w.scores, count);
+    for (size_t i = 0; i < count; i++)
+        w.scores[i] = scores + drawn[i] * labels->class_count;
 
-    float *remoteness, *best_scores;
     EFV_SCRATCH(context, remoteness, count);
-    EFV_SCRATCH(context, best_scores, count);
-    /* As in the search for C, a single group is split. */
-    EFV_TRY(efv_prototypes_learn(context, &subset, groups > 1 ? own.groups : NULL, chosen,
-                                 chosen_count, &f->prototypes, remoteness));
-    for (size_t i = 0; i < count; i++) {
-        const float *row = scores + drawn[i] * labels->class_count;
-        best_scores[i] = row[efv_best_class(row, labels->class_count)];
-    }
-    return rank_held_out(context, labels->multilabel, remoteness, best_scores, count, f);
+    EFV_TRY(draw(context, &w.labels, EFV_MOST_PROTOTYPES, seed, &chosen, &chosen_count));
+    EFV_TRY(efv_prototypes_learn(context, &subset, w.labels.groups, chosen, chosen_count,
+                                 &f->prototypes, remoteness));
+    return rank_held_out(context, &w, remoteness, f);
 }
 
+/* Storing ---------------------------------------------------------------------------------- */
+
+/* The usual scores come last, since they may be absent. */
 void efv_familiarity_list(const efv_familiarity *f,
                           efv_named_array arrays[EFV_FAMILIARITY_ARRAYS]) {
     if (!f->count)
@@ -119,13 +183,18 @@ void efv_familiarity_list(const efv_familiarity *f,
     arrays[0] =
         (efv_named_array){STRANGENESS, {f->strangeness, EFV_FLOAT32, 1, .shape = {f->count}}};
     efv_prototypes_list(&f->prototypes, arrays + 1);
+    if (f->usual_count)
+        arrays[EFV_FAMILIARITY_ARRAYS - 1] = (efv_named_array){
+            USUAL_SCORES,
+            {f->usual_scores, EFV_FLOAT32, 2, .shape = {f->usual_count, f->usual_count}}};
 }
 
 bool efv_familiarity_describe(const efv_familiarity *f, json_t *header) {
-    return !f->count || json_object_set_new(header, "familiarity",
-                                            json_pack("{sf sf sf}", "unit", f->prototypes.unit,
-                                                      "remoteness_weight", f->remoteness_weight,
-                                                      "score_weight", f->score_weight)) == 0;
+    if (!f->count)
+        return true;
+    json_t *json = json_pack("{s[fff]}", "weights", f->weights[0], f->weights[1], f->weights[2]);
+    return json_object_set_new(header, "familiarity", json) == 0 &&
+           efv_prototypes_describe(&f->prototypes, json);
 }
 
 efv_status efv_familiarity_restore(efv_context *context, const json_t *header,
@@ -135,15 +204,19 @@ efv_status efv_familiarity_restore(efv_context *context, const json_t *header,
     if (!json)
         return EFV_OK;
     const efv_array *stored = efv_find_array(archive->arrays, archive->count, STRANGENESS);
-    double unit;
+    if (efv_find_array(archive->arrays, archive->count, USUAL_SCORES))
+        f->usual_count = json_array_size(json_object_get(header, "classes"));
     if (!stored || !stored->shape[0] || stored->shape[0] > MOST_HELD_OUT ||
-        json_unpack(json, "{sF sF sF}", "unit", &unit, "remoteness_weight", &f->remoteness_weight,
-                    "score_weight", &f->score_weight) != 0)
+        f->usual_count > MOST_USUAL_ROWS ||
+        json_unpack(json, "{s[FFF]}", "weights", f->weights, f->weights + 1, f->weights + 2) != 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the model's familiarity is incomplete");
-    EFV_TRY(efv_prototypes_restore(context, archive, dimension, unit, &f->prototypes));
+    EFV_TRY(efv_prototypes_restore(context, json, archive, dimension, &f->prototypes));
     f->count = stored->shape[0];
     EFV_NEW(context, f->strangeness, f->count);
+    EFV_NEW(context, f->usual_scores, f->usual_count * f->usual_count);
     efv_named_array arrays[EFV_FAMILIARITY_ARRAYS];
     efv_familiarity_list(f, arrays);
-    return efv_fill_arrays(context, archive, arrays, 1);
+    EFV_TRY(efv_fill_arrays(context, archive, arrays, 1));
+    return efv_fill_arrays(context, archive, arrays + EFV_FAMILIARITY_ARRAYS - 1,
+                           f->usual_count > 0);
 }

@@ -6,12 +6,14 @@
 #include "io/dataset/labels.h"
 #include "io/file/json.h"
 
-enum { EFV_FAMILIARITY_ARRAYS = 1 + EFV_PROTOTYPE_ARRAYS };
+enum { EFV_FAMILIARITY_ARRAYS = 2 + EFV_PROTOTYPE_ARRAYS, EFV_STRANGE_SIGNS = 3 };
 
 /* A zeroed record stands for none, and may be closed. */
 typedef struct efv_familiarity {
     efv_prototypes prototypes;
-    double remoteness_weight, score_weight;
+    double weights[EFV_STRANGE_SIGNS];
+    size_t usual_count;  /* the number of classes, or 0 if their usual scores are not kept */
+    float *usual_scores; /* a row for each */
     size_t count;
     float *strangeness; /* of `count` held-out inputs, in rising order */
 } efv_familiarity;
@@ -21,10 +23,6 @@ efv_status efv_familiarity_learn(efv_context *context, const efv_subset *vectors
                                  const efv_labels *labels, const float *scores, uint64_t seed,
                                  efv_familiarity *familiarity);
 void efv_familiarity_close(efv_familiarity *familiarity);
-
-efv_status efv_familiarity_measure(efv_context *context, const efv_familiarity *familiarity,
-                                   efv_isa isa, const float *vector, float best_score,
-                                   float *share);
 
 efv_status efv_familiarity_of(efv_context *context, const efv_familiarity *familiarity, efv_isa isa,
                               const float *vector, const float *scores, size_t class_count,

@@ -1,5 +1,6 @@
 #include "head/prototypes.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -14,9 +15,10 @@ enum { NEAREST = 3 };
 
 #define CODES "prototypes/codes"
 
-static efv_status make_room(efv_context *context, size_t dimension, size_t count, double unit,
+static efv_status make_room(efv_context *context, size_t dimension, size_t count,
                             efv_prototypes *p) {
-    *p = (efv_prototypes){efv_record_layout_of(dimension), count, .unit = unit};
+    p->layout = efv_record_layout_of(dimension);
+    p->count = count;
     p->length = efv_sketch_length(&p->layout);
     EFV_NEW(context, p->centre, p->length);
     EFV_NEW(context, p->codes, count * p->length);
@@ -84,11 +86,26 @@ static void find_record_distances(const efv_prototypes *p, efv_isa isa, const ef
     find_distances(p, isa, sketch, distances);
 }
 
-static float remoteness_at(const efv_prototypes *p, const float *distances) {
-    float least = INFINITY;
+/* Of the NEAREST least values, or of all that are finite; infinite if none is. It uses them up. */
+static float mean_of_least(float *values, size_t count) {
+    float sum = 0;
+    size_t found = 0;
+    for (; found < NEAREST; found++) {
+        size_t least = 0;
+        for (size_t i = 1; i < count; i++)
+            least = values[i] < values[least] ? i : least;
+        if (!isfinite(values[least]))
+            break;
+        sum += values[least];
+        values[least] = INFINITY;
+    }
+    return found ? sum / (float)found : INFINITY;
+}
+
+static float remoteness_at(const efv_prototypes *p, float *distances) {
     for (size_t i = 0; i < p->count; i++)
-        least = fminf(least, distances[i] - p->radii[i] / 2);
-    return least;
+        distances[i] -= p->radii[i] / 2;
+    return mean_of_least(distances, p->count);
 }
 
 efv_status efv_remoteness(efv_context *context, const efv_prototypes *p, efv_isa isa,
@@ -99,6 +116,9 @@ efv_status efv_remoteness(efv_context *context, const efv_prototypes *p, efv_isa
     EFV_SCRATCH(context, record, p->layout.size);
     *remoteness = INFINITY;
     if (efv_vector_kernels_for(isa)->quantize(&p->layout, vector, record)) {
+        if (p->gains.count)
+            efv_gains_apply(&p->gains, 0, p->layout.blocks, ((efv_record *)record)->scales,
+                            (int16_t *)(record + p->layout.header_size));
         find_record_distances(p, isa, (const efv_record *)record, distances);
         *remoteness = remoteness_at(p, distances);
     }
@@ -141,20 +161,11 @@ static void hide_own_group(const learning *job, size_t vector, float *distances)
 static efv_status measure_radius(efv_context *worker, size_t index, void *argument) {
     const learning *job = argument;
     const efv_prototypes *p = job->prototypes;
-    float distances[EFV_MOST_PROTOTYPES], sum = 0;
+    float distances[EFV_MOST_PROTOTYPES];
     find_distances(p, worker->isa, p->rows + index * p->length, distances);
     hide_own_group(job, job->chosen[index], distances);
-    size_t found = 0;
-    for (; found < NEAREST; found++) {
-        size_t nearest = index; /* which is hidden */
-        for (size_t i = 0; i < p->count; i++)
-            nearest = distances[i] < distances[nearest] ? i : nearest;
-        if (nearest == index)
-            break;
-        sum += distances[nearest];
-        distances[nearest] = INFINITY;
-    }
-    p->radii[index] = found ? sum / (float)found : 0;
+    const float radius = mean_of_least(distances, p->count);
+    p->radii[index] = isfinite(radius) ? radius : 0;
     return EFV_OK;
 }
 
@@ -176,7 +187,8 @@ efv_status efv_prototypes_learn(efv_context *context, const efv_subset *subset,
     EFV_SCOPE(context);
     efv_subset picked;
     learning job = {p, subset, &picked, groups, chosen, remoteness};
-    EFV_TRY(make_room(context, subset->layout->dimension, count, subset->unit, p));
+    *p = (efv_prototypes){.unit = subset->unit, .gains = subset->gains};
+    EFV_TRY(make_room(context, subset->layout->dimension, count, p));
     EFV_TRY(efv_subset_select(context, subset, chosen, count, &picked));
     EFV_TRY(efv_parallel_for(context, picked.local_count, sketch_prototype, &job));
     EFV_TRY(efv_team_gather(context, p->rows, count * p->length * sizeof *p->rows));
@@ -199,12 +211,40 @@ void efv_prototypes_list(const efv_prototypes *p, efv_named_array arrays[EFV_PRO
     memcpy(arrays, own, sizeof own);
 }
 
-efv_status efv_prototypes_restore(efv_context *context, const efv_archive *archive,
-                                  size_t dimension, double unit, efv_prototypes *p) {
+bool efv_prototypes_describe(const efv_prototypes *p, json_t *object) {
+    json_t *gains = json_array();
+    int failed = json_object_set_new(object, "unit", json_real(p->unit));
+    for (size_t i = 0; i < p->gains.count; i++)
+        failed |= json_array_append_new(gains, json_pack("[If]", (json_int_t)p->gains.starts[i + 1],
+                                                         (double)p->gains.factors[i]));
+    return (json_object_set_new(object, "gains", gains) | failed) == 0;
+}
+
+/* False unless there are none, or their parts cover a vector. */
+static bool restore_gains(const json_t *list, size_t dimension, efv_gains *gains) {
+    if (json_array_size(list) > EFV_MAX_PARTS)
+        return false;
+    gains->count = json_array_size(list);
+    for (size_t i = 0; i < gains->count; i++) {
+        json_int_t end;
+        double factor;
+        if (json_unpack(json_array_get(list, i), "[IF!]", &end, &factor) != 0 ||
+            (size_t)end <= gains->starts[i] || factor < 0 || factor > FLT_MAX)
+            return false;
+        gains->starts[i + 1] = (size_t)end;
+        gains->factors[i] = (float)factor;
+    }
+    return !gains->count || gains->starts[gains->count] == dimension;
+}
+
+efv_status efv_prototypes_restore(efv_context *context, const json_t *object,
+                                  const efv_archive *archive, size_t dimension, efv_prototypes *p) {
     const efv_array *codes = efv_find_array(archive->arrays, archive->count, CODES);
-    if (!codes || !codes->shape[0] || codes->shape[0] > EFV_MOST_PROTOTYPES || unit <= 0)
+    *p = (efv_prototypes){.unit = json_number_value(json_object_get(object, "unit"))};
+    if (!codes || !codes->shape[0] || codes->shape[0] > EFV_MOST_PROTOTYPES || p->unit <= 0 ||
+        !restore_gains(json_object_get(object, "gains"), dimension, &p->gains))
         return EFV_FAIL(context, EFV_ERROR_INPUT, "the model's prototypes are impossible");
-    EFV_TRY(make_room(context, dimension, codes->shape[0], unit, p));
+    EFV_TRY(make_room(context, dimension, codes->shape[0], p));
     efv_named_array arrays[EFV_PROTOTYPE_ARRAYS];
     efv_prototypes_list(p, arrays);
     EFV_TRY(efv_fill_arrays(context, archive, arrays, EFV_PROTOTYPE_ARRAYS));

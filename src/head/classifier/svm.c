@@ -231,6 +231,7 @@ efv_status efv_svm_train(efv_context *context, const efv_head_settings *settings
     EFV_TRY(weigh_sides(context, settings->balance, weight, &problems));
     EFV_TRY(efv_choose(context, settings, data->parts, memory, &problems, &all, &head->chosen));
     EFV_TRY(train(context, &problems, memory, &head->held_out));
+    head->gains = all.gains;
     for (size_t k = 0; k < classes; k++)
         efv_gains_multiply(&all.gains, head->weights + k * all.layout->dimension);
     for (size_t i = 0; kept && i < head->held_out.count; i++)

@@ -24,6 +24,10 @@ else()
   set(kernel_optimization -O3)
 endif()
 
+if(EFV_FUZZ) # The fuzzers are after the parsers, and the kernels would take most of the build.
+  set(kernel_optimization -O0)
+endif()
+
 set(EFV_ISAS baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND EFV_ISAS avx2 avx512)

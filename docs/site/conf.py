@@ -23,6 +23,7 @@ exclude_patterns = [".*", "build*"]
 extensions = ["myst_parser", "sphinx.ext.autodoc", "numpydoc"]
 default_role = "literal"
 myst_heading_anchors = 4
+smartquotes = False
 autodoc_typehints = "none"  # the docstrings give the types in words
 numpydoc_show_class_members = False
 html_theme = "furo"
@@ -50,7 +51,8 @@ def python_reference() -> str:
     """List all that the package exports, with the estimators first."""
     exported = {name: getattr(efv, name) for name in efv.__all__}
     text = ""
-    for name, item in sorted(exported.items(), key=lambda pair: not hasattr(pair[1], "fit")):
+    for name in sorted(exported, key=lambda n: (not hasattr(exported[n], "fit"), "Image" not in n)):
+        item = exported[name]
         if not callable(item):
             continue
         text += f"\n{name}\n{'-' * len(name)}\n\n"

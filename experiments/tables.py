@@ -14,7 +14,7 @@ from experiments.plan import (
 )
 from experiments.results import Results
 
-MARGIN = 1.5
+
 NOT_RUN = "not run"
 TITLES = {"kth": "KTH-TIPS2-a", "voc": "VOC 2007"}
 
@@ -36,22 +36,21 @@ def cost(results: Results, run: Run) -> list[str]:
     return [f"{record['cpu_seconds']:.0f} s", f"{record['peak_bytes'] / 1e9:.2f} GB"]
 
 
-def reached(results: Results, claim: Claim) -> str:
+def difference(results: Results, claim: Claim) -> str:
     percent = results.percent(claim.run)
     if percent is None:
         return ""
-    difference = round(round(percent, 1) - claim.paper, 1)
-    return f"{'yes' if difference >= -MARGIN else 'no'} ({difference:+.1f})"
+    return f"{round(percent, 1) - claim.paper:+.1f}"
 
 
 def claims_table(data_set: str, results: Results) -> str:
-    header = ["System", "Paper", "efv", f"Within {MARGIN}, or above"]
+    header = ["System", "Paper", "efv", "Difference"]
     if data_set == "kth":
         header += ["Samples a, b, c, d", "With `--min-pixels 0`", "Its samples"]
     rows = []
     for claim in CLAIMS[data_set]:
         run = claim.run
-        row = [claim.system, f"{claim.paper:.1f}", score(results, run), reached(results, claim)]
+        row = [claim.system, f"{claim.paper:.1f}", score(results, run), difference(results, claim)]
         if data_set == "kth":
             row += [folds(results, run), score(results, literal(run)), folds(results, literal(run))]
         rows.append(row + cost(results, run))

@@ -109,10 +109,11 @@ EFV_API efv_status bench_describe(efv_context *context, const char *name, const 
     return EFV_OK;
 }
 
-/* One-vs-all SVMs from float32 vectors, the copy into the store included. */
+enum { USUAL_SOLVER, STREAMED_HINGE, STREAMED_SQUARES };
+
 /* As for a set too large for a Gram matrix. The vectors must have unit length. */
 static efv_status stream(efv_context *context, const efv_head_data *data, double c,
-                         efv_head *head) {
+                         bool least_squares, efv_head *head) {
     efv_subset all;
     EFV_TRY(efv_subset_all(context, data->store, data->labels->count, &all));
     efv_problems problems = {.subset = &all,
@@ -120,6 +121,7 @@ static efv_status stream(efv_context *context, const efv_head_data *data, double
                              .count = data->labels->class_count,
                              .classes = data->labels->class_count,
                              .c = c,
+                             .least_squares = least_squares,
                              .tolerance = efv_final_tolerance(c),
                              .max_passes = SIZE_MAX,
                              .weights = head->weights,
@@ -127,13 +129,17 @@ static efv_status stream(efv_context *context, const efv_head_data *data, double
     EFV_SCRATCH(context, problems.unconverged, problems.count);
     void *state;
     EFV_TRY(efv_stream_solver.open(context, &problems, data->memory, &state));
-    return efv_stream_solver.solve(context, state, &problems);
+    const efv_status status = efv_stream_solver.solve(context, state, &problems);
+    if (efv_stream_solver.close)
+        efv_stream_solver.close(state);
+    return status;
 }
 
-/* `memory` is for the store, and again for the solver. */
+/* One-vs-all SVMs from float32 vectors, the copy into the store included. `memory` is for the
+ * store, and again for the solver. */
 EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const uint32_t *classes,
                              size_t count, size_t dimension, size_t class_count, double c,
-                             size_t memory, size_t streaming, float *weights, float *biases) {
+                             size_t memory, size_t solver, float *weights, float *biases) {
     EFV_SCOPE(context);
     size_t *starts;
     efv_label *items;
@@ -158,8 +164,9 @@ EFV_API efv_status bench_svm(efv_context *context, const float *vectors, const u
     efv_head head = {.weights = weights, .biases = biases};
     const efv_head_data data = {store, &labels, .memory = memory};
     const efv_status status =
-        streaming ? stream(context, &data, c, &head)
-                  : efv_svm_train(context, &(efv_head_settings){.c = c}, &data, &head, &c);
+        solver != USUAL_SOLVER
+            ? stream(context, &data, c, solver == STREAMED_SQUARES, &head)
+            : efv_svm_train(context, &(efv_head_settings){.c = c}, &data, &head, &c);
     free(head.held_out.inputs);
     free(head.held_out.scores);
     return status;

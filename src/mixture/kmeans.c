@@ -12,13 +12,12 @@
 enum { STEPS_BEFORE_MERGING = 6, STEPS_AFTER_MERGING = 4 };
 
 /* With x and c measured from the centres' mean, the nearest c has the largest <c, x> - |c|^2 / 2.
- * The pass borrows scratch memory of the caller's scope. */
-static efv_status nearest_centre_pass(efv_context *context, size_t components, size_t dimension,
-                                      const double *centres, double *origin, efv_pass **pass) {
-    double *eta, *bias;
-    EFV_SCRATCH(context, eta, components * dimension);
-    EFV_SCRATCH_ZEROED(context, bias, components);
+ */
+efv_status efv_nearest_centre_pass(efv_context *context, size_t components, size_t dimension,
+                                   const double *centres, double *room, efv_pass **pass) {
+    double *origin = room, *eta = origin + dimension, *bias = eta + components * dimension;
     memset(origin, 0, dimension * sizeof *origin);
+    memset(bias, 0, components * sizeof *bias);
     for (size_t k = 0; k < components; k++)
         for (size_t d = 0; d < dimension; d++)
             origin[d] += centres[k * dimension + d];
@@ -42,13 +41,13 @@ efv_status efv_kmeans_step(efv_context *context, const efv_rows *rows, size_t co
                            double *centres, double *sizes, double *gain) {
     EFV_SCOPE(context);
     const size_t dimension = rows->dimension;
-    double *origin, *statistics;
-    EFV_SCRATCH(context, origin, dimension);
+    double *room, *statistics;
+    EFV_SCRATCH(context, room, efv_nearest_centre_room(components, dimension));
     EFV_SCRATCH_ZEROED(context, statistics, efv_statistics_length(components, dimension));
     EFV_OWNED(efv_pass) pass = NULL;
-    EFV_TRY(nearest_centre_pass(context, components, dimension, centres, origin, &pass));
+    EFV_TRY(efv_nearest_centre_pass(context, components, dimension, centres, room, &pass));
     EFV_TRY(efv_pass_accumulate(context, pass, EFV_ASSIGN_HARD, rows, statistics));
-    const double *s0 = statistics + EFV_STATISTIC_S0, *s1 = s0 + components;
+    const double *origin = room, *s0 = statistics + EFV_STATISTIC_S0, *s1 = s0 + components;
     double total = 0;
     for (size_t k = 0; k < components; k++) {
         sizes[k] = s0[k];
@@ -190,17 +189,17 @@ efv_status efv_kmeans(efv_context *context, const efv_rows *rows, size_t compone
     const size_t dimension = rows->dimension;
     const size_t seeds = components + EFV_MIN(2 * components - 2, 16 + components / 8);
     clustering c = {.loops = EFV_ISA_SELECT(context->isa, efv_kmeans_distances), .rows = rows};
-    double *origin;
+    double *room;
     EFV_SCRATCH(context, c.centres, seeds * dimension);
     EFV_SCRATCH(context, c.sizes, seeds);
-    EFV_SCRATCH(context, origin, dimension);
+    EFV_SCRATCH(context, room, efv_nearest_centre_room(components, dimension));
     EFV_TRY(choose_seeds(context, &c, seeds, seed));
     EFV_TRY(iterate(context, &c, STEPS_BEFORE_MERGING));
     EFV_TRY(merge_down(context, &c, components));
     EFV_TRY(iterate(context, &c, STEPS_AFTER_MERGING));
 
     EFV_OWNED(efv_pass) pass = NULL;
-    EFV_TRY(nearest_centre_pass(context, c.count, dimension, c.centres, origin, &pass));
+    EFV_TRY(efv_nearest_centre_pass(context, c.count, dimension, c.centres, room, &pass));
     EFV_TRY(efv_pass_assign(context, pass, EFV_ASSIGN_HARD, rows, NULL, labels, NULL));
     double sum = 0;
     for (size_t i = 0; i < rows->count; i++) {

@@ -200,10 +200,10 @@ static efv_status search(efv_context *context, const efv_head_settings *settings
         efv_progress(context, STAGE, channels - i, channels + 1);
         EFV_TRY(vary(context, s, &s->best.channels[i], FAINTEST));
     }
-    choice hinge = s->best;
-    hinge.least_squares = false;
+    choice other_loss = s->best;
+    other_loss.least_squares = !s->best.least_squares;
     if (settings->loss == EFV_LOSS_AUTO)
-        EFV_TRY(consider(context, s, hinge));
+        EFV_TRY(consider(context, s, other_loss));
     efv_progress(context, STAGE, channels + 1, channels + 1);
     return EFV_OK;
 }
@@ -259,7 +259,10 @@ static efv_status search_sample(efv_context *context, const efv_head_settings *s
 efv_status efv_choose(efv_context *context, const efv_head_settings *settings,
                       const efv_parts *parts, size_t memory, efv_problems *problems,
                       efv_subset *subset, json_t **chosen) {
-    problems->least_squares = settings->loss != EFV_LOSS_HINGE;
+    /* Streaming, which alone serves the largest sets, takes twice the passes for least squares. */
+    problems->least_squares = settings->loss == EFV_LOSS_AUTO
+                                  ? subset->count <= EFV_MOST_GRAM_VECTORS
+                                  : settings->loss == EFV_LOSS_SQUARED;
     if (!parts || (settings->loss != EFV_LOSS_AUTO && !can_turn(parts) &&
                    !(settings->reweigh && parts->count > 1)))
         return EFV_OK;
@@ -274,8 +277,7 @@ efv_status efv_choose(efv_context *context, const efv_head_settings *settings,
     bool changed = false;
     for (size_t i = 0; i < parts->count; i++)
         changed |= factor_of(&s.best, &parts->items[i]) != 1;
-    const efv_gains gains = gains_of(&s, &s.best);
     if (changed)
-        EFV_TRY(efv_subset_set_gains(context, subset, &gains));
+        subset->gains = gains_of(&s, &s.best);
     return describe(context, &s, chosen);
 }

@@ -19,6 +19,7 @@ static efv_status measure_variance(efv_context *context, const efv_subset *subse
                                    double *variance) {
     EFV_FREED double *mean = NULL;
     EFV_NEW_RAW(context, mean, subset->layout->padded);
+    EFV_TRY(efv_refresh_norms(context, subset));
     EFV_TRY(efv_subset_moments(context, subset, mean, variance));
     *variance = exp2(round(log2(*variance)));
     return EFV_OK;

@@ -42,8 +42,17 @@ typedef struct efv_solver {
 
 extern const efv_solver efv_gram_solver, efv_stream_solver, efv_newton_solver;
 
+/* Collective. Training gives a subset its gains without a pass over the vectors, so its squared
+ * norms are stale. Whatever needs them calls this first. */
+static inline efv_status efv_refresh_norms(efv_context *context, const efv_subset *subset) {
+    efv_subset same = *subset;
+    return subset->gains.count ? efv_subset_set_gains(context, &same, &subset->gains) : EFV_OK;
+}
+
 /* Whether that solver would keep its whole matrix in memory. */
 bool efv_gram_solver_fits(const efv_problems *problems, size_t memory);
+
+enum { EFV_MOST_GRAM_VECTORS = 16384 };
 
 #define EFV_TRAINING_STAGE "training the classifier"
 

@@ -13,7 +13,7 @@
  * - Copies of a vector undo each other's steps, and would alone need many passes. A vector whose
  *   violation stands out is therefore called stubborn, and is revisited many times in each pass.
  * - Vectors that come from disk are revisited while they stay in a window of memory, so that fewer
- *   passes read them.
+ *   passes read them. The window rounds them to 8 bits where that does no harm.
  * - In a team, the vectors stay and the models move round a ring, so the descent stays sequential.
  *   A pass takes many laps, because momentum is unstable if the same vectors always come last.
  *
@@ -37,6 +37,10 @@ enum {
     STUBBORN_ROUNDS = 2,
     PROGRESS_STEPS = 100
 };
+
+/* Rounding errors act like a further ridge. They may add this share to the problem's own, 1 / 2C.
+ */
+#define ROUNDING_SHARE 0.01
 
 /* These multiply the target of a vector. */
 enum { SHRUNK = 2, STUBBORN = 3 };
@@ -170,6 +174,7 @@ static efv_status find_common_direction(efv_context *context, solver *s) {
     for (size_t i = 0; i < count; i++)
         drawn[i] = efv_stratified(0, i, count, s->subset->count);
     EFV_TRY(efv_subset_select(context, s->subset, drawn, count, &sample));
+    EFV_TRY(efv_refresh_norms(context, &sample));
     EFV_FREED double *mean = NULL;
     EFV_NEW(context, mean, s->stride);
     EFV_TRY(efv_subset_moments(context, &sample, mean, &s->variance));
@@ -183,15 +188,23 @@ static efv_status find_common_direction(efv_context *context, solver *s) {
     return EFV_OK;
 }
 
-/* Revisits come whenever half of the window has been replaced, or else once in a lap. */
-static efv_status open_window(efv_context *context, solver *s, size_t capacity) {
+/* Revisits come whenever half of the window has been replaced, or a quarter for least squares,
+ * which gains more by them. Without a window they come once in a lap. */
+static efv_status open_window(efv_context *context, solver *s, const efv_problems *problems,
+                              size_t capacity) {
     const efv_window *window = &s->window;
-    const size_t count = s->subset->local_count;
-    EFV_TRY(efv_window_open(context, s->subset, capacity, s->chunk_capacity, &s->window));
+    const size_t count = s->subset->local_count, revisits = problems->least_squares ? 4 : 2;
+    bool narrow;
+    EFV_TRY(efv_window_should_narrow(context, s->subset, capacity, s->chunk_capacity,
+                                     isnan(problems->c) ? 0 : ROUNDING_SHARE / (2 * problems->c),
+                                     &narrow));
+    if (!narrow)
+        EFV_TRY(efv_refresh_norms(context, s->subset));
+    EFV_TRY(efv_window_open(context, s->subset, capacity, s->chunk_capacity, narrow, &s->window));
     size_t in_memory = window->capacity == window->to_read;
     s->revisits_window = !in_memory && window->capacity * MOST_WINDOWS >= count;
     s->revisit_interval = s->revisits_window
-                              ? efv_divide_up(count * window->capacity, 2 * window->to_read)
+                              ? efv_divide_up(count * window->capacity, revisits * window->to_read)
                               : efv_divide_up(count, LAPS);
     EFV_TRY(efv_team_least(context, &in_memory));
     s->from_disk = !in_memory;
@@ -203,7 +216,7 @@ static efv_status open_stream(efv_context *context, const efv_problems *problems
     const efv_subset *subset = problems->subset;
     const size_t count = subset->local_count, spare = efv_spare(memory, stream_memory(problems));
     const size_t slot_bytes = efv_window_slot_bytes(subset);
-    const size_t slots = EFV_MIN(spare / 4, (size_t)CHUNK_BYTES) / slot_bytes;
+    const size_t slots = EFV_MIN(spare / 16, (size_t)CHUNK_BYTES) / slot_bytes;
     const size_t fitting = 1 + (spare - slots * slot_bytes) / problem_bytes(subset);
     solver *s;
     EFV_SCRATCH(context, s, 1);
@@ -222,10 +235,12 @@ static efv_status open_stream(efv_context *context, const efv_problems *problems
     EFV_SCRATCH(context, s->projections, count);
     EFV_SCRATCH(context, s->shuffled, count);
     EFV_SCRATCH(context, s->order, count);
-    EFV_TRY(open_window(context, s,
+    EFV_TRY(open_window(context, s, problems,
                         1 + (spare - (s->capacity - 1) * problem_bytes(subset)) / slot_bytes));
     return find_common_direction(context, s);
 }
+
+static void close_stream(void *state) { efv_window_close(&((solver *)state)->window); }
 
 static efv_status open_newton(efv_context *context, const efv_problems *problems, size_t memory,
                               void **state) {
@@ -313,7 +328,7 @@ static efv_status revisit_window(efv_context *context, chunk c, efv_random *rand
     const size_t count = s->subset->local_count;
     size_t listed = 0;
     for (size_t i = 0; i < count; i++)
-        if (window->records[i] &&
+        if (window->held[i] &&
             (efv_subset_must_read(s->subset, i) ||
              efv_random_below(random, count - window->to_read) < window->capacity / 2))
             add_at_random(s->order, listed++, i, random);
@@ -327,7 +342,7 @@ static efv_status revisit_stubborn(efv_context *context, chunk c) {
     size_t listed = 0;
     c.visit = STUBBORN_ONLY;
     for (size_t i = 0; i < s->subset->local_count; i++)
-        if (s->window.records[i] && wanted(&c, i)) {
+        if (s->window.held[i] && wanted(&c, i)) {
             efv_window_keep(&s->window, i);
             s->order[listed++] = i;
         }
@@ -505,5 +520,5 @@ static efv_status solve(efv_context *context, void *state, const efv_problems *p
     return EFV_OK;
 }
 
-const efv_solver efv_stream_solver = {stream_memory, open_stream, solve, NULL};
-const efv_solver efv_newton_solver = {newton_memory, open_newton, solve, NULL};
+const efv_solver efv_stream_solver = {stream_memory, open_stream, solve, close_stream};
+const efv_solver efv_newton_solver = {newton_memory, open_newton, solve, close_stream};

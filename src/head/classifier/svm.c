@@ -10,7 +10,6 @@
 
 enum {
     SEARCHED_VECTORS = 6144,
-    GRAM_VECTORS = 16384,
     GRAM_VECTORS_PER_CLASS = 512,
     GRAM_VECTORS_PER_ENTRY = 4,
     FEWEST_FOR_GRAM = 1024,
@@ -18,7 +17,7 @@ enum {
     MAX_PASSES = 1000
 };
 
-_Static_assert((int)GRAM_VECTORS <= (int)EFV_MAX_COORDINATES,
+_Static_assert((int)EFV_MOST_GRAM_VECTORS <= (int)EFV_MAX_COORDINATES,
                "the kernels must reach every vector");
 
 /* The Gram matrix costs the square of the number of vectors, but serves every class and every C.
@@ -27,7 +26,7 @@ static bool gram_pays(const efv_problems *problems, size_t memory) {
     const size_t count = problems->subset->count;
     const size_t limit = EFV_MIN(GRAM_VECTORS_PER_CLASS * problems->classes,
                                  GRAM_VECTORS_PER_ENTRY * problems->subset->layout->dimension);
-    return count <= SEARCHED_VECTORS || (count <= EFV_MIN(limit, (size_t)GRAM_VECTORS) &&
+    return count <= SEARCHED_VECTORS || (count <= EFV_MIN(limit, (size_t)EFV_MOST_GRAM_VECTORS) &&
                                          efv_gram_solver_fits(problems, memory));
 }
 

@@ -76,8 +76,11 @@ static void put_figures(FILE *page, const efv_evaluation *results) {
                 results->rejected_count);
     fputs("</div></div>\n", page);
     if (results->interval.low <= results->baseline && results->metric < 1)
-        fprintf(page, "<p class=warning>The %s may be no better than its baseline.</p>\n",
-                cli_metric_title(results));
+        fprintf(page, "<p class=warning>The %s may be no better than its baseline%s.</p>\n",
+                cli_metric_title(results),
+                results->balanced_interval.low > results->balanced_baseline
+                    ? ", but the balanced accuracy is"
+                    : "");
 }
 
 static void put_row_start(FILE *page, const char *name, size_t count) {

@@ -1,5 +1,6 @@
 #include "job/evaluate/answers.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -56,6 +57,12 @@ static bool alike(const efv_labels *labels, size_t a, size_t b) {
     return same;
 }
 
+/* Folds may differ in the scale of their scores, so probabilities decide where they can. */
+static bool more_confident(const efv_mistake *a, const efv_mistake *b) {
+    return islessgreater(a->probability, b->probability) ? a->probability > b->probability
+                                                         : a->score > b->score;
+}
+
 /* A mistake takes the place of a milder one of its group, or else of the mildest of a full list. */
 static void note_mistake(efv_answer_log *log, efv_mistake wrong) {
     size_t place = 0;
@@ -65,9 +72,9 @@ static void note_mistake(efv_answer_log *log, efv_mistake wrong) {
     place = EFV_MIN(place, EFV_MOST_MISTAKES - 1);
     if (place == log->mistake_count)
         log->mistake_count++;
-    else if (log->mistakes[place].score >= wrong.score)
+    else if (!more_confident(&wrong, &log->mistakes[place]))
         return;
-    for (; place > 0 && log->mistakes[place - 1].score < wrong.score; place--)
+    for (; place > 0 && more_confident(&wrong, &log->mistakes[place - 1]); place--)
         log->mistakes[place] = log->mistakes[place - 1];
     log->mistakes[place] = wrong;
 }

@@ -185,9 +185,8 @@ def constructor(name: str, sources: list[Source]) -> str:
     text = "Parameters\n----------\n" + "".join(map(documented, parameters))
     body = f'"""\n{text}"""\n' + "".join(f"self.{p.name} = {p.name}\n" for p in parameters)
     signature = f"def __init__(self, {', '.join(arguments)},) -> None:"
-    return f"\nclass {name}Parameters(Generated):\n    {signature}\n" + textwrap.indent(
-        body, " " * 8
-    )
+    body = textwrap.indent(body, " " * 8)
+    return f"\nclass {name}Parameters(Generated):\n    {signature}\n{body}"
 
 
 def tidied(code: str, path: Path) -> str:

@@ -153,15 +153,6 @@ static efv_status search_cell(efv_context *context, search *s, const member *cel
                                            .job = s});
 }
 
-static efv_status read_floats(efv_context *context, const efv_sketches *sketches, size_t index,
-                              float *floats) {
-    int16_t sketch[EFV_LONGEST_SKETCH];
-    EFV_TRY(efv_sketch_read(context, sketches, index, sketch));
-    for (size_t j = 0; j < sketches->length; j++)
-        floats[j] = (float)sketch[j] / EFV_SKETCH_NORM;
-    return EFV_OK;
-}
-
 /* From differences of random members, which need no centring. */
 static efv_status find_axis(efv_context *context, const efv_sketches *sketches, const member *cell,
                             size_t count, float *axis) {
@@ -171,8 +162,10 @@ static efv_status find_axis(efv_context *context, const efv_sketches *sketches, 
     float *sample;
     EFV_SCRATCH(context, sample, EFV_AXIS_SAMPLE * length);
     for (float *row = sample; row < sample + EFV_AXIS_SAMPLE * length; row += length) {
-        EFV_TRY(read_floats(context, sketches, cell[efv_random_below(&random, count)].index, row));
-        EFV_TRY(read_floats(context, sketches, cell[efv_random_below(&random, count)].index, axis));
+        EFV_TRY(efv_sketch_read_floats(context, sketches,
+                                       cell[efv_random_below(&random, count)].index, row));
+        EFV_TRY(efv_sketch_read_floats(context, sketches,
+                                       cell[efv_random_below(&random, count)].index, axis));
         efv_add_multiple(row, -1, axis, length);
     }
     efv_take_axis(context->isa, sample, EFV_AXIS_SAMPLE, length, axis);
@@ -192,7 +185,7 @@ static efv_status sort_along_axis(efv_context *context, const efv_sketches *sket
     EFV_TRY(find_axis(context, sketches, cell, count, axis));
     for (member *m = cell; m < cell + count; m++) {
         EFV_TRY(efv_check_cancelled(context));
-        EFV_TRY(read_floats(context, sketches, m->index, row));
+        EFV_TRY(efv_sketch_read_floats(context, sketches, m->index, row));
         m->place = efv_vector_kernels_for(context->isa)->dot(row, axis, sketches->length);
     }
     qsort(cell, count, sizeof *cell, by_place);

@@ -2,7 +2,7 @@
 set_property(DIRECTORY PROPERTY INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include
              ${CMAKE_CURRENT_BINARY_DIR})
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_library(efv_cli_objects OBJECT ${sources})
 target_link_libraries(efv_cli_objects PUBLIC PkgConfig::jansson m)
 

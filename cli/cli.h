@@ -27,6 +27,8 @@ typedef enum cli_option {
     CLI_LABEL_SEPARATOR,
     CLI_MULTILABEL,
     CLI_MASK,
+    CLI_UPDATE,
+    CLI_DUPLICATES,
     CLI_FOLDS,
     CLI_TOP,
     CLI_PROBABILITIES,
@@ -59,6 +61,7 @@ typedef struct cli_command {
     unsigned options;  /* CLI_TAKES of each; where CLI_OUTPUT is taken, it is required */
     unsigned operands; /* how many come first and are required */
     bool takes_inputs, takes_settings;
+    bool inputs_optional;
 } cli_command;
 
 struct cli_run {
@@ -70,8 +73,8 @@ struct cli_run {
     efv_settings *settings;
     const char *recipe, *network;             /* as given, or NULL */
     const char *adjustments[CLI_ADJUSTMENTS]; /* values, or NULL */
-    bool settings_given, memory_given;
-    size_t top; /* --top, or 0 */
+    bool settings_given, memory_given, skips; /* the last is --skip-unreadable */
+    size_t top;                               /* --top, or 0 */
 
     size_t rank, ranks;           /* both 0 without --mpi; only rank 0 writes and prints */
     volatile sig_atomic_t signal; /* the one that has cancelled the run, or 0 */
@@ -96,6 +99,8 @@ void cli_crossval(cli_run *run);
 void cli_extract(cli_run *run);
 void cli_explain(cli_run *run);
 void cli_map(cli_run *run);
+void cli_index(cli_run *run);
+void cli_search(cli_run *run);
 void cli_info(cli_run *run);
 
 /* run.c ---------------------------------------------------------------------------------------- */
@@ -157,6 +162,8 @@ void cli_open_inputs(cli_run *run, bool want_labels);
  * and leaves the count of all inputs. */
 void cli_take_inputs_as_they_come(cli_run *run, void (*work)(cli_run *run));
 bool cli_lists_stdin(const cli_run *run);
+/* Set N of a file that holds many is FILE#N. The name is for free(). */
+char *cli_name_of(const efv_input *input);
 
 /* outputs.c ------------------------------------------------------------------------------------ */
 /* Refuses outputs that are, under any name, a file that the run reads. */
@@ -164,6 +171,10 @@ void cli_protect_inputs(cli_run *run, const char *const *outputs, size_t count);
 
 /* Does that for one output, and makes sure that it can be written. The path may be NULL. */
 void cli_check_output(cli_run *run, const char *path);
+
+/* Closes what open_memstream gave for `text` and `size`, and writes that to a file. */
+void cli_write_memstream(cli_run *run, const char *path, FILE *stream, char **text,
+                         const size_t *size);
 
 /* Whether printing would mix text into this output. */
 bool cli_is_stdout(const char *path);
@@ -207,6 +218,10 @@ void cli_put_duplicates(FILE *page, const cli_run *run, const efv_evaluation *re
 const json_t *cli_changed_setting(const json_t *settings, const efv_option *setting);
 /* Writes that value, passing text through `put`. */
 void cli_put_setting(FILE *file, const json_t *value, void (*put)(FILE *, const char *));
+
+/* search/index.c ------------------------------------------------------------------------------- */
+/* A line for efv info, if its model lies in an index. */
+void cli_print_index_size(cli_run *run);
 
 /* console.c ------------------------------------------------------------------------------------ */
 enum { CLI_MESSAGE_SIZE = 2048 };

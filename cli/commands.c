@@ -41,9 +41,26 @@ const cli_command cli_commands[] = {
      "efv crossval KTH-TIPS2-a --groups subfolder", cli_crossval,
      DATA | LEARNING | CLI_TAKES(CLI_FOLDS) | CLI_TAKES(CLI_PREDICTIONS) | RESULTS | TEAM,
      .operands = 1, .takes_settings = true},
+    {"index", "INPUT... -o INDEX", "make a collection searchable, which needs no labels",
+     ABOUT_INPUTS
+     " Images are described by the recipe search, unless you ask for something else. An input that "
+     "cannot be read is named and left out. With --update, name the whole collection again: what "
+     "is not named is forgotten. After a kill, the same command resumes from INDEX.resume.",
+     "efv index photos/ -o photos.idx --update", cli_index,
+     OUTPUT | INPUTS | CLI_TAKES(CLI_VOCABULARY) | CLI_TAKES(CLI_UPDATE), .takes_inputs = true,
+     .takes_settings = true},
+    {"search", "INDEX [QUERY...]", "print query,match,similarity for the most similar items",
+     "A QUERY is an image, a descriptor file, a folder of either or a manifest. Each gets 10 "
+     "matches unless --top says otherwise. With no query, each item of the index gets its "
+     "neighbours.",
+     "efv search photos.idx new/001.jpg --top 5 --report matches.html", cli_search,
+     INPUTS | CLI_TAKES(CLI_TOP) | CLI_TAKES(CLI_DUPLICATES) | CLI_TAKES(CLI_REPORT), .operands = 1,
+     .takes_inputs = true, .inputs_optional = true},
     {"fit", "INPUT... -o MODEL", "learn a vocabulary only, which needs no labels",
-     ABOUT_INPUTS ABOUT_RESUMING, "efv fit tokens/ -k 64 --pca 128 -o tokens.efv", cli_fit,
-     OUTPUT | INPUTS | TEAM, .takes_inputs = true, .takes_settings = true},
+     ABOUT_INPUTS " With --vocabulary and --reduce, only the whitening is learned." ABOUT_RESUMING,
+     "efv fit tokens/ -k 64 --pca 128 -o tokens.efv", cli_fit,
+     OUTPUT | INPUTS | CLI_TAKES(CLI_VOCABULARY) | TEAM, .takes_inputs = true,
+     .takes_settings = true},
     {"encode", "MODEL INPUT... -o OUT.npy", "write one float32 vector for each input",
      ABOUT_INPUTS " An input that cannot be read gets a row of NaN. LIBSVM text has labels if "
                   "the one INPUT is a labelled data set, and such a row is then a comment.",

@@ -47,11 +47,7 @@ static void write_text(cli_run *run, const char *path, const efv_evaluation *res
     size_t size;
     FILE *file = cli_need(open_memstream(&text, &size));
     put(file, run, results);
-    const bool damaged = ferror(file);
-    cli_need(fclose(file) == 0 && !damaged ? text : NULL);
-    cli_check(run,
-              run->signal ? EFV_ERROR_CANCELLED : efv_write_file(run->context, path, text, size));
-    free(text);
+    cli_write_memstream(run, path, file, &text, &size);
 }
 
 static void show(cli_run *run, efv_evaluation *results) {

@@ -130,9 +130,11 @@ void cli_info(cli_run *run) {
     cli_load_model(run, run->operands[0]);
     char *json;
     cli_check(run, efv_model_describe(run->context, run->model, &json));
-    if (run->options[CLI_JSON])
+    if (run->options[CLI_JSON]) {
         puts(json);
-    else
+    } else {
         print_model(run->model, json);
+        cli_print_index_size(run);
+    }
     efv_free(json);
 }

@@ -145,3 +145,10 @@ void cli_take_inputs_as_they_come(cli_run *run, void (*work)(cli_run *run)) {
     need_inputs(run, total);
     run->input_count = total;
 }
+
+char *cli_name_of(const efv_input *input) {
+    const char *path = input->path ?: "";
+    char *name = cli_allocate(strlen(path) + 32);
+    sprintf(name, input->set ? "%s#%zu" : "%s", path, input->set - 1);
+    return name;
+}

@@ -40,10 +40,15 @@ void cli_train(cli_run *run) {
 }
 
 void cli_fit(cli_run *run) {
+    cli_load_model(run, run->options[CLI_VOCABULARY]);
     cli_open_inputs(run, false);
     prepare_output(run);
-    CLI_TOGETHER(run,
-                 efv_fit(run->context, run->settings, run->inputs, run->input_count, &run->model));
+    efv_model *model;
+    CLI_TOGETHER(run, run->model ? efv_reduce(run->context, run->settings, run->model, run->inputs,
+                                              run->input_count, &model)
+                                 : efv_fit(run->context, run->settings, run->inputs,
+                                           run->input_count, &model));
+    efv_model_free(model);
 }
 
 void cli_import(cli_run *run) {

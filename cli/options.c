@@ -25,9 +25,13 @@ static const efv_option own_options[CLI_OPTION_COUNT] = {
     [CLI_BOXES] = {"boxes", EFV_OPTION_FLAG, "", "", "describe only a VOC root's boxes"},
     [CLI_MASK] = {"mask", EFV_OPTION_TEXT, "IMAGE", "",
                   "count only the pixels where this image is not black"},
+    [CLI_UPDATE] = {"update", EFV_OPTION_FLAG, "", "",
+                    "keep what the old INDEX knows, and encode only what is new or changed"},
+    [CLI_DUPLICATES] = {"duplicates", EFV_OPTION_FLAG, "", "",
+                        "print groups of near-copies instead, as group,path,similarity"},
     [CLI_FOLDS] = {"folds", EFV_OPTION_INTEGER, "N", "one a group, up to 20; else 5",
                    "number of folds"},
-    [CLI_TOP] = {"top", EFV_OPTION_INTEGER, "N", "", "print the N best classes, a row each"},
+    [CLI_TOP] = {"top", EFV_OPTION_INTEGER, "N", "", "print the N best answers, a row each"},
     [CLI_PROBABILITIES] = {"probabilities", EFV_OPTION_FLAG, "", "", "add the column probability"},
     [CLI_FAMILIARITY] = {"familiarity", EFV_OPTION_FLAG, "", "",
                          "add the column familiarity, for a model trained with --reject"},
@@ -41,7 +45,7 @@ static const efv_option own_options[CLI_OPTION_COUNT] = {
                     "pixels from one window to the next"},
     [CLI_JSON] = {"json", EFV_OPTION_FLAG, "", "", "print the result as JSON"},
     [CLI_REPORT] = {"report", EFV_OPTION_TEXT, "FILE.html", "",
-                    "also write a page with the figures and the worst mistakes"},
+                    "also write a page that shows the results with pictures"},
     [CLI_PREDICTIONS] = {"predictions", EFV_OPTION_TEXT, "FILE.csv", "",
                          "also write the answer that each input got while it was held out"},
     [CLI_MPI] = {"mpi", EFV_OPTION_FLAG, "", "", "share the work among the processes of mpirun"},
@@ -112,6 +116,7 @@ static void apply(cli_run *run, const struct form *form, const char *argument) {
     const char *name = form->option->name, *command = run->command->name;
     const char *value = argument ? argument : form->negated ? "false" : "true";
     if (form->origin == RUN_OPTION) {
+        run->skips = strcmp(name, "skip-unreadable") == 0 ? !form->negated : run->skips;
         run->memory_given |= strcmp(name, "memory") == 0 && strcmp(value, "auto") != 0;
         cli_check(run, efv_context_set(run->context, name, value));
     } else if (form->origin == SETTING) {
@@ -152,7 +157,8 @@ _Noreturn static void refuse(cli_run *run, int code, const char *word) {
 
 static void check_operands(cli_run *run) {
     const cli_command *command = run->command;
-    const bool needs_input = command->takes_inputs && !run->options[CLI_LIST];
+    const bool needs_input =
+        command->takes_inputs && !command->inputs_optional && !run->options[CLI_LIST];
     const bool lacks_operand = run->operand_count < command->operands + needs_input;
     if (!command->takes_inputs && run->operand_count > command->operands)
         cli_fail(run, EFV_ERROR_USAGE, "unexpected argument '%s'; usage: efv %s %s",

@@ -79,6 +79,15 @@ void cli_check_output(cli_run *run, const char *path) {
                                     cli_takes(run->command, CLI_CLASS) ? NULL : input, run->model));
 }
 
+void cli_write_memstream(cli_run *run, const char *path, FILE *stream, char **text,
+                         const size_t *size) {
+    const bool damaged = ferror(stream);
+    cli_need(fclose(stream) == 0 && !damaged ? *text : NULL);
+    cli_check(run,
+              run->signal ? EFV_ERROR_CANCELLED : efv_write_file(run->context, path, *text, *size));
+    free(*text);
+}
+
 bool cli_is_stdout(const char *path) {
     struct stat file, out;
     return stat(path, &file) == 0 && fstat(STDOUT_FILENO, &out) == 0 && !S_ISCHR(out.st_mode) &&

@@ -3,13 +3,6 @@
 
 #include "cli.h"
 
-/* Set N of a file that holds many is FILE#N. The name is for free(). */
-static char *name_of(const efv_input *input) {
-    char *name = cli_allocate(strlen(input->path) + 32);
-    sprintf(name, input->set ? "%s#%zu" : "%s", input->path, input->set - 1);
-    return name;
-}
-
 static void print_header(const cli_run *run) {
     static bool printed;
     if (!printed)
@@ -85,7 +78,7 @@ static bool print_answer(void *user, size_t index, const efv_prediction *predict
         cli_count_failure(run, index, failure);
     if (isatty(STDOUT_FILENO))
         cli_clear_progress();
-    char *name = name_of(&run->inputs[index]);
+    char *name = cli_name_of(&run->inputs[index]);
     if (run->options[CLI_JSON])
         print_json(run, name, predictions, count, failure);
     else

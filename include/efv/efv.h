@@ -941,4 +941,6 @@ EFV_API efv_status efv_write_file(efv_context *context, const char *path, const 
 }
 #endif
 
+#include "efv/search.h"
+
 #endif

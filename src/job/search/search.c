@@ -1,7 +1,7 @@
 /* The public calls that read an index. */
 
 #include "job/search/index.h"
-#include "vectors/duplicates.h"
+#include "vectors/search/copies.h"
 #include "vectors/search/nearest.h"
 
 static efv_status check_items(efv_context *context, const efv_index *index, size_t first,
@@ -50,21 +50,5 @@ efv_status efv_search_neighbours(efv_context *context, const efv_index *index, s
 
 efv_status efv_search_duplicates(efv_context *context, const efv_index *index, size_t *firsts) {
     EFV_TRY(efv_refuse_team(context));
-    EFV_SCOPE(context);
-    const efv_codes *codes = &index->codes;
-    const size_t memory = efv_memory_budget(context) / 4;
-    EFV_OWNED(efv_store) store = NULL;
-    float *vector;
-    uint32_t *found;
-    EFV_SCRATCH(context, vector, codes->dimension);
-    EFV_SCRATCH(context, found, codes->count);
-    EFV_TRY(efv_store_new(context, codes->dimension, codes->count, memory, &store));
-    for (size_t i = 0; i < codes->count; i++) {
-        EFV_TRY(efv_index_vectors(context, index, i, 1, vector));
-        EFV_TRY(efv_store_put(context, store, i, vector));
-    }
-    EFV_TRY(efv_find_duplicates(context, store, codes->count, NULL, memory, found));
-    for (size_t i = 0; i < codes->count; i++)
-        firsts[i] = found[i];
-    return EFV_OK;
+    return efv_find_copies(context, &index->codes, efv_memory_budget(context) / 4, firsts);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/parallel.h"
+#include "base/random.h"
 #include "vectors/search/scan.h"
 
 enum { PANELS_IN_TASK = 256 };
@@ -32,6 +33,17 @@ void efv_codes_copy(efv_codes *to, size_t to_row, const efv_codes *from, size_t 
     for (size_t at = 0; at < to->depth * EFV_PANEL_ROWS; at += EFV_PANEL_LINE)
         memmove(high + at, old + at, EFV_QUAD);
     memmove(to->low + to_row * size, from->low + from_row * size, size);
+}
+
+uint64_t efv_codes_hash(const efv_codes *codes, size_t row) {
+    const uint8_t *high = efv_codes_high(codes, row);
+    uint64_t hash = 0;
+    for (size_t j = 0; j < codes->depth; j += EFV_QUAD) {
+        uint32_t quad;
+        memcpy(&quad, high + j * EFV_PANEL_ROWS, sizeof quad);
+        hash = efv_hash(hash, quad);
+    }
+    return hash;
 }
 
 static efv_status measure_panels(efv_context *worker, size_t task, void *codes) {

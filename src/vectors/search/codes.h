@@ -52,6 +52,9 @@ void efv_codes_clear(efv_codes *codes);
 void efv_codes_put(efv_codes *codes, efv_isa isa, size_t row, const float *vector);
 void efv_codes_copy(efv_codes *to, size_t to_row, const efv_codes *from, size_t from_row);
 
+/* Of its high bytes, so that rows with one hash are equal or very nearly. */
+uint64_t efv_codes_hash(const efv_codes *codes, size_t row);
+
 /* Call it once all rows are there. Before that, `count` may be lowered. */
 efv_status efv_codes_complete(efv_context *context, efv_codes *codes);
 

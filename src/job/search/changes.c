@@ -178,7 +178,8 @@ efv_status efv_recognise_inputs(efv_context *context, const efv_index *previous,
 efv_status efv_count_forgotten(efv_context *context, const efv_index *previous,
                                const efv_index *next, size_t *forgotten) {
     EFV_SCOPE(context);
-    table contents, names;
+    table contents, names, versions;
+    EFV_TRY(list_by(context, next, version_key, &versions));
     EFV_TRY(list_by(context, next, content_key, &contents));
     EFV_TRY(list_by(context, next, name_key, &names));
     size_t left_out = 0;
@@ -189,10 +190,15 @@ efv_status efv_count_forgotten(efv_context *context, const efv_index *previous,
             look_up(&names, name_key(previous, i)) != SIZE_MAX)
             continue;
         EFV_TRY(efv_check_cancelled(context));
+        /* A changed file may be among the inputs under another spelling of its path. */
+        const efv_input input = efv_index_input(previous, i);
+        uint64_t version;
+        EFV_TRY(find_version(context, &input, file_version(input.path), &version));
+        if (look_up(&versions, version) != SIZE_MAX)
+            continue;
         ++*forgotten;
-        const char *path = efv_index_input(previous, i).path;
-        if (file_version(path) && !left_out++)
-            example = path;
+        if (version && !left_out++)
+            example = input.path;
     }
     if (left_out && *forgotten == previous->summary.count)
         return EFV_FAIL(context, EFV_ERROR_USAGE,

@@ -45,7 +45,7 @@ const efv_model *efv_index_model(const efv_index *index) { return index->model; 
 
 const char *efv_index_path(const efv_index *index, size_t item, size_t *set) {
     *set = item + 1;
-    if (!index->model || item >= index->codes.count)
+    if (!index->paths || item >= index->summary.count)
         return NULL;
     const char *path = index->paths + index->path_starts[item];
     *set = index->sets[item];

@@ -16,6 +16,8 @@
 #include "base/parallel.h"
 #include "base/team.h"
 #include "extractor/eigen.h"
+#include "extractor/lanczos.h"
+#include "kernel/product.h"
 #include "vectors/gram.h"
 
 #define FLOOR 1.5         /* over the mean eigenvalue */
@@ -42,43 +44,97 @@ typedef struct spectrum {
     double floor, *values, *vectors;
 } spectrum;
 
-/* The Gram matrix about m. */
-static efv_status centred_gram(efv_context *context, const efv_subset *all, size_t memory,
-                               double *matrix) {
+/* Moves the origin to m, and gives the trace. */
+static efv_status centre_gram(efv_context *context, size_t count, const efv_gram *gram,
+                              double *trace) {
     EFV_SCOPE(context);
-    const size_t count = all->count;
-    efv_gram gram;
     double *along, square = 0; /* each sketch's product with m, and that of m itself */
     EFV_SCRATCH_ZEROED(context, along, count);
-    EFV_TRY(efv_gram_compute(context, all, memory, &gram));
     for (size_t i = 0; i < count; i++) {
         for (size_t j = 0; j < count; j++)
-            along[i] += gram.values[i * gram.stride + j];
+            along[i] += gram->values[i * gram->stride + j];
         along[i] /= (double)(count + 1);
         square += along[i] / (double)(count + 1);
     }
-    for (size_t i = 0; i < count; i++)
+    *trace = 0;
+    for (size_t i = 0; i < count; i++) {
+        float *row = gram->values + i * gram->stride;
         for (size_t j = 0; j < count; j++)
-            matrix[i * count + j] = gram.values[i * gram.stride + j] - along[i] - along[j] + square;
+            row[j] = (float)(row[j] - along[i] - along[j] + square);
+        *trace += row[i];
+    }
     return EFV_OK;
+}
+
+typedef struct square_matrix {
+    efv_gram gram;
+    size_t count;
+} square_matrix;
+
+static efv_status multiply(efv_context *context, const float *columns, double *products,
+                           const void *job) {
+    EFV_SCOPE(context);
+    const square_matrix *m = job;
+    float *made;
+    EFV_SCRATCH(context, made, m->count * EFV_DIRECTIONS);
+    EFV_ISA_SELECT(context->isa, efv_products)
+        ->floats(&(efv_operands){m->count, m->count, EFV_DIRECTIONS, m->gram.values, m->gram.stride,
+                                 1, columns, EFV_DIRECTIONS, made, .c_stride = EFV_DIRECTIONS});
+    for (size_t i = 0; i < m->count; i++)
+        for (size_t j = 0; j < EFV_DIRECTIONS; j++)
+            products[j * m->count + i] = made[i * EFV_DIRECTIONS + j];
+    return efv_check_cancelled(context);
+}
+
+/* Lanczos's method, and then each vector's Rayleigh quotient. */
+static efv_status iterate(efv_context *context, const efv_implicit_matrix *matrix, size_t wanted,
+                          spectrum *s) {
+    const size_t count = matrix->size;
+    float *columns;
+    double *products;
+    EFV_SCRATCH_ZEROED(context, columns, count * EFV_DIRECTIONS);
+    EFV_SCRATCH(context, products, count * EFV_DIRECTIONS);
+    EFV_TRY(efv_lanczos(context, matrix, wanted, s->vectors));
+    for (size_t first = 0; first < wanted; first += EFV_DIRECTIONS) {
+        const double *vectors = s->vectors + first * count;
+        const size_t entries = EFV_MIN((size_t)EFV_DIRECTIONS, wanted - first) * count;
+        for (size_t at = 0; at < entries; at++)
+            columns[at % count * EFV_DIRECTIONS + at / count] = (float)vectors[at];
+        EFV_TRY(multiply(context, columns, products, matrix->job));
+        for (size_t at = 0; at < entries; at++)
+            s->values[first + at / count] += vectors[at] * products[at];
+    }
+    return EFV_OK;
+}
+
+static efv_status diagonalise(efv_context *context, const square_matrix *m, size_t wanted,
+                              spectrum *s) {
+    double *copy;
+    EFV_SCRATCH(context, copy, m->count * m->count);
+    for (size_t i = 0; i < m->count; i++)
+        for (size_t j = 0; j < m->count; j++)
+            copy[i * m->count + j] = m->gram.values[i * m->gram.stride + j];
+    return EFV_ISA_SELECT(context->isa, efv_eigen_solvers)
+        ->solve(context, m->count, copy, wanted, s->vectors, s->values);
 }
 
 static efv_status find_spectrum(efv_context *context, const efv_subset *all, size_t wanted,
                                 size_t memory, spectrum *s) {
-    const size_t count = all->count;
-    EFV_SCRATCH(context, s->values, wanted);
+    const size_t count = all->count, rank = EFV_MIN(count, all->layout->dimension);
+    EFV_SCRATCH_ZEROED(context, s->values, wanted);
     EFV_SCRATCH(context, s->vectors, wanted * count);
-    EFV_FREED double *matrix = NULL;
-    EFV_NEW_RAW(context, matrix, count * count);
-    EFV_TRY(centred_gram(context, all, memory, matrix));
-    efv_scratch_trim(context);
-    double trace = 0;
-    for (size_t i = 0; i < count; i++)
-        trace += matrix[i * count + i];
+    EFV_SCOPE(context);
+    square_matrix m = {.count = count};
+    double trace;
+    EFV_TRY(efv_gram_compute(context, all, memory, &m.gram));
+    EFV_TRY(centre_gram(context, count, &m.gram, &trace));
+    const efv_implicit_matrix implicit = {count, rank, (double)(count * count * EFV_DIRECTIONS),
+                                          multiply, &m};
+    EFV_TRY(efv_lanczos_cost(&implicit, wanted) < efv_eigen_cost(count, wanted)
+                ? iterate(context, &implicit, wanted, s)
+                : diagonalise(context, &m, wanted, s));
     const double noise = ROUNDING * sqrt((double)count);
-    s->floor = fmax(FLOOR * trace / (double)EFV_MIN(count, all->layout->dimension), noise);
-    EFV_TRY(EFV_ISA_SELECT(context->isa, efv_eigen_solvers)
-                ->solve(context, count, matrix, wanted, s->vectors, s->values));
+    s->floor = fmax(FLOOR * trace / (double)rank, noise);
     for (s->rank = 0; s->rank < wanted && s->values[s->rank] > noise;)
         s->rank++;
     return EFV_OK;
@@ -134,6 +190,7 @@ efv_status efv_whitening_fit(efv_context *context, const efv_store *store, size_
     double *centre;
     EFV_TRY(efv_subset_all(context, sketches, count, &all));
     EFV_TRY(find_spectrum(context, &all, EFV_MIN(outputs, count), memory, &s));
+    efv_scratch_trim(context);
     EFV_SCRATCH_ZEROED(context, centre, (1 + outputs) * places);
     EFV_TRY(combine_axes(context, &all, &s, centre));
     double *axes = centre + places;

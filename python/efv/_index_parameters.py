@@ -152,7 +152,7 @@ class IndexParameters(Generated):
             Enlarge smaller images to this area. Default: 100000, 60000, 100000 by
             channel in the default recipe for images; otherwise 100000.
         max_pixels : int, optional
-            Reduce larger images to this area. Default: 150000, 75000, 150000 by channel
+            Reduce larger images to this area. Default: 150000, 75000, 100000 by channel
             in the default recipe for images; otherwise 250000.
         max_zoom : float, optional
             Enlarge by at most this factor. Default: 4.

@@ -36,6 +36,7 @@ GROUPS = {
     "commands": Group("jobs.commands", "Classifiers and whole jobs"),
     "validation": Group("validating.validation", "Classifiers and whole jobs"),
     "whole-job": Group("jobs.whole_job", "Classifiers and whole jobs", slow=True),
+    "search": Group("searching.search", "Search"),
     "outputs": Group("writing.outputs", "Outputs"),
     "python": Group("wrapping.python", "Python"),
     "threads": Group("scaling.threads", "Scaling"),

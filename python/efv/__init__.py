@@ -6,6 +6,7 @@ The estimators follow scikit-learn's conventions. Start with ``help(efv.ImageCla
 from ._classifier import DescriptorClassifier, Explanation, ImageClassifier
 from ._errors import ConvergenceWarning, FailedInputsError, InputError, Notice
 from ._functions import Patches, extract, get_include, get_library, load
+from ._index import Index, Matches, reduce
 from ._library import lib as _lib
 from ._model import Model
 from ._options import RECIPES, RUN_OPTIONS, SETTINGS
@@ -25,7 +26,9 @@ __all__ = [
     "FisherVector",
     "Image",
     "ImageClassifier",
+    "Index",
     "InputError",
+    "Matches",
     "Mixture",
     "Model",
     "Notice",
@@ -34,4 +37,5 @@ __all__ = [
     "get_include",
     "get_library",
     "load",
+    "reduce",
 ]

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ._classifier import DescriptorClassifier, ImageClassifier
 from ._context import apply, run_of, settings_of
 from ._estimator import Estimator, model_of
+from ._index import Index, is_index
 from ._inputs import PIXELS, Inputs
 from ._keywords import check_keywords
 from ._library import CHECKOUT, PACKAGE, ResultHandle, lib
@@ -66,8 +67,8 @@ def extract(
 
 def load(
     path: StrPath, **run_options: Any
-) -> ImageClassifier | DescriptorClassifier | FisherVector:
-    """Read a model file as the estimator that suits it.
+) -> ImageClassifier | DescriptorClassifier | FisherVector | Index:
+    """Read a model or index file as the estimator that suits it.
 
     A model without classes becomes a `FisherVector`. To name the class yourself, for a subclass or
     a type checker, call its own `load`.
@@ -79,6 +80,8 @@ def load(
     **run_options
         Run options, such as `threads`. For images, also `range`, `bands` and `scale`.
     """
+    if is_index(path):
+        return Index.load(path, **run_options)
     model = Model.load(path)
     if not model.classes:
         return FisherVector.from_model(model, **run_options)

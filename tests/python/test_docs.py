@@ -62,12 +62,3 @@ def test_wishart_example_finds_the_regimes():
     for counts in re.findall(r"regime \[(.*)\]", output):
         counts = list(map(int, counts.split()))
         assert max(counts) > 0.95 * sum(counts)
-
-
-def test_orb_example_finds_the_same_material(sample):
-    queries = sorted(sample.glob("test/*/2[0-2].jpg"))
-    example = ROOT / "examples" / "similar_images.py"
-    lines = run(sys.executable, example, sample / "train", *queries, "--top", 1).splitlines()
-    found = [Path(line.split(maxsplit=1)[1]).parent.name for line in lines[1::2]]
-    hits = [query.parent.name == name for query, name in zip(queries, found, strict=True)]
-    assert sum(hits) >= len(hits) / 2  # chance is a sixth

@@ -195,6 +195,8 @@ typedef struct cli_percentage {
 /* A fraction as "87.5%", or "-" for NaN. */
 cli_percentage cli_percent(double fraction);
 
+/* Whether the model was trained with --balance. */
+bool cli_is_balanced(const efv_evaluation *results);
 /* Whether a table has room for this threshold. */
 bool cli_is_round_threshold(double threshold);
 /* A sentence on what raises an alarm. Names pass through `put`. */

@@ -104,6 +104,10 @@ static void print_classes(const efv_model *model, const json_t *description) {
     char choice[CLI_MESSAGE_SIZE / 2];
     if (cli_describe_choice(description, choice, sizeof choice))
         printf("chosen     %s\n", choice);
+    if (json_is_true(json_object_get(json_object_get(description, "recipe"), "balance")))
+        puts("balance    every class weighs the same");
+    if (efv_model_reject_rate(model) > 0)
+        printf("reject     about %g%% of ordinary inputs\n", 100 * efv_model_reject_rate(model));
     if (json_is_true(json_object_get(description, "lookup")))
         puts("lookup     classifies by look-up table");
 }

@@ -33,6 +33,13 @@ bool cli_is_round_threshold(double threshold) {
     return percent == 2 || percent == 98 || percent % 20 == 10;
 }
 
+bool cli_is_balanced(const efv_evaluation *results) {
+    json_t *recipe = cli_need(json_loads(results->recipe, 0, NULL));
+    const bool balanced = json_is_true(json_object_get(recipe, "balance"));
+    json_decref(recipe);
+    return balanced;
+}
+
 void cli_put_alarm_rule(FILE *file, const efv_probability_figures *figures,
                         void (*put)(FILE *, const char *)) {
     fputs(figures->usual_class ? "An alarm is raised when the probability of not being \""
@@ -109,7 +116,10 @@ static void print_remarks(const efv_evaluation *results) {
         printf("rejected as unfamiliar, and counted as wrong: %zu (%s)\n", results->rejected_count,
                cli_percent((double)results->rejected_count / (double)results->count).text);
     if (results->probabilities)
-        printf("calibration error %.3f\n", results->probabilities->calibration_error);
+        printf("calibration error %.3f%s\n", results->probabilities->calibration_error,
+               cli_is_balanced(results)
+                   ? " (with --balance, probabilities are those for equally common classes)"
+                   : "");
 }
 
 static void print_recipe(const efv_evaluation *results) {

@@ -791,7 +791,7 @@ typedef struct efv_evaluation {
     const efv_class_figures *classes; /* in the model's order */
     /* Counts by true (row) and predicted class; NULL if multi-label or over 1,000 classes. */
     const size_t *confusion;
-    /* The 48 most confident, best score first. Inputs of one group and label give only one. */
+    /* The 48 most confident, most probable first. Inputs of one group and label give only one. */
     const efv_mistake *mistakes;
     const efv_fold_figures *folds;
     const efv_duplicate_group *duplicate_examples; /* the largest, and up to five others */

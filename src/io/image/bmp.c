@@ -135,4 +135,4 @@ static bool recognises(const uint8_t *start) {
            (size == CORE_HEADER || (size >= 40 && size <= LARGEST_HEADER));
 }
 
-const efv_codec efv_bmp = {"BMP", "bmp dib", recognises, decode};
+const efv_codec efv_bmp = {"BMP", "bmp dib", recognises, .decode = decode};

@@ -9,20 +9,48 @@
 efv_status efv_decoding_set_size(efv_decoding *decoding, size_t width, size_t height) {
     if (!width || !height)
         return EFV_FAIL_DAMAGED(decoding, "it has no pixels");
-    if (efv_product(width, height) > EFV_MAX_PIXELS)
+    if (!decoding->divisible && efv_product(width, height) > EFV_MAX_PIXELS)
         return EFV_FAIL(decoding->context, EFV_ERROR_INPUT,
                         "the image is %zu x %zu, past the limit of %d pixels; reduce it or cut it "
                         "into tiles",
                         width, height, EFV_MAX_PIXELS);
     decoding->width = width;
     decoding->height = height;
+    decoding->part = (efv_rectangle){0, 0, width, height};
     return EFV_OK;
+}
+
+void efv_decoding_narrow(efv_decoding *decoding, size_t pixel_bytes) {
+    const size_t pixels = efv_part_pixels(decoding);
+    if (!decoding->divisible ||
+        (pixels <= EFV_MAX_PIXELS && efv_product(pixels, pixel_bytes) <
+                                         EFV_MIN(decoding->request->whole_below, EFV_MAX_SAMPLES)))
+        return;
+    efv_rectangle part = decoding->request->wanted;
+    if (efv_swaps_sides(decoding->orientation))
+        part = (efv_rectangle){part.top, part.left, part.height, part.width};
+    if (part.left + part.width > decoding->width || part.top + part.height > decoding->height)
+        part = (efv_rectangle){0, 0, 1, 1}; /* The caller will see that the file has changed. */
+    if (efv_reverses(decoding->orientation, 0))
+        part.top = decoding->height - part.top - part.height;
+    if (efv_reverses(decoding->orientation, 1))
+        part.left = decoding->width - part.left - part.width;
+    decoding->part = part;
+}
+
+void efv_explain_too_large(const efv_decoding *decoding, size_t size) {
+    efv_set_message(decoding->context,
+                    "this %s image needs %zuM in one piece, which the memory allowed does not "
+                    "leave; raise --memory, or save it as a tiled TIFF",
+                    decoding->format, (size >> 20) + 1);
 }
 
 void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height, size_t channels,
                             efv_type type) {
-    void *data =
-        efv_scratch(decoding->context, width * height * channels * efv_type_size(type), false);
+    const size_t size = efv_product(efv_product(width, height), channels * efv_type_size(type));
+    void *data = efv_decoding_afford(decoding, size) == EFV_OK
+                     ? efv_scratch(decoding->context, size, false)
+                     : NULL;
     decoding->pixels = (efv_array){data, type, 3, {height, width, channels}, {0}, 0};
     decoding->colour = channels >= 3;
     decoding->has_alpha = channels % 2 == 0;
@@ -32,12 +60,13 @@ void *efv_decoding_allocate(efv_decoding *decoding, size_t width, size_t height,
 efv_status efv_decoding_allocate_valid(efv_decoding *decoding) {
     if (decoding->valid)
         return EFV_OK;
-    EFV_SCRATCH(decoding->context, decoding->valid, decoding->width * decoding->height);
-    memset(decoding->valid, true, decoding->width * decoding->height);
+    EFV_SCRATCH(decoding->context, decoding->valid, efv_part_pixels(decoding));
+    memset(decoding->valid, true, efv_part_pixels(decoding));
     return EFV_OK;
 }
 
 efv_status efv_decoding_reserve(efv_decoding *decoding, size_t size) {
+    EFV_TRY(efv_decoding_afford(decoding, size));
     return efv_scratch(decoding->context, size, false) ? EFV_OK : EFV_ERROR_MEMORY;
 }
 
@@ -49,6 +78,7 @@ efv_status efv_decoding_read(efv_decoding *decoding, void *to, size_t size) {
 efv_status efv_decoding_load(efv_decoding *decoding, uint8_t **bytes) {
     if (decoding->size > INT32_MAX)
         return EFV_FAIL_DAMAGED(decoding, "the file is larger than 2 GB");
+    EFV_TRY(efv_decoding_afford(decoding, decoding->size));
     EFV_SCRATCH(decoding->context, *bytes, decoding->size);
     return efv_decoding_read(decoding, *bytes, decoding->size);
 }

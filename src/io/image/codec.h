@@ -14,11 +14,14 @@ typedef struct efv_decoding {
     const char *format;
     FILE *file; /* at its start */
     size_t size;
-    const efv_reduction_hint *hint; /* may be NULL */
-    bool is_mask;                   /* so palette indices are wanted, and not their colours */
+    const efv_reduction_hint *hint;  /* may be NULL */
+    bool is_mask;                    /* so palette indices are wanted, and not their colours */
+    const efv_part_request *request; /* NULL for the whole image */
+    bool divisible;                  /* there is a request, and the codec can read parts */
 
     size_t width, height; /* as stored, at full size */
     unsigned orientation; /* as EXIF numbers them; 0 if there is none */
+    efv_rectangle part;   /* of the stored image, which the next two cover; usually all of it */
     efv_array pixels;     /* as stored, with three axes */
     uint8_t *valid;       /* one byte for each stored pixel, or NULL */
     bool colour, has_alpha, white_is_zero, has_no_data; /* these are as in efv_image */
@@ -30,6 +33,7 @@ typedef struct efv_codec {
     /* Given the first EFV_SIGNATURE_SIZE bytes, padded with zeros. */
     bool (*recognises)(const uint8_t *start);
     efv_status (*decode)(efv_decoding *decoding); /* NULL if the format is only named */
+    bool reads_parts;
 } efv_codec;
 
 extern const efv_codec efv_jpeg, efv_png, efv_tiff, efv_webp, efv_bmp, efv_pnm, efv_gif, efv_avif,
@@ -37,6 +41,23 @@ extern const efv_codec efv_jpeg, efv_png, efv_tiff, efv_webp, efv_bmp, efv_pnm, 
 
 /* Records the stored size, if it is within the limits. */
 efv_status efv_decoding_set_size(efv_decoding *decoding, size_t width, size_t height);
+
+/* Narrows `part` to the requested one, unless the whole is small enough. The orientation must be
+ * known. */
+void efv_decoding_narrow(efv_decoding *decoding, size_t pixel_bytes);
+
+static inline size_t efv_part_pixels(const efv_decoding *decoding) {
+    return efv_product(decoding->part.width, decoding->part.height);
+}
+
+void efv_explain_too_large(const efv_decoding *decoding, size_t size);
+#define EFV_FAIL_TOO_LARGE(decoding, size) (efv_explain_too_large(decoding, size), EFV_ERROR_MEMORY)
+
+/* Refuses a block that is past the limit of the request. */
+static inline efv_status efv_decoding_afford(const efv_decoding *decoding, size_t size) {
+    return decoding->request && size > decoding->request->most ? EFV_FAIL_TOO_LARGE(decoding, size)
+                                                               : EFV_OK;
+}
 
 /* Makes `pixels` a contiguous array in scratch memory, and takes its channels for grey or RGB,
  * and then alpha. NULL with the message set. */
@@ -62,6 +83,12 @@ efv_status efv_decoding_read_exif(efv_decoding *decoding, const uint8_t *exif, s
 /* Whether an EXIF orientation exchanges width and height. */
 static inline bool efv_swaps_sides(unsigned orientation) {
     return orientation >= 5 && orientation <= 8;
+}
+
+/* Whether it first reverses the stored rows (axis 0) or columns (axis 1). */
+static inline bool efv_reverses(unsigned orientation, size_t axis) {
+    return orientation == 3 || orientation == 7 ||
+           (axis ? orientation == 2 || orientation == 8 : orientation == 4 || orientation == 6);
 }
 
 /* Sample `index` of a row in which they are packed from the high bit down, at up to 16 bits. */

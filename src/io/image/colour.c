@@ -15,7 +15,7 @@ static size_t palette_channels(const efv_decoding *decoding, const efv_palette *
 }
 
 uint8_t *efv_allocate_indices(efv_decoding *decoding, const efv_palette *palette) {
-    return efv_decoding_allocate(decoding, decoding->width, decoding->height,
+    return efv_decoding_allocate(decoding, decoding->part.width, decoding->part.height,
                                  palette_channels(decoding, palette), EFV_UINT8);
 }
 
@@ -23,7 +23,7 @@ efv_status efv_apply_palette(efv_decoding *decoding, const efv_palette *palette)
     uint8_t *samples = (uint8_t *)decoding->pixels.data;
     const size_t channels = decoding->pixels.shape[2];
     /* Going backwards, no colour overwrites an index that is still needed. */
-    for (size_t i = decoding->width * decoding->height; i-- > 0 && !decoding->is_mask;) {
+    for (size_t i = efv_part_pixels(decoding); i-- > 0 && !decoding->is_mask;) {
         const size_t index = samples[i];
         if (index >= palette->count)
             return EFV_FAIL_DAMAGED(decoding, "a pixel lies outside the palette");

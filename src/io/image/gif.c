@@ -91,4 +91,4 @@ static bool recognises(const uint8_t *start) {
     return memcmp(start, "GIF87a", 6) == 0 || memcmp(start, "GIF89a", 6) == 0;
 }
 
-const efv_codec efv_gif = {"GIF", "gif", recognises, decode};
+const efv_codec efv_gif = {"GIF", "gif", recognises, .decode = decode};

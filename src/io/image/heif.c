@@ -137,5 +137,5 @@ static bool is_avif(const uint8_t *start) { return has_brand(start, "avif avis")
 
 static bool is_heic(const uint8_t *start) { return has_brand(start, "heic heix mif1 msf1"); }
 
-const efv_codec efv_avif = {"AVIF", "avif", is_avif, decode};
-const efv_codec efv_heic = {"HEIC", "heic heif hif", is_heic, decode};
+const efv_codec efv_avif = {"AVIF", "avif", is_avif, .decode = decode};
+const efv_codec efv_heic = {"HEIC", "heic heif hif", is_heic, .decode = decode};

@@ -41,6 +41,31 @@ efv_status efv_read_image(efv_context *context, const char *path, const efv_redu
 /* The same at full size, except that a palette image gives one channel of its indices. */
 efv_status efv_read_mask(efv_context *context, const char *path, efv_image *image);
 
+typedef struct efv_rectangle {
+    size_t left, top, width, height;
+} efv_rectangle;
+
+typedef struct efv_part_request {
+    efv_rectangle wanted; /* inside the upright image */
+    size_t whole_below;   /* an image of fewer bytes is read whole instead */
+    size_t most;          /* bytes that the pixels, or a decoder's buffer, may take */
+    bool is_mask;
+} efv_part_request;
+
+typedef struct efv_image_part {
+    efv_image image;
+    efv_rectangle place;  /* that it shows, which holds the wanted one */
+    size_t width, height; /* of the whole image */
+} efv_image_part;
+
+/* For images that may not fit in memory. TIFF, plain PNG and baseline JPEG files give just the
+ * wanted part, and may have any number of pixels. Others are read whole, or refused. */
+efv_status efv_read_image_part(efv_context *context, const char *path,
+                               const efv_part_request *request, efv_image_part *part);
+
+/* An upright array, as it lies in a file with this EXIF orientation. */
+efv_array efv_as_stored(const efv_array *upright, unsigned orientation);
+
 /* For telling images from the other files of a folder: by the ending of the name, which includes
  * formats that efv_read_image refuses, and by the first bytes. */
 bool efv_is_image_path(const char *path);

@@ -62,16 +62,50 @@ static unsigned choose_reduction(const efv_decoding *d) {
     return divisor;
 }
 
+static efv_status read_whole(efv_decoding *d, struct jpeg_decompress_struct *jpeg) {
+    const size_t channels = (size_t)jpeg->output_components, height = jpeg->output_height;
+    uint8_t *pixels;
+    EFV_ASSIGN(pixels, efv_decoding_allocate(d, jpeg->output_width, height, channels, EFV_UINT8));
+    while (jpeg->output_scanline < height) {
+        JSAMPROW rows[ROWS_AT_ONCE];
+        const size_t count = EFV_MIN(height - jpeg->output_scanline, (size_t)ROWS_AT_ONCE);
+        for (size_t i = 0; i < count; i++)
+            rows[i] = pixels + (jpeg->output_scanline + i) * jpeg->output_width * channels;
+        jpeg_read_scanlines(jpeg, rows, (JDIMENSION)count);
+    }
+    return EFV_OK;
+}
+
+/* libjpeg could crop the rows too, but would then give other colours at their ends. */
+static efv_status read_part(efv_decoding *d, struct jpeg_decompress_struct *jpeg) {
+    const size_t channels = (size_t)jpeg->output_components, size = d->part.width * channels;
+    uint8_t *pixels, *row;
+    EFV_ASSIGN(pixels,
+               efv_decoding_allocate(d, d->part.width, d->part.height, channels, EFV_UINT8));
+    EFV_SCRATCH(d->context, row, d->width * channels);
+    jpeg_skip_scanlines(jpeg, (JDIMENSION)d->part.top);
+    for (size_t y = 0; y < d->part.height; y++) {
+        jpeg_read_scanlines(jpeg, &row, 1);
+        memcpy(pixels + y * size, row + d->part.left * channels, size);
+    }
+    return EFV_OK;
+}
+
 static efv_status read_pixels(reader *r) {
     efv_decoding *d = r->decoding;
     struct jpeg_decompress_struct *jpeg = &r->jpeg;
-    uint8_t *bytes;
-    EFV_TRY(efv_decoding_load(d, &bytes));
     jpeg_create_decompress(jpeg);
-    jpeg_mem_src(jpeg, bytes, d->size);
+    if (d->divisible) {
+        jpeg_stdio_src(jpeg, d->file);
+    } else {
+        uint8_t *bytes;
+        EFV_TRY(efv_decoding_load(d, &bytes));
+        jpeg_mem_src(jpeg, bytes, d->size);
+    }
     jpeg->progress = &r->progress;
     jpeg_save_markers(jpeg, JPEG_APP0 + 1, UINT16_MAX);
     jpeg_read_header(jpeg, TRUE);
+    d->divisible &= !jpeg_has_multiple_scans(jpeg);
     EFV_TRY(efv_decoding_set_size(d, jpeg->image_width, jpeg->image_height));
     for (jpeg_saved_marker_ptr marker = jpeg->marker_list; marker; marker = marker->next)
         if (!d->orientation && marker->data_length > 4 && memcmp(marker->data, "Exif", 4) == 0)
@@ -90,16 +124,8 @@ static efv_status read_pixels(reader *r) {
     jpeg->scale_denom = choose_reduction(d);
     jpeg_start_decompress(jpeg);
 
-    const size_t channels = (size_t)jpeg->output_components, height = jpeg->output_height;
-    uint8_t *pixels;
-    EFV_ASSIGN(pixels, efv_decoding_allocate(d, jpeg->output_width, height, channels, EFV_UINT8));
-    while (jpeg->output_scanline < height) {
-        JSAMPROW rows[ROWS_AT_ONCE];
-        const size_t count = EFV_MIN(height - jpeg->output_scanline, (size_t)ROWS_AT_ONCE);
-        for (size_t i = 0; i < count; i++)
-            rows[i] = pixels + (jpeg->output_scanline + i) * jpeg->output_width * channels;
-        jpeg_read_scanlines(jpeg, rows, (JDIMENSION)count);
-    }
+    efv_decoding_narrow(d, (size_t)jpeg->output_components);
+    EFV_TRY(efv_part_pixels(d) < d->width * d->height ? read_part(d, jpeg) : read_whole(d, jpeg));
     /* Photoshop stores ink inverted, and every other writer has followed it. */
     if (jpeg->out_color_space == JCS_CMYK)
         efv_cmyk_to_rgb(d, true);
@@ -131,7 +157,8 @@ static efv_status decode(efv_decoding *decoding) {
 
 static bool recognises(const uint8_t *start) { return memcmp(start, "\xff\xd8\xff", 3) == 0; }
 
-const efv_codec efv_jpeg = {"JPEG", "jpg jpeg jpe jfif mpo", recognises, decode};
+const efv_codec efv_jpeg = {"JPEG", "jpg jpeg jpe jfif mpo", recognises, decode,
+                            .reads_parts = true};
 
 static bool write_guarded(struct jpeg_compress_struct *jpeg, const efv_array *pixels, FILE *file) {
     if (setjmp(((trap *)jpeg->err)->jump))

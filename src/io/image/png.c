@@ -79,6 +79,29 @@ static void read_copy(png_structp png, png_bytep to, size_t size) {
     copy->at += size;
 }
 
+static efv_status read_orientation(efv_decoding *d, png_structp png, png_infop info) {
+    png_bytep exif;
+    png_uint_32 size;
+    return png_get_eXIf_1(png, info, &size, &exif) ? efv_decoding_read_exif(d, exif, size) : EFV_OK;
+}
+
+/* The rows above a part must be decoded too. */
+static efv_status read_rows(efv_decoding *d, png_structp png, size_t pixel_size) {
+    const efv_rectangle part = d->part;
+    const size_t size = part.width * pixel_size;
+    uint8_t *pixels = (uint8_t *)d->pixels.data, *wide = NULL;
+    if (part.width < d->width)
+        EFV_SCRATCH(d->context, wide, d->width * pixel_size);
+    for (size_t y = 0; y < part.top + part.height; y++) {
+        EFV_TRY(efv_check_cancelled(d->context));
+        uint8_t *row = pixels + efv_spare(y, part.top) * size;
+        png_read_row(png, wide ?: row, NULL);
+        if (wide)
+            memcpy(row, wide + part.left * pixel_size, size);
+    }
+    return EFV_OK;
+}
+
 static efv_status read_pixels(efv_decoding *d, png_structp png, png_infop info, cursor *copy) {
     rewind(d->file);
     png_init_io(png, d->file);
@@ -95,10 +118,12 @@ static efv_status read_pixels(efv_decoding *d, png_structp png, png_infop info, 
     if (png_get_unknown_chunks(png, info, &animation) && animation->size >= 4 &&
         png_get_uint_32(animation->data) > 1)
         return EFV_FAIL_STACK(d);
+    d->divisible &= png_get_interlace_type(png, info) == PNG_INTERLACE_NONE;
     EFV_TRY(
         efv_decoding_set_size(d, png_get_image_width(png, info), png_get_image_height(png, info)));
+    EFV_TRY(efv_decoding_afford(d, 4 * png_get_rowbytes(png, info)));
     /* libpng would clear rows that can take gigabytes before it found the data missing. */
-    if (png_get_rowbytes(png, info) * d->height / EFV_MOST_INFLATION > d->size)
+    if (efv_product(png_get_rowbytes(png, info), d->height) / EFV_MOST_INFLATION > d->size)
         return EFV_FAIL_TRUNCATED(d);
     if (copy->at) { /* The checksums of the pixels have been checked already. */
         png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_NO_CHANGE);
@@ -111,21 +136,23 @@ static efv_status read_pixels(efv_decoding *d, png_structp png, png_infop info, 
     png_set_swap(png);
     const int passes = png_set_interlace_handling(png);
     png_read_update_info(png, info);
-
-    const efv_type type = png_get_bit_depth(png, info) == 16 ? EFV_UINT16 : EFV_UINT8;
-    const size_t row_size = png_get_rowbytes(png, info);
-    uint8_t *pixels;
-    EFV_ASSIGN(pixels,
-               efv_decoding_allocate(d, d->width, d->height, png_get_channels(png, info), type));
+    EFV_TRY(read_orientation(d, png, info));
+    const size_t channels = png_get_channels(png, info), depth = png_get_bit_depth(png, info);
+    efv_decoding_narrow(d, channels * depth / 8);
+    if (!efv_decoding_allocate(d, d->part.width, d->part.height, channels,
+                               depth == 16 ? EFV_UINT16 : EFV_UINT8))
+        return EFV_ERROR_MEMORY;
     for (int pass = 0; pass < passes; pass++)
-        for (size_t y = 0; y < d->height; y++) {
-            EFV_TRY(efv_check_cancelled(d->context));
-            png_read_row(png, pixels + y * row_size, NULL);
-        }
+        EFV_TRY(read_rows(d, png, channels * depth / 8));
+    if (d->part.top + d->part.height < d->height)
+        return EFV_OK;
+    const unsigned orientation = EFV_MAX(d->orientation, 1);
     png_read_end(png, info);
-    png_bytep exif;
-    png_uint_32 size;
-    return png_get_eXIf_1(png, info, &size, &exif) ? efv_decoding_read_exif(d, exif, size) : EFV_OK;
+    EFV_TRY(read_orientation(d, png, info));
+    /* An orientation that follows the pixels comes too late for choosing a part. */
+    if (EFV_MAX(d->orientation, 1) != orientation && efv_part_pixels(d) < d->width * d->height)
+        return EFV_FAIL_TOO_LARGE(d, d->width * d->height * channels * depth / 8);
+    return EFV_OK;
 }
 
 static efv_status read_guarded(efv_decoding *d, png_structp png, png_infop info, cursor *copy) {
@@ -146,7 +173,7 @@ static efv_status decode(efv_decoding *d) {
 
 static bool recognises(const uint8_t *start) { return memcmp(start, "\x89PNG", 4) == 0; }
 
-const efv_codec efv_png = {"PNG", "png apng", recognises, decode};
+const efv_codec efv_png = {"PNG", "png apng", recognises, decode, .reads_parts = true};
 
 static void stop_writing(png_structp png, const char *cause) {
     (void)cause;

@@ -109,4 +109,4 @@ static efv_status decode(efv_decoding *d) {
     return fread(next, 1, sizeof next, d->file) && recognises(next) ? EFV_FAIL_STACK(d) : EFV_OK;
 }
 
-const efv_codec efv_pnm = {"PNM", "pgm ppm pbm pnm", recognises, decode};
+const efv_codec efv_pnm = {"PNM", "pgm ppm pbm pnm", recognises, .decode = decode};

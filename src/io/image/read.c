@@ -18,8 +18,8 @@ static bool is_jpeg_xl(const uint8_t *start) {
 }
 
 /* These count as images in a folder, so that they are reported and not lost. */
-static const efv_codec jpeg_2000 = {"JPEG 2000", "jp2 j2k jpx", is_jpeg_2000, NULL};
-static const efv_codec jpeg_xl = {"JPEG XL", "jxl", is_jpeg_xl, NULL};
+static const efv_codec jpeg_2000 = {"JPEG 2000", "jp2 j2k jpx", is_jpeg_2000, NULL, false};
+static const efv_codec jpeg_xl = {"JPEG XL", "jxl", is_jpeg_xl, NULL, false};
 
 static const efv_codec *const CODECS[] = {&efv_jpeg, &efv_png,   &efv_tiff, &efv_webp,
                                           &efv_bmp,  &efv_pnm,   &efv_gif,  &efv_avif,
@@ -59,10 +59,9 @@ static void reverse_axis(efv_array *pixels, size_t axis) {
 /* Applies the EXIF orientation by changing strides, so that no pixel moves. */
 static efv_array turned(const efv_array *stored, unsigned turn) {
     efv_array view = efv_array_strided(stored);
-    if (turn == 2 || turn == 3 || turn == 7 || turn == 8)
-        reverse_axis(&view, 1);
-    if (turn == 3 || turn == 4 || turn == 6 || turn == 7)
-        reverse_axis(&view, 0);
+    for (size_t axis = 0; axis < 2; axis++)
+        if (efv_reverses(turn, axis))
+            reverse_axis(&view, axis);
     const efv_array flipped = view;
     for (size_t axis = 0; axis < 2 && efv_swaps_sides(turn); axis++) {
         view.shape[axis] = flipped.shape[1 - axis];
@@ -71,24 +70,38 @@ static efv_array turned(const efv_array *stored, unsigned turn) {
     return view;
 }
 
-static efv_image upright(const efv_decoding *d) {
-    const bool swapped = efv_swaps_sides(d->orientation);
-    efv_image image = {.pixels = turned(&d->pixels, d->orientation),
-                       .width = swapped ? d->height : d->width,
-                       .height = swapped ? d->width : d->height,
-                       .colour = d->colour,
-                       .has_alpha = d->has_alpha,
-                       .white_is_zero = d->white_is_zero,
-                       .has_no_data = d->has_no_data,
-                       .no_data = d->no_data};
-    if (d->valid && memchr(d->valid, false, d->width * d->height))
-        image.valid = turned(&(efv_array){d->valid, EFV_UINT8, 2, {d->height, d->width}, {0}, 0},
-                             d->orientation);
-    return image;
+efv_array efv_as_stored(const efv_array *upright, unsigned orientation) {
+    /* The quarter-turns undo each other, and every other orientation undoes itself. */
+    return turned(upright, orientation == 6 ? 8 : orientation == 8 ? 6 : orientation);
 }
 
-static efv_status read_file(efv_context *context, const char *path, const efv_reduction_hint *hint,
-                            bool is_mask, efv_image *image) {
+static efv_image_part upright(const efv_decoding *d) {
+    efv_image_part part = {.place = d->part, d->width, d->height};
+    efv_rectangle *place = &part.place;
+    if (efv_reverses(d->orientation, 0))
+        place->top = d->height - place->top - place->height;
+    if (efv_reverses(d->orientation, 1))
+        place->left = d->width - place->left - place->width;
+    if (efv_swaps_sides(d->orientation))
+        part = (efv_image_part){
+            .place = {place->top, place->left, place->height, place->width}, d->height, d->width};
+    part.image = (efv_image){.pixels = turned(&d->pixels, d->orientation),
+                             .width = place->width,
+                             .height = place->height,
+                             .colour = d->colour,
+                             .has_alpha = d->has_alpha,
+                             .white_is_zero = d->white_is_zero,
+                             .has_no_data = d->has_no_data,
+                             .no_data = d->no_data};
+    const efv_array valid = {d->valid, EFV_UINT8, 2, .shape = {d->part.height, d->part.width}};
+    if (d->valid && memchr(d->valid, false, efv_part_pixels(d)))
+        part.image.valid = turned(&valid, d->orientation);
+    return part;
+}
+
+/* `decoding` holds only what is asked for. */
+static efv_status read_file(efv_context *context, const char *path, efv_decoding decoding,
+                            efv_image_part *part) {
     EFV_FILE stream = {0};
     EFV_TRY(efv_file_open(context, path, &stream));
     if (!stream.size)
@@ -110,23 +123,38 @@ static efv_status read_file(efv_context *context, const char *path, const efv_re
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "%s: efv does not read %s images; convert it to PNG or TIFF", path,
                         codec->name);
-    efv_decoding decoding = {context,     codec->name,  stream.file,
-                             stream.size, .hint = hint, .is_mask = is_mask};
+    decoding.context = context;
+    decoding.format = codec->name;
+    decoding.file = stream.file;
+    decoding.size = stream.size;
+    decoding.divisible = decoding.request && codec->reads_parts && !stream.piped;
     errno = 0;
     efv_status status = codec->decode(&decoding);
     /* A sound file must not be called damaged, and skipped, because a library lacked memory. */
     if (status == EFV_ERROR_INPUT && errno == ENOMEM)
         status = EFV_FAIL_NO_MEMORY(&decoding);
     EFV_TRY_IN(context, status, "%s", path);
-    *image = upright(&decoding);
+    *part = upright(&decoding);
     return EFV_OK;
 }
 
 efv_status efv_read_image(efv_context *context, const char *path, const efv_reduction_hint *hint,
                           efv_image *image) {
-    return read_file(context, path, hint, false, image);
+    efv_image_part whole;
+    EFV_TRY(read_file(context, path, (efv_decoding){.hint = hint}, &whole));
+    *image = whole.image;
+    return EFV_OK;
 }
 
 efv_status efv_read_mask(efv_context *context, const char *path, efv_image *image) {
-    return read_file(context, path, NULL, true, image);
+    efv_image_part whole;
+    EFV_TRY(read_file(context, path, (efv_decoding){.is_mask = true}, &whole));
+    *image = whole.image;
+    return EFV_OK;
+}
+
+efv_status efv_read_image_part(efv_context *context, const char *path,
+                               const efv_part_request *request, efv_image_part *part) {
+    return read_file(context, path, (efv_decoding){.is_mask = request->is_mask, .request = request},
+                     part);
 }

@@ -9,8 +9,6 @@
 #include "io/image/tiff_pages.h"
 #include "io/image/tiff_samples.h"
 
-enum { GDAL_NO_DATA = 42113 };
-
 /* Opens a page for reading its samples, and gives their photometric interpretation. */
 static efv_status open_page(efv_tiff_file *file, uint64_t offset, efv_tiff_layout *layout,
                             uint16_t *model) {
@@ -29,7 +27,7 @@ static efv_status open_page(efv_tiff_file *file, uint64_t offset, efv_tiff_layou
 static void read_no_data(const efv_tiff_file *file, const efv_tiff_layout *layout) {
     efv_decoding *d = file->decoding;
     uint32_t length;
-    const char *values = efv_tiff_values(file, GDAL_NO_DATA, &length);
+    const char *values = efv_tiff_values(file, EFV_GDAL_NO_DATA, &length);
     char text[64];
     snprintf(text, sizeof text, "%.*s", (int)EFV_MIN(length, sizeof text), values ? values : "");
     d->has_no_data = efv_parse_number(efv_trim(text), &d->no_data);
@@ -45,12 +43,12 @@ static void read_no_data(const efv_tiff_file *file, const efv_tiff_layout *layou
 /* Allocates the pixels, to which samples that do not fill their type will be stretched. */
 static efv_status allocate_bands(efv_decoding *d, const efv_tiff_layout *layout, size_t bands,
                                  efv_tiff_target *target) {
-    if (bands > EFV_MAX_BANDS || d->width * d->height * bands > EFV_MAX_SAMPLES)
+    if (bands > EFV_MAX_BANDS || efv_product(efv_part_pixels(d), bands) > EFV_MAX_SAMPLES)
         return EFV_FAIL(d->context, EFV_ERROR_INPUT,
                         "the image has %zu bands of %zu x %zu, past the limit of %d bands or %d "
                         "samples; save fewer bands, or cut it into tiles",
                         bands, d->width, d->height, EFV_MAX_BANDS, EFV_MAX_SAMPLES);
-    if (!efv_decoding_allocate(d, d->width, d->height, bands, layout->type))
+    if (!efv_decoding_allocate(d, d->part.width, d->part.height, bands, layout->type))
         return EFV_ERROR_MEMORY;
     *target = (efv_tiff_target){.pixels = d->pixels, .scale = 1};
     if (layout->packed) {
@@ -110,11 +108,11 @@ static efv_status read_indexed(efv_tiff_file *file, const efv_tiff_layout *layou
 
     uint8_t *indices;
     EFV_ASSIGN(indices, efv_allocate_indices(d, &palette));
-    const efv_tiff_target target = {{indices, EFV_UINT8, 3, {d->height, d->width, 1}, {0}, 0},
-                                    .scale = 1};
+    const efv_tiff_target target = {
+        {indices, EFV_UINT8, 3, {d->part.height, d->part.width, 1}, {0}, 0}, .scale = 1};
     EFV_TRY(efv_tiff_read_samples(file, layout, &target));
     /* The no-data value is an index, whose colour other indices may share. */
-    for (size_t i = 0; i < d->width * d->height && d->has_no_data; i++)
+    for (size_t i = 0; i < efv_part_pixels(d) && d->has_no_data; i++)
         if (indices[i] == d->no_data) {
             EFV_TRY(efv_decoding_allocate_valid(d));
             d->valid[i] = false;
@@ -169,6 +167,8 @@ static efv_status read_direct(efv_tiff_file *file, const efv_tiff_layout *layout
 /* For the colour models that libtiff turns into 8-bit RGB itself, such as YCbCr. */
 static efv_status read_converted(efv_tiff_file *file) {
     efv_decoding *d = file->decoding;
+    d->divisible = false; /* libtiff converts only whole images reliably. */
+    EFV_TRY(efv_decoding_set_size(d, d->width, d->height));
     uint32_t *pixels;
     EFV_ASSIGN(pixels, efv_decoding_allocate(d, d->width, d->height, 4, EFV_UINT8));
     if (!TIFFReadRGBAImageOriented(file->tiff, (uint32_t)d->width, (uint32_t)d->height, pixels,
@@ -210,11 +210,11 @@ static efv_status read_valid(efv_tiff_file *file, uint64_t offset) {
     EFV_TRY(efv_decoding_allocate_valid(d));
     EFV_SCOPE(d->context);
     uint8_t *mask;
-    EFV_SCRATCH(d->context, mask, d->width * d->height);
-    const efv_tiff_target target = {{mask, EFV_UINT8, 3, {d->height, d->width, 1}, {0}, 0},
-                                    .scale = 1};
+    EFV_SCRATCH(d->context, mask, efv_part_pixels(d));
+    const efv_tiff_target target = {
+        {mask, EFV_UINT8, 3, {d->part.height, d->part.width, 1}, {0}, 0}, .scale = 1};
     EFV_TRY(efv_tiff_read_samples(file, &layout, &target));
-    for (size_t i = 0; i < d->width * d->height; i++)
+    for (size_t i = 0; i < efv_part_pixels(d); i++)
         d->valid[i] &= mask[i] != 0;
     return EFV_OK;
 }
@@ -227,6 +227,8 @@ static efv_status read_picture(efv_tiff_file *file) {
     EFV_TRY(open_page(file, pages.offsets[0], &layout, &model));
     file->decoding->orientation = efv_tiff_short(file, TIFFTAG_ORIENTATION);
     read_no_data(file, &layout);
+    const size_t channels = model == PHOTOMETRIC_PALETTE ? 3 : pages.count * layout.samples;
+    efv_decoding_narrow(file->decoding, channels * efv_type_size(layout.type));
     EFV_TRY(pages.count > 1 ? read_channels(file, &pages, &layout, model)
                             : read_page(file, &layout, model));
     return pages.mask ? read_valid(file, pages.mask) : EFV_OK;
@@ -247,4 +249,4 @@ static bool recognises(const uint8_t *start) {
            (version == TIFF_VERSION_CLASSIC || version == TIFF_VERSION_BIG);
 }
 
-const efv_codec efv_tiff = {"TIFF", "tif tiff", recognises, decode};
+const efv_codec efv_tiff = {"TIFF", "tif tiff", recognises, decode, .reads_parts = true};

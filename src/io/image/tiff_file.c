@@ -12,6 +12,10 @@ static tmsize_t read_bytes(thandle_t user, void *to, tmsize_t size) {
     return (tmsize_t)got;
 }
 
+static tmsize_t write_bytes(thandle_t user, void *from, tmsize_t size) {
+    return (tmsize_t)fwrite(from, 1, (size_t)size, ((efv_tiff_file *)user)->decoding->file);
+}
+
 static toff_t seek(thandle_t user, toff_t offset, int whence) {
     FILE *stream = ((efv_tiff_file *)user)->decoding->file;
     return fseeko(stream, (off_t)offset, whence) == 0 ? (toff_t)ftello(stream) : (toff_t)-1;
@@ -48,20 +52,20 @@ static int on_warning(TIFF *tiff, void *user, const char *module, const char *fo
     return true;
 }
 
-static TIFF *open_tiff(efv_tiff_file *file) {
+static TIFF *open_tiff(efv_tiff_file *file, const char *mode) {
     TIFFOpenOptions *options = TIFFOpenOptionsAlloc();
     if (!options)
         return NULL;
     TIFFOpenOptionsSetErrorHandlerExtR(options, on_error, file);
     TIFFOpenOptionsSetWarningHandlerExtR(options, on_warning, file);
-    TIFF *tiff = TIFFClientOpenExt("TIFF", "rm", file, read_bytes, read_bytes, seek, leave_open,
+    TIFF *tiff = TIFFClientOpenExt("TIFF", mode, file, read_bytes, write_bytes, seek, leave_open,
                                    file_size, NULL, NULL, options);
     TIFFOpenOptionsFree(options);
     return tiff;
 }
 #else
-static TIFF *open_tiff(efv_tiff_file *file) {
-    return TIFFClientOpen("TIFF", "rm", file, read_bytes, read_bytes, seek, leave_open, file_size,
+static TIFF *open_tiff(efv_tiff_file *file, const char *mode) {
+    return TIFFClientOpen("TIFF", mode, file, read_bytes, write_bytes, seek, leave_open, file_size,
                           NULL, NULL);
 }
 #endif
@@ -74,8 +78,14 @@ void efv_tiff_explain(const efv_tiff_file *file) {
 
 efv_status efv_tiff_open(efv_decoding *decoding, efv_tiff_file *file) {
     *file = (efv_tiff_file){.decoding = decoding};
-    file->tiff = open_tiff(file);
+    file->tiff = open_tiff(file, "rm");
     return file->tiff ? EFV_OK : EFV_FAIL_TIFF(file);
+}
+
+bool efv_tiff_create(efv_decoding *decoding, bool big, efv_tiff_file *file) {
+    *file = (efv_tiff_file){.decoding = decoding};
+    file->tiff = open_tiff(file, big ? "w8" : "w");
+    return file->tiff;
 }
 
 efv_status efv_tiff_turn_to(efv_tiff_file *file, uint64_t offset) {

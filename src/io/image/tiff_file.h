@@ -5,6 +5,8 @@
 
 #include "io/image/codec.h"
 
+enum { EFV_GDAL_NO_DATA = 42113 }; /* a tag */
+
 typedef struct efv_tiff_file {
     efv_decoding *decoding;
     TIFF *tiff;
@@ -16,6 +18,9 @@ typedef struct efv_tiff_file {
 
 /* On success, the caller ends with TIFFClose. */
 efv_status efv_tiff_open(efv_decoding *decoding, efv_tiff_file *file);
+
+/* The same to write a new file, which is a BigTIFF if `big`. False if memory runs out. */
+bool efv_tiff_create(efv_decoding *decoding, bool big, efv_tiff_file *file);
 
 /* Opens the page whose tags lie at `offset`. */
 efv_status efv_tiff_turn_to(efv_tiff_file *file, uint64_t offset);

@@ -88,14 +88,21 @@ static inline void copy_spaced(char *to, size_t to_step, const uint8_t *from, si
         memcpy(to + x * to_step * size, from + x * from_step * size, size);
 }
 
-/* Moves one sample of each of `count` pixels, which have `channels` channels from `to` on. */
-static void move_sample(const efv_tiff_layout *layout, double scale, const uint8_t *row,
-                        size_t sample, size_t count, char *to, size_t channels) {
-    const size_t step = layout->samples / layout->planes;
-    const uint8_t *from = row + sample * (layout->bits / 8);
+/* Some neighbouring pixels of a row as it is stored. */
+typedef struct stored_run {
+    const uint8_t *row;
+    size_t first, count;
+} stored_run;
+
+/* Moves one sample of each of the pixels, which have `channels` channels from `to` on. */
+static void move_sample(const efv_tiff_layout *layout, double scale, stored_run run, size_t sample,
+                        char *to, size_t channels) {
+    const size_t step = layout->samples / layout->planes, count = run.count,
+                 first = run.first * step + sample;
+    const uint8_t *from = run.row + first * (layout->bits / 8);
     if (layout->packed)
         for (size_t x = 0; x < count; x++) {
-            const double value = efv_packed_sample(row, x * step + sample, layout->bits) * scale;
+            const double value = efv_packed_sample(run.row, first + x * step, layout->bits) * scale;
             if (layout->type == EFV_UINT8)
                 ((uint8_t *)to)[x * channels] = (uint8_t)(value + 0.5);
             else
@@ -112,14 +119,14 @@ static void move_sample(const efv_tiff_layout *layout, double scale, const uint8
         copy_spaced(to, channels, from, step, count, layout->bits / 8);
 }
 
-/* Moves `count` pixels of one plane to the target, from its pixel `first` on. */
-static void place_row(const efv_tiff_layout *layout, const efv_tiff_target *target,
-                      const uint8_t *row, size_t count, size_t plane, size_t first) {
+/* Moves pixels of one plane to the target, from its pixel `first` on. */
+static void place_row(const efv_tiff_layout *layout, const efv_tiff_target *target, stored_run run,
+                      size_t plane, size_t first) {
     const size_t channels = target->pixels.shape[2], step = layout->samples / layout->planes;
     const size_t size = efv_type_size(layout->type), alpha = target->alpha;
     char *to = (char *)target->pixels.data + first * channels * size;
     if (8 * size == layout->bits && step == channels && !plane && (!alpha || alpha + 1 == step)) {
-        memcpy(to, row, count * channels * size);
+        memcpy(to, run.row + run.first * channels * size, run.count * channels * size);
         return;
     }
     for (size_t i = 0; i < step; i++) {
@@ -128,7 +135,7 @@ static void place_row(const efv_tiff_layout *layout, const efv_tiff_target *targ
                                : sample == alpha        ? channels - 1
                                                         : sample - 1;
         if (channel < channels)
-            move_sample(layout, target->scale, row, i, count, to + channel * size, channels);
+            move_sample(layout, target->scale, run, i, to + channel * size, channels);
     }
 }
 
@@ -139,35 +146,53 @@ typedef struct tiling {
     uint8_t *buffer;
 } tiling;
 
+/* The pixels of the part that a tile holds: none, if its width is zero. */
+static efv_rectangle overlap(const efv_decoding *d, const tiling *t, size_t index) {
+    const size_t across = efv_divide_up(d->width, t->width);
+    const size_t left = index % across * t->width,
+                 top = index / across % efv_divide_up(d->height, t->height) * t->height;
+    const efv_rectangle part = d->part;
+    efv_rectangle shared = {.left = EFV_MAX(left, part.left), .top = EFV_MAX(top, part.top)};
+    shared.height = efv_spare(EFV_MIN(top + t->height, part.top + part.height), shared.top);
+    if (shared.height)
+        shared.width = efv_spare(EFV_MIN(left + t->width, part.left + part.width), shared.left);
+    return shared;
+}
+
 static efv_status read_tile(efv_tiff_file *file, const efv_tiff_layout *layout,
                             const efv_tiff_target *target, const tiling *t, uint32_t index) {
     efv_decoding *d = file->decoding;
-    const size_t across = efv_divide_up(d->width, t->width);
-    const size_t in_plane = across * efv_divide_up(d->height, t->height), plane = index / in_plane;
-    const size_t left = index % across * t->width, top = index % in_plane / across * t->height;
-    const size_t rows = EFV_MIN(t->height, d->height - top);
-    const size_t columns = EFV_MIN(t->width, d->width - left);
-    const tmsize_t size = (tmsize_t)(t->stride * (TIFFIsTiled(file->tiff) ? t->height : rows));
-    const bool absent = is_absent(file, index);
+    const efv_rectangle shared = overlap(d, t, index);
+    if (!shared.width)
+        return EFV_OK;
+    const size_t plane =
+        index / (efv_divide_up(d->width, t->width) * efv_divide_up(d->height, t->height));
+    const size_t top = shared.top - shared.top % t->height;
+    const size_t rows = TIFFIsTiled(file->tiff) ? t->height : EFV_MIN(t->height, d->height - top);
+    const tmsize_t size = (tmsize_t)(t->stride * rows);
+    const bool absent = is_absent(file, index), by_rows = t->by_rows && !absent;
+    /* libtiff holds all the compressed bytes of a tile. */
+    EFV_TRY(efv_decoding_afford(d, EFV_MIN(TIFFGetStrileByteCount(file->tiff, index), d->size)));
     if (absent) {
         memset(t->buffer, 0, t->stride);
-    } else if (!t->by_rows &&
-               (TIFFIsTiled(file->tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
-                   file->tiff, index, t->buffer, size) < size) {
+    } else if (!by_rows && (TIFFIsTiled(file->tiff) ? TIFFReadEncodedTile : TIFFReadEncodedStrip)(
+                               file->tiff, index, t->buffer, size) < size) {
         return EFV_FAIL_TIFF(file);
     }
-    for (size_t y = 0; y < rows; y++) {
+    for (size_t y = by_rows ? top : shared.top; y < shared.top + shared.height; y++) {
         EFV_TRY(efv_check_cancelled(d->context));
-        const size_t first = (top + y) * d->width + left;
+        if ((by_rows &&
+             TIFFReadScanline(file->tiff, t->buffer, (uint32_t)y, (uint16_t)plane) < 0) ||
+            file->cause[0])
+            return EFV_FAIL_TIFF(file);
+        if (y < shared.top)
+            continue;
+        const size_t first = (y - d->part.top) * d->part.width + shared.left - d->part.left;
         if (absent)
-            memset(d->valid + first, false, columns);
-        else if (t->by_rows &&
-                 TIFFReadScanline(file->tiff, t->buffer, (uint32_t)(top + y), (uint16_t)plane) < 0)
-            return EFV_FAIL_TIFF(file);
-        if (file->cause[0])
-            return EFV_FAIL_TIFF(file);
-        place_row(layout, target, t->buffer + (absent || t->by_rows ? 0 : y * t->stride), columns,
-                  plane, first);
+            memset(d->valid + first, false, shared.width);
+        const stored_run run = {t->buffer + (absent || by_rows ? 0 : (y - top) * t->stride),
+                                shared.left % t->width, shared.width};
+        place_row(layout, target, run, plane, first);
     }
     return EFV_OK;
 }
@@ -181,8 +206,9 @@ efv_status efv_tiff_read_samples(efv_tiff_file *file, const efv_tiff_layout *lay
                                 : EFV_MIN(efv_tiff_long(file, TIFFTAG_ROWSPERSTRIP), d->height)};
     t.stride = efv_divide_up(t.width * (layout->samples / layout->planes) * layout->bits, 8);
     const size_t size = efv_product(t.stride, t.height);
-    const size_t whole = d->width * d->height * layout->samples * layout->bits / 8;
-    if (!size || size > LARGEST_SPARE_TILE + 4 * whole ||
+    const double whole =
+        (double)d->width * (double)d->height * (double)(layout->samples * layout->bits) / 8;
+    if (!size || (double)size > LARGEST_SPARE_TILE + 4 * whole ||
         t.stride != (tiled ? TIFFTileRowSize64 : TIFFScanlineSize64)(file->tiff))
         return EFV_FAIL_DAMAGED(d, "its tiles do not fit its size");
     const uint16_t compression = efv_tiff_short(file, TIFFTAG_COMPRESSION);
@@ -191,8 +217,9 @@ efv_status efv_tiff_read_samples(efv_tiff_file *file, const efv_tiff_layout *lay
     const size_t count =
         layout->planes * efv_divide_up(d->width, t.width) * efv_divide_up(d->height, t.height);
     for (size_t i = 0; i < count; i++)
-        if (is_absent(file, (uint32_t)i))
+        if (is_absent(file, (uint32_t)i) && overlap(d, &t, i).width)
             EFV_TRY(efv_decoding_allocate_valid(d));
+    EFV_TRY(efv_decoding_afford(d, t.by_rows ? t.stride : size));
     EFV_SCOPE(d->context);
     EFV_SCRATCH_ZEROED(d->context, t.buffer, t.by_rows ? t.stride : size);
     for (size_t i = 0; i < count; i++)

@@ -64,4 +64,4 @@ static bool recognises(const uint8_t *start) {
     return memcmp(start, "RIFF", 4) == 0 && memcmp(start + 8, "WEBP", 4) == 0;
 }
 
-const efv_codec efv_webp = {"WebP", "webp", recognises, decode};
+const efv_codec efv_webp = {"WebP", "webp", recognises, .decode = decode};

@@ -4,6 +4,21 @@
 #include "model/encode.h"
 #include "model/model.h"
 
+/* The mean of a network's layer is scaled to unit length, so the sum of the layer's rows gives the
+ * same vector. Those then show where its evidence lies. */
+static efv_status accumulate(efv_context *context, const efv_source *source,
+                             const efv_channel *channel, double *statistics,
+                             efv_features *features) {
+    efv_channel own = *channel;
+    efv_feed feed = *channel->feed;
+    efv_tap tap = *feed.tap;
+    own.feed = &feed;
+    feed.tap = &tap;
+    tap.average = false;
+    return efv_channel_accumulate(context, source, &own, statistics + own.statistics_offset,
+                                  features);
+}
+
 static efv_status attribute(efv_context *context, const efv_channel *channel,
                             const efv_features *features, const double *cells, const float *weights,
                             double *contributions, double *cardinality) {
@@ -67,9 +82,7 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
     EFV_TRY(efv_model_open_input(context, model, input, 0, &source));
     EFV_TRY(efv_source_remark(context, &source, model->feeds));
     for (size_t i = 0; i < model->recipe.channel_count; i++) {
-        const efv_channel *channel = &model->channels[i];
-        EFV_TRY(efv_channel_accumulate(context, &source, channel,
-                                       statistics + channel->statistics_offset, &channels[i]));
+        EFV_TRY(accumulate(context, &source, &model->channels[i], statistics, &channels[i]));
         count += channels[i].rows.count;
     }
     EFV_TRY(efv_finish_whole(context, model, statistics, vector));
@@ -91,8 +104,13 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
     }
     if (source.image)
         EFV_TRY(add_places(context, &source, channels, count, made));
+    const double score = scores[class_index];
+    if (efv_model_is_calibrated(model))
+        EFV_TRY(efv_probabilities(context, model, scores, 1, scores));
+    const double probability = efv_model_is_calibrated(model) ? scores[class_index] : NAN;
     const efv_named_array scalars[] = {
-        {"score", {&(double){scores[class_index]}, EFV_FLOAT64, 1, .shape = {1}}},
+        {"score", {&score, EFV_FLOAT64, 1, .shape = {1}}},
+        {"probability", {&probability, EFV_FLOAT64, 1, .shape = {1}}},
         {"bias", {&(double){head->biases[class_index]}, EFV_FLOAT64, 1, .shape = {1}}},
         {"cardinality", {&cardinality, EFV_FLOAT64, 1, .shape = {1}}},
         {"class", {&(int64_t){(int64_t)class_index}, EFV_INT64, 1, .shape = {1}}}};

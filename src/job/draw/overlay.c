@@ -1,96 +1,219 @@
 #include "job/draw/overlay.h"
 
-#include <math.h>
+#include <stdio.h>
 
-/* Orange and blue stay apart for colour-blind readers. */
-static const float colour_for[3] = {255, 122, 0}, colour_against[3] = {20, 110, 255};
+enum { TAG_HEIGHT = 22, TAG_MARGIN = 5, WIDEST_TAG = 220, SMALLEST_REGION = 24, MOST_SCORES = 12 };
 
-/* A map of evidence per pixel. It has one more row and column than the picture. */
-typedef struct evidence {
-    double *values;
-    size_t width, height, stride;
-} evidence;
-
-/* The pixels [ends[0], ends[1]) that a patch covers along one axis: always at least one. */
-static void cover(double centre, double side, double scale, size_t length, size_t ends[2]) {
-    const double first = fmin(fmax(round(scale * (centre - side / 2)), 0), (double)length - 1);
-    ends[0] = (size_t)first;
-    ends[1] = (size_t)fmin(fmax(round(scale * (centre + side / 2)), first + 1), (double)length);
+efv_colour efv_tint(efv_colour pixel, efv_colour colour, float strength) {
+    const float grey =
+        (0.299f * pixel.rgb[0] + 0.587f * pixel.rgb[1] + 0.114f * pixel.rgb[2]) / 255;
+    const float plain = 255 * (0.2f + 0.72f * grey), light = 0.9f * grey - 0.45f;
+    for (size_t i = 0; i < 3; i++) { /* The image's detail darkens or lightens the colour. */
+        const float own = colour.rgb[i],
+                    tinted = own + light * (light < 0 ? 1.3f * own : 255 - own);
+        pixel.rgb[i] = (uint8_t)(plain + strength * (tinted - plain) + 0.5f);
+    }
+    return pixel;
 }
 
-/* Spreads each contribution evenly over its patch. Only the four corners are marked, with
- * alternating signs, and one running sum over the whole map then fills every rectangle. */
-static void spread(const efv_result *explanation, const evidence *map) {
-    const efv_array *contributions = efv_result_array(explanation, "contributions");
-    const float(*patches)[3] = (const float(*)[3])efv_result_array(explanation, "positions")->data;
-    const double *size = efv_result_array(explanation, "size")->data;
-    for (size_t i = 0; i < contributions->shape[0]; i++) {
-        size_t x[2], y[2];
-        cover(patches[i][0], patches[i][2], (double)map->width / size[0], map->width, x);
-        cover(patches[i][1], patches[i][2], (double)map->height / size[1], map->height, y);
-        const double density =
-            ((const double *)contributions->data)[i] / (double)((x[1] - x[0]) * (y[1] - y[0]));
-        for (size_t corner = 0; corner < 4; corner++)
-            map->values[y[corner / 2] * map->stride + x[corner % 2]] +=
-                corner == 0 || corner == 3 ? density : -density;
+efv_colour efv_heat_colour(const efv_heat_scale *scale, float value, efv_colour pixel) {
+    const size_t i = value > scale->ticks[1];
+    const float past = (value - scale->ticks[i]) / (scale->ticks[i + 1] - scale->ticks[i]);
+    const float share = past > 0 ? EFV_MIN(past, 1) : 0, *strengths = scale->strengths + i;
+    /* A colour that has no strength has no say in the mix. */
+    const float mix = strengths[0] == 0 ? 1 : strengths[1] == 0 ? 0 : share;
+    return efv_tint(pixel, efv_mix(scale->colours[i], scale->colours[i + 1], mix),
+                    strengths[0] + share * (strengths[1] - strengths[0]));
+}
+
+/* The two places between whose centres a pixel lies along one axis. */
+typedef struct between {
+    size_t places[2];
+    float share; /* of the second */
+} between;
+
+static between locate(int pixel, int pixels, size_t places) {
+    const double at = EFV_MAX((pixel + 0.5) * (double)places / pixels - 0.5, 0);
+    const size_t first = (size_t)at;
+    return (between){{first, EFV_MIN(first + 1, places - 1)}, (float)(at - (double)first)};
+}
+
+/* The four places around a pixel, with weights that sum to 1. */
+typedef struct around {
+    size_t places[4], nearest;
+    float weights[4];
+} around;
+
+static around look_around(const efv_canvas *canvas, const efv_image_map *map, between down, int x) {
+    const between across = locate(x, canvas->width, map->columns);
+    around near = {.nearest = down.places[down.share >= 0.5f] * map->columns +
+                              across.places[across.share >= 0.5f]};
+    for (size_t i = 0; i < 4; i++) {
+        near.places[i] = down.places[i / 2] * map->columns + across.places[i % 2];
+        near.weights[i] =
+            (i / 2 ? down.share : 1 - down.share) * (i % 2 ? across.share : 1 - across.share);
     }
-    for (size_t y = 0; y < map->height; y++) {
-        double *row = map->values + y * map->stride, sum = 0;
-        for (size_t x = 0; x < map->width; x++) {
-            sum += row[x];
-            row[x] = sum + (y ? (row - map->stride)[x] : 0);
+    return near;
+}
+
+/* What has no scores fades into the paper. */
+static efv_colour faded(efv_colour pixel) {
+    return efv_mix(efv_tint(pixel, pixel, 0), EFV_BLANK, 0.85f);
+}
+
+void efv_paint_heat(const efv_canvas *canvas, const efv_image_map *map, const efv_heat_scale *scale,
+                    const float *values) {
+    for (int y = 0; y < canvas->height; y++) {
+        const between down = locate(y, canvas->height, map->rows);
+        efv_colour *row = efv_canvas_at(canvas, 0, y);
+        for (int x = 0; x < canvas->width; x++) {
+            const around near = look_around(canvas, map, down, x);
+            const float own = values[near.nearest];
+            float value = 0;
+            for (size_t i = 0; i < 4; i++)
+                value += near.weights[i] *
+                         (isnan(values[near.places[i]]) ? own : values[near.places[i]]);
+            row[x] = isnan(own) ? faded(row[x]) : efv_heat_colour(scale, value, row[x]);
         }
     }
 }
 
-/* Exponential smoothing, forwards and then backwards so that nothing shifts. */
-static void smooth_line(double *line, size_t count, size_t step, double weight) {
-    for (size_t i = 1; i < count; i++)
-        line[i * step] += weight * (line[(i - 1) * step] - line[i * step]);
-    for (size_t i = count - 1; i > 0; i--)
-        line[(i - 1) * step] += weight * (line[i * step] - line[(i - 1) * step]);
+/* The class with the most weight around a pixel, which rounds the corners of regions. */
+static int32_t vote(const efv_image_map *map, const around *near, const float *strengths,
+                    float *strength) {
+    int32_t winner = EFV_NO_DATA;
+    float most = 0;
+    for (size_t i = 0; i < 4 && most <= 0.5f; i++) {
+        const int32_t candidate = map->classes[near->places[i]];
+        float weight = 0, sum = 0;
+        for (size_t j = i; j < 4; j++)
+            if (map->classes[near->places[j]] == candidate) {
+                weight += near->weights[j];
+                sum += near->weights[j] * strengths[near->places[j]];
+            }
+        if (weight > most) {
+            winner = candidate;
+            most = weight;
+            *strength = sum / weight;
+        }
+    }
+    return winner;
 }
 
-/* Hides the edges of patches, and makes single-pixel ones visible. */
-static void smooth(const evidence *map) {
-    const double weight = exp(-100.0 / (double)EFV_MAX(map->width, map->height));
-    for (size_t y = 0; y < map->height; y++)
-        smooth_line(map->values + y * map->stride, map->width, 1, weight);
-    for (size_t x = 0; x < map->width; x++)
-        smooth_line(map->values + x, map->height, map->stride, weight);
-}
-
-static double root_mean_square(const evidence *map) {
-    double sum = 0;
-    for (size_t y = 0; y < map->height; y++)
-        for (size_t x = 0; x < map->width; x++)
-            sum += pow(map->values[y * map->stride + x], 2);
-    return sqrt(sum / (double)(map->width * map->height));
-}
-
-/* The image turns grey, so that all colour is evidence, and its detail shows through the tint. */
-static void tint(uint8_t *rgb, float strength) {
-    const float grey = (0.299f * rgb[0] + 0.587f * rgb[1] + 0.114f * rgb[2]) / 255;
-    const float *colour = strength > 0 ? colour_for : colour_against;
-    for (size_t i = 0; i < 3; i++) {
-        const float plain = 255 * (0.12f + 0.8f * grey);
-        const float tinted = grey < 0.5f ? colour[i] * (0.4f + 1.2f * grey)
-                                         : colour[i] + (255 - colour[i]) * (1.2f * grey - 0.6f);
-        rgb[i] = (uint8_t)lrintf(plain + fabsf(strength) * (tinted - plain));
+void efv_paint_classes(const efv_canvas *canvas, const efv_image_map *map, const float *strengths) {
+    int32_t last = EFV_NO_CLASS;
+    efv_colour colour = efv_class_colour(map, last);
+    for (int y = 0; y < canvas->height; y++) {
+        const between down = locate(y, canvas->height, map->rows);
+        efv_colour *row = efv_canvas_at(canvas, 0, y);
+        for (int x = 0; x < canvas->width; x++) {
+            const around near = look_around(canvas, map, down, x);
+            float strength = 0;
+            const int32_t winner = vote(map, &near, strengths, &strength);
+            if (winner != last)
+                colour = efv_class_colour(map, last = winner);
+            row[x] = winner == EFV_NO_DATA ? faded(row[x]) : efv_tint(row[x], colour, strength);
+        }
     }
 }
 
-efv_status efv_paint_overlay(efv_context *context, const efv_result *explanation, uint8_t *rgb,
-                             size_t width, size_t height) {
+typedef struct tag {
+    int left, top, width;
+} tag;
+
+/* Centres a tag on a point, as far as the canvas allows. */
+static tag place_tag(const efv_canvas *canvas, efv_fonts *fonts, int x, int y, const char *text) {
+    const efv_pen pen = {fonts, EFV_TEXT_SIZE, EFV_PAPER};
+    const int width = efv_text_width(pen, WIDEST_TAG, text) + 2 * TAG_MARGIN;
+    return (tag){EFV_MAX(EFV_MIN(x - width / 2, canvas->width - width), 0),
+                 EFV_MAX(EFV_MIN(y - TAG_HEIGHT / 2, canvas->height - TAG_HEIGHT), 0), width};
+}
+
+/* Draws it and adds it to the list, unless it would hide one that is there. */
+static void add_tag(const efv_canvas *canvas, efv_fonts *fonts, tag own, const char *text,
+                    tag *tags, size_t *count) {
+    for (const tag *other = tags; other < tags + *count; other++)
+        if (abs(own.top - other->top) < TAG_HEIGHT && own.left < other->left + other->width &&
+            other->left < own.left + own.width)
+            return;
+    if (own.width > canvas->width || TAG_HEIGHT > canvas->height)
+        return;
+    tags[(*count)++] = own;
+    efv_paint(canvas, own.left, own.top, own.width, TAG_HEIGHT, EFV_INK, 0.7f);
+    efv_write_text(canvas, (efv_pen){fonts, EFV_TEXT_SIZE, EFV_PAPER}, own.left + TAG_MARGIN,
+                   own.top + TAG_HEIGHT / 2, WIDEST_TAG, text);
+}
+
+typedef struct square {
+    size_t side, end; /* the place at its bottom right */
+} square;
+
+/* Finds the largest square of places for each class. `sides` has room for two rows. */
+static void find_squares(const efv_image_map *map, size_t *sides, square *largest) {
+    const size_t columns = map->columns;
+    for (size_t place = 0; place < map->rows * columns; place++) {
+        const int32_t *own = map->classes + place;
+        const size_t x = place % columns, odd = place / columns % 2;
+        size_t *row = sides + odd * columns;
+        const size_t *above = sides + !odd * columns;
+        row[x] = 1;
+        if (x && place >= columns && *own == own[-1] && *own == *(own - columns) &&
+            *own == *(own - columns - 1))
+            row[x] += EFV_MIN(row[x - 1], EFV_MIN(above[x], above[x - 1]));
+        if (*own >= 0 && row[x] > largest[*own].side)
+            largest[*own] = (square){row[x], place};
+    }
+}
+
+efv_status efv_label_regions(efv_context *context, const efv_canvas *canvas, efv_fonts *fonts,
+                             const efv_model *model, const efv_image_map *map,
+                             const int32_t *classes, size_t count) {
     EFV_SCOPE(context);
-    evidence map = {NULL, width, height, width + 1};
-    EFV_SCRATCH_ZEROED(context, map.values, map.stride * (map.height + 1));
-    spread(explanation, &map);
-    smooth(&map);
-    const double unit = 1.5 * root_mean_square(&map);
-    for (size_t y = 0; y < map.height; y++)
-        for (size_t x = 0; x < map.width; x++)
-            tint(rgb + 3 * (y * map.width + x),
-                 unit > 0 ? (float)tanh(map.values[y * map.stride + x] / unit) : 0);
+    size_t *sides, drawn = 0;
+    square *largest;
+    tag *tags;
+    EFV_SCRATCH(context, sides, 2 * map->columns);
+    EFV_SCRATCH_ZEROED(context, largest, map->depth);
+    EFV_SCRATCH(context, tags, count);
+    find_squares(map, sides, largest);
+    const double across = canvas->width / (double)map->columns,
+                 down = canvas->height / (double)map->rows;
+    for (const int32_t *k = classes; k < classes + count; k++) {
+        if (*k < 0 || (double)largest[*k].side * fmin(across, down) < SMALLEST_REGION)
+            continue;
+        const size_t row = largest[*k].end / map->columns, column = largest[*k].end % map->columns;
+        const double back = (double)largest[*k].side / 2 - 1;
+        const char *name = efv_model_class_name(model, (size_t)*k);
+        const tag own = place_tag(canvas, fonts, (int)(((double)column - back) * across),
+                                  (int)(((double)row - back) * down), name);
+        add_tag(canvas, fonts, own, name, tags, &drawn);
+    }
     return EFV_OK;
+}
+
+void efv_outline_anomalies(const efv_canvas *canvas, efv_fonts *fonts, const efv_image_map *map) {
+    enum { LINE = 2 };
+    const efv_colour colour = efv_class_colour(map, 1);
+    const double across = canvas->width / (double)map->width,
+                 down = canvas->height / (double)map->height;
+    tag tags[MOST_SCORES];
+    size_t drawn = 0;
+    for (size_t i = 0; i < map->anomaly_count; i++) {
+        const efv_box box = map->anomalies[i].box;
+        const int left = EFV_MAX((int)(box.left * across) - LINE, 0),
+                  top = EFV_MAX((int)(box.top * down) - LINE, 0),
+                  right = EFV_MIN((int)ceil(box.right * across), canvas->width - LINE),
+                  bottom = EFV_MIN((int)ceil(box.bottom * down), canvas->height - LINE);
+        for (size_t far = 0; far < 2; far++) {
+            efv_paint(canvas, left, far ? bottom : top, right - left + LINE, LINE, colour, 1);
+            efv_paint(canvas, far ? right : left, top, LINE, bottom - top, colour, 1);
+        }
+        if (i >= MOST_SCORES)
+            continue;
+        char score[48];
+        snprintf(score, sizeof score, "%.2f", map->anomalies[i].score);
+        const int y = top >= TAG_HEIGHT ? top - TAG_HEIGHT / 2 : bottom + LINE + TAG_HEIGHT / 2;
+        add_tag(canvas, fonts, place_tag(canvas, fonts, (left + right) / 2, y, score), score, tags,
+                &drawn);
+    }
 }

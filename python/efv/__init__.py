@@ -8,6 +8,7 @@ from ._errors import ConvergenceWarning, FailedInputsError, InputError, Notice
 from ._functions import Patches, extract, get_include, get_library, load
 from ._index import Index, Matches, reduce
 from ._library import lib as _lib
+from ._maps import Map
 from ._model import Model
 from ._options import RECIPES, RUN_OPTIONS, SETTINGS
 from ._types import Descriptors, Image
@@ -28,6 +29,7 @@ __all__ = [
     "ImageClassifier",
     "Index",
     "InputError",
+    "Map",
     "Matches",
     "Mixture",
     "Model",

@@ -15,6 +15,7 @@ from ._inputs import DESCRIPTORS, PIXELS, Inputs, make_dataset, open_dataset
 from ._keywords import check_keywords
 from ._labels import Labels, name_of
 from ._library import BEST_CLASS, DatasetHandle, EvaluationHandle, Owned, ResultHandle, lib
+from ._maps import MapMaker
 from ._model import Model, parse_json, result_array
 from ._types import PATH_TYPES, ClassWeight, Groups, Input, InputCollection, StrPath, Targets
 from ._weights import one_for_each, set_weights, with_balance
@@ -330,7 +331,7 @@ class Classifier(Estimator):
         return tags
 
 
-class ImageClassifier(ImageClassifierParameters, Classifier):
+class ImageClassifier(ImageClassifierParameters, MapMaker, Classifier):
     """Classifies images, given as paths, arrays of pixels or Pillow images.
 
     It describes each image by many small patches, sums these into a Fisher vector, and learns a

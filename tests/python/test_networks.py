@@ -161,7 +161,7 @@ def test_the_usual_channels_classify_and_explain(classifier, sample):
     assert classifier.score(paths, [path.parent.name for path in paths]) > 0.6  # chance is a third
     parts = classifier.explain(paths[0], "wood")
     colour = efv.extract(paths[0], classifier, channel=3).positions
-    assert len(parts.positions) == 16 * 16 + 8 * 8 + 1 + len(colour)
+    assert len(parts.positions) == 16 * 16 + 8 * 8 + 4 * 4 + len(colour)
 
 
 def test_a_network_joins_a_recipe(images, image_paths):

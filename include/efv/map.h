@@ -29,7 +29,7 @@ typedef enum efv_map_kind {
 
 /* What a place has instead of a class. The first is for one that the model rejects as unfamiliar,
  * or to which a multi-label model gives no label. */
-enum { EFV_NO_CLASS = -1, EFV_NO_DATA = -2 };
+enum { EFV_PLACE_NO_CLASS = -1, EFV_PLACE_NO_DATA = -2 };
 
 /* Anomalous places that touch. */
 typedef struct efv_anomaly {
@@ -47,7 +47,8 @@ typedef struct efv_image_map {
     const float *scores; /* rows x columns x depth; NaN where the image is masked or has no data */
 
     /* These are NULL for evidence. */
-    const int32_t *classes; /* rows x columns: the best class, EFV_NO_CLASS or EFV_NO_DATA */
+    const int32_t
+        *classes; /* rows x columns: the best class, EFV_PLACE_NO_CLASS or EFV_PLACE_NO_DATA */
     /* The pixels of each class, and then those of none. A place counts for each of its labels. */
     const double *areas;
     double data_area;  /* the pixels of all the places that have scores */

@@ -13,7 +13,7 @@ typedef struct efv_colour {
 #define EFV_FAINT_INK EFV_COLOUR(0x656d76)
 #define EFV_BLANK EFV_COLOUR(0xeceef1) /* where there is no data */
 
-/* A class has the same one in every map. It may be EFV_NO_CLASS. */
+/* A class has the same one in every map. It may be EFV_PLACE_NO_CLASS. */
 efv_colour efv_class_colour(const efv_image_map *map, int32_t class_index);
 
 /* Goes from `a` to `b` as the share goes from 0 to 1. */

@@ -62,7 +62,7 @@ static efv_status rate_places(efv_context *context, const figure *f, float **val
     for (size_t place = 0; place < map->rows * map->columns; place++) {
         const int32_t best = map->classes[place];
         const float *scores = map->scores + place * map->depth;
-        if (best != EFV_NO_DATA && efv_model_is_calibrated(f->model)) {
+        if (best != EFV_PLACE_NO_DATA && efv_model_is_calibrated(f->model)) {
             efv_calibration_apply(head->calibration, head->multilabel, map->depth, scores, row);
             scores = row;
         }

@@ -34,7 +34,7 @@ static const char *name_of(const efv_class_legend *legend, int32_t k) {
 }
 
 static void list_classes(efv_class_legend *legend) {
-    for (int32_t k = EFV_NO_CLASS; k < (int32_t)legend->map->depth; k++) {
+    for (int32_t k = EFV_PLACE_NO_CLASS; k < (int32_t)legend->map->depth; k++) {
         if (area_of(legend, k) == 0)
             continue;
         size_t place = legend->count;

@@ -11,7 +11,7 @@ void efv_draw_heat_legend(const efv_canvas *canvas, efv_fonts *fonts, const efv_
 typedef struct efv_class_legend {
     const efv_model *model;
     const efv_image_map *map;
-    int32_t classes[EFV_MOST_ENTRIES]; /* perhaps with EFV_NO_CLASS */
+    int32_t classes[EFV_MOST_ENTRIES]; /* perhaps with EFV_PLACE_NO_CLASS */
     float scores[EFV_MOST_ENTRIES];    /* the mean over the places of each */
     size_t count, left_out;
     int rows, column_width, height;

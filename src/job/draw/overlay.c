@@ -81,7 +81,7 @@ void efv_paint_heat(const efv_canvas *canvas, const efv_image_map *map, const ef
 /* The class with the most weight around a pixel, which rounds the corners of regions. */
 static int32_t vote(const efv_image_map *map, const around *near, const float *strengths,
                     float *strength) {
-    int32_t winner = EFV_NO_DATA;
+    int32_t winner = EFV_PLACE_NO_DATA;
     float most = 0;
     for (size_t i = 0; i < 4 && most <= 0.5f; i++) {
         const int32_t candidate = map->classes[near->places[i]];
@@ -101,7 +101,7 @@ static int32_t vote(const efv_image_map *map, const around *near, const float *s
 }
 
 void efv_paint_classes(const efv_canvas *canvas, const efv_image_map *map, const float *strengths) {
-    int32_t last = EFV_NO_CLASS;
+    int32_t last = EFV_PLACE_NO_CLASS;
     efv_colour colour = efv_class_colour(map, last);
     for (int y = 0; y < canvas->height; y++) {
         const between down = locate(y, canvas->height, map->rows);
@@ -112,7 +112,8 @@ void efv_paint_classes(const efv_canvas *canvas, const efv_image_map *map, const
             const int32_t winner = vote(map, &near, strengths, &strength);
             if (winner != last)
                 colour = efv_class_colour(map, last = winner);
-            row[x] = winner == EFV_NO_DATA ? faded(row[x]) : efv_tint(row[x], colour, strength);
+            row[x] =
+                winner == EFV_PLACE_NO_DATA ? faded(row[x]) : efv_tint(row[x], colour, strength);
         }
     }
 }

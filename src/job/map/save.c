@@ -44,7 +44,8 @@ static efv_status encode_classes(efv_context *context, const efv_model *model,
                              .names = (const char *const *)model->head->class_names};
     for (size_t k = 0; k < EFV_COUNT(image.colours); k++)
         memcpy(image.colours[k],
-               efv_class_colour(map, k < image.class_count ? (int32_t)k : EFV_NO_CLASS).rgb, 3);
+               efv_class_colour(map, k < image.class_count ? (int32_t)k : EFV_PLACE_NO_CLASS).rgb,
+               3);
     EFV_TRY(efv_read_georeference(context, efv_image_path(input), &image.georeference));
     if (image.georeference.from_world_file)
         efv_notice(context, "the TIFF takes its place from the image's world file, which names no "

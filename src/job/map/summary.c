@@ -25,7 +25,7 @@ static int32_t classify(const efv_model *model, const efv_image_map *map, size_t
         best = *scores > 1;
     } else if (rejected || !head->kind->decide(head, scores)) {
         areas[head->class_count] += area;
-        return EFV_NO_CLASS;
+        return EFV_PLACE_NO_CLASS;
     }
     for (size_t k = 0; k < head->class_count; k++)
         areas[k] += k == best || (head->multilabel && scores[k] > 0) ? area : 0;
@@ -94,7 +94,7 @@ efv_status efv_summarise_map(efv_context *context, const efv_model *model, const
     EFV_NEW(context, areas, model->head->class_count + 1);
     map->areas = areas;
     for (size_t place = 0; place < map->rows * map->columns; place++) {
-        classes[place] = EFV_NO_DATA;
+        classes[place] = EFV_PLACE_NO_DATA;
         if (isnan(map->scores[place * map->depth]))
             continue;
         const bool rejected = familiarity && familiarity[place] < efv_model_reject_rate(model);

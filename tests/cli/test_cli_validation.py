@@ -63,6 +63,8 @@ def test_copies_are_kept_in_one_fold(specimens):
     assert len({(specimen_of(row["path"]), row["group"], row["fold"]) for row in table}) == 60
     wrong = [specimen_of(mistake["path"]) for mistake in honest["mistakes"]]
     assert sorted(wrong) == sorted({specimen_of(r["path"]) for r in table if r["correct"] == "0"})
+    confidences = [mistake["probability"] for mistake in honest["mistakes"]]
+    assert confidences == sorted(confidences, reverse=True)
     assert "near-duplicates: 240 inputs in 60 groups" in run(*arguments).stdout
 
 
@@ -99,6 +101,12 @@ def test_distinct_inputs_of_tight_classes_are_not_grouped(sets):
     found = run_json("crossval", sets, "-k", 4)
     assert found.pop("duplicates") == {"count": 0, "group_count": 0, "examples": []}
     assert found == run_json("crossval", sets, "-k", 4, "--groups", "none")
+
+
+def test_textures_at_like_angles_and_scales_are_seldom_grouped(sample):
+    quick = "-k", 16, "--samples", 20000, "--min-pixels", 0
+    notices = run("train", sample / "train", *quick, "-o", "m.efv").stderr
+    assert sum(map(int, re.findall(r"(\d+) of 120 inputs are near-duplicates", notices))) <= 10
 
 
 def test_one_copy_leaves_the_other_inputs_in_their_folds(sets):

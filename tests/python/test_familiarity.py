@@ -56,6 +56,21 @@ def test_an_unknown_class_is_found_better_than_by_the_best_score():
     assert not rejected(fitted, sets).any()
 
 
+def test_the_rate_holds_where_training_reweighs_the_channels():
+    def sets(count, seed):
+        rows = np.random.default_rng(seed).normal(size=(count, 30, 12))
+        rows[..., 0] += 0.4 * (np.arange(count)[:, None] % 2)
+        return rows * 3.0 ** -np.arange(12)
+
+    channels = [{"pca": 1, "components": 1}, {"components": 20, "weight": 20}]
+    recipe = {"channels": channels, "l2": False, "reweigh": True, "reject": 0.1}
+    fitted = efv.DescriptorClassifier(recipe).fit(sets(300, 0), np.arange(300) % 2)
+    assert fitted.model_.info["chosen"]["channels"][1] < 1
+    loaded, ordinary = pickle.loads(pickle.dumps(fitted)), sets(400, 1)
+    np.testing.assert_array_equal(loaded.familiarity(ordinary), fitted.familiarity(ordinary))
+    assert 0.03 < rejected(loaded, ordinary).mean() < 0.16
+
+
 def test_a_multilabel_model_gives_a_stranger_no_label():
     sets, labels = draw(200, 1)
     y = [[label, 4 + label % 2] for label in labels]
@@ -77,10 +92,10 @@ def test_a_look_up_table_gives_its_scores_beside_the_familiarity():
     assert (fitted.predict(sets[60:80]) == labels[60:80]).mean() > 0.8
 
 
-@pytest.mark.filterwarnings("ignore:lowering K")
+@pytest.mark.filterwarnings("ignore:lowering K", "error:.*near-duplicates")
 @pytest.mark.parametrize("family", FAMILIES)
 @pytest.mark.parametrize("each", [2, 5, 20])
-def test_no_ordinary_set_is_called_far_off(family, each):
+def test_no_ordinary_set_is_called_far_off_or_a_copy(family, each):
     def sets(count, seed):
         rows, truth = clusters(family, 120 * count, seed)
         return [part for side in (0, 1) for part in np.array_split(rows[truth == side], count)]

@@ -41,12 +41,17 @@ static void begin_chart(FILE *page, const char *across, const char *up) {
                 101 - tick, tick);
 }
 
-static void put_reliability(FILE *page, const efv_probability_figures *figures) {
+static void put_reliability(FILE *page, const efv_evaluation *results) {
+    const efv_probability_figures *figures = results->probabilities;
     fprintf(page,
             "<section><h2>Reliability</h2><p>On the diagonal, answers are right as often as their "
             "probability says. A dot's area shows their number. The calibration error, which is "
-            "the mean gap, is <b>%.3f</b>.</p>\n",
-            figures->calibration_error);
+            "the mean gap, is <b>%.3f</b>.%s</p>\n",
+            figures->calibration_error,
+            cli_is_balanced(results)
+                ? " With --balance, probabilities are those for equally common classes, so they "
+                  "miss the diagonal where the classes are not."
+                : "");
     begin_chart(page, "probability", "right");
     fputs("<path class=ideal d=\"M0 100L100 0\"/>", page);
     size_t largest = 1;
@@ -99,7 +104,7 @@ void cli_put_probability_charts(FILE *page, const efv_evaluation *results) {
         return;
     }
     fputs("<div class=pair>\n", page);
-    put_reliability(page, results->probabilities);
+    put_reliability(page, results);
     put_thresholds(page, results->probabilities);
     fputs("</div>\n", page);
 }

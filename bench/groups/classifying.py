@@ -17,12 +17,15 @@ from efv._inputs import PIXELS, Inputs
 
 C = 10.0
 AMPLE_MEMORY = 2**32
+USUAL_SOLVER, STREAMED_HINGE, STREAMED_SQUARES = range(3)
 
 
-def objective(vectors: Array, classes: Array, weights: Array, biases: Array) -> float:
-    """LIBLINEAR's primal with the squared hinge, summed over the classes."""
+def objective(
+    vectors: Array, classes: Array, weights: Array, biases: Array, hinge: bool = True
+) -> float:
+    """LIBLINEAR's primal with the squared hinge, or without the hinge, summed over the classes."""
     signs = np.where(classes[:, None] == np.arange(len(weights)), 1, -1)
-    losses = np.maximum(0, 1 - signs * (vectors @ weights.T + biases))
+    losses = np.maximum(0 if hinge else -np.inf, 1 - signs * (vectors @ weights.T + biases))
     return float((np.sum(weights**2) + np.sum(biases**2)) / 2 + C * np.sum(losses**2))
 
 
@@ -58,12 +61,12 @@ def texture_vectors(
 
 
 def trainer(
-    load: Workload, data: tuple[Array, Array], c: float, memory: int, streaming: bool = False
+    load: Workload, data: tuple[Array, Array], c: float, memory: int, solver: int = USUAL_SOLVER
 ) -> tuple[Work, Array, Array]:
     """A call, and the weights and biases that it fills."""
     (count, dimension), class_count = data[0].shape, int(data[1].max()) + 1
     weights, biases = np.empty((class_count, dimension), "f"), np.empty(class_count, "f")
-    arguments = *data, count, dimension, class_count, c, memory, streaming, weights, biases
+    arguments = *data, count, dimension, class_count, c, memory, solver, weights, biases
     return load.library.bind("bench_svm", *arguments), weights, biases
 
 

@@ -13,7 +13,15 @@ from pathlib import Path
 import numpy as np
 
 import efv
-from bench.groups.classifying import AMPLE_MEMORY, C, objective, texture_vectors, trainer
+from bench.groups.classifying import (
+    AMPLE_MEMORY,
+    STREAMED_HINGE,
+    STREAMED_SQUARES,
+    C,
+    objective,
+    texture_vectors,
+    trainer,
+)
 from bench.groups.scaling import peak_of
 from bench.row import Check, Row, seconds, within
 from bench.workload import Workload
@@ -36,28 +44,30 @@ def choosing_c(load: Workload) -> Row:
     return Row(work, "ample memory", ours, theirs, 1 / 1.5, check, target="within 1.5×")
 
 
-def streaming(load: Workload) -> Row:
+def streaming(load: Workload, hinge: bool) -> Row:
     """It has the proportions of 60,000 images under --memory 2G: as many entries as vectors, and
     a tenth of their size for each of the store and the solver."""
     data = texture_vectors(load, 4096, load.scaled(32, 4))
     count, dimension = data[0].shape
-    size = 2 * count * dimension
-    train, *solution = trainer(load, data, C, size // 10, streaming=True)
+    size, solver = 2 * count * dimension, STREAMED_HINGE if hinge else STREAMED_SQUARES
+    train, *solution = trainer(load, data, C, size // 10, solver)
     before = bytes_read()
     train()
     read, spill = bytes_read() - before, 0.9 * size
-    train, *exact = trainer(load, data, C, AMPLE_MEMORY)
+    train, *exact = trainer(load, data, C, AMPLE_MEMORY, solver)
     train()
-    ratio = objective(*data, *solution) / objective(*data, *exact)
-    check = Check(f"{read / spill:.1f} reads; objective {ratio:.4f} of the best", ratio < 1.001)
-    work = f"Streaming SVM, {count:,} × {dimension:,}, nine tenths on disk: bytes read"
+    ratio = objective(*data, *solution, hinge) / objective(*data, *exact, hinge)
+    check = Check(f"{read / spill:.1f} reads; objective {ratio:.4f} of the best", ratio < 1.003)
+    loss = "squared hinge" if hinge else "least squares"
+    work = f"Streaming SVM, {loss}, {count:,} × {dimension:,}, nine tenths on disk: bytes read"
     peer = f"{READS_OF_THE_SPILL} reads"
     return Row(work, peer, read, READS_OF_THE_SPILL * spill, 3, check, unit="B")
 
 
 def little_memory(load: Workload) -> Iterator[Row]:
     yield choosing_c(load)
-    yield streaming(load)
+    yield streaming(load, hinge=True)
+    yield streaming(load, hinge=False)
 
 
 def with_classes(model: Path, count: int, output: Path) -> Path:

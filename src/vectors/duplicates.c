@@ -16,7 +16,7 @@
  *    linked. That catches the odd dark or blurred picture, which has no clear gap of its own.
  * 5. Links join groups, closest first, unless a group would grow too large.
  * 6. If copies are common, they show which differences do not count. The sketches are shrunk along
- *    those, and the search is made once more. */
+ *    those, and a second search adds its links. */
 #include "vectors/duplicates.h"
 
 #include <math.h>
@@ -225,25 +225,24 @@ static int by_level(const void *left, const void *right) {
     return x->a != y->a ? (x->a > y->a) - (x->a < y->a) : (x->b > y->b) - (x->b < y->b);
 }
 
-static void leave_alone(uint32_t *firsts, size_t count) {
-    for (uint32_t i = 0; i < count; i++)
-        firsts[i] = i;
-}
-
 static uint32_t first_of(const uint32_t *firsts, uint32_t vector) {
     while (firsts[vector] != vector)
         vector = firsts[vector];
     return vector;
 }
 
-/* A group may be no larger than any of its vectors allows. */
+/* Starts from the groups that `firsts` has. A group may be no larger than any of its vectors
+ * allows. */
 static efv_status join_groups(efv_context *context, finder *f, uint32_t *firsts) {
     struct group {
         size_t size, limit;
     } * groups;
     EFV_SCRATCH(context, groups, f->count);
-    for (size_t i = 0; i < f->count; i++)
-        groups[i] = (struct group){1, f->around[i].near + 1};
+    for (size_t i = 0; i < f->count; i++) {
+        groups[i] = (struct group){0, SIZE_MAX};
+        struct group *own = &groups[firsts[i]];
+        *own = (struct group){own->size + 1, EFV_MIN(own->limit, f->around[i].near + 1)};
+    }
     qsort(f->links, f->link_count, sizeof *f->links, by_level);
     for (const pair *l = f->links; l < f->links + f->link_count; l++) {
         const uint32_t a = first_of(firsts, l->a), b = first_of(firsts, l->b);
@@ -274,7 +273,6 @@ static efv_status search(efv_context *context, const efv_sketches *sketches,
     EFV_TRY(find_best_gaps(context, &f));
     EFV_TRY(keep_clear_gaps(context, &f));
     EFV_TRY(list_links(context, &f));
-    leave_alone(firsts, f.count);
     return f.link_count ? join_groups(context, &f, firsts) : EFV_OK;
 }
 
@@ -295,7 +293,8 @@ static size_t draw_copies(const uint32_t *firsts, size_t count,
 
 efv_status efv_find_duplicates(efv_context *context, const efv_store *store, size_t count,
                                const uint32_t *kind_sizes, size_t memory, uint32_t *firsts) {
-    leave_alone(firsts, count);
+    for (uint32_t i = 0; i < count; i++)
+        firsts[i] = i;
     if (count < 4)
         return EFV_OK;
     EFV_CLEANUP(efv_sketches_close) efv_sketches sketches = {0};

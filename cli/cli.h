@@ -20,7 +20,8 @@ typedef enum cli_option {
     CLI_LIST,
     CLI_SPLIT,
     CLI_GROUPS,
-    CLI_BOXES, /* from here to CLI_MULTILABEL, only "efv help data" explains them */
+    CLI_REGIONS,
+CLI_BOXES, /* from here to CLI_MULTILABEL, only "efv help data" explains them */
     CLI_PATH_COLUMN,
     CLI_LABEL_COLUMN,
     CLI_GROUP_COLUMN,
@@ -180,6 +181,8 @@ void cli_write_memstream(cli_run *run, const char *path, FILE *stream, char **te
 bool cli_is_stdout(const char *path);
 
 /* results.c ------------------------------------------------------------------------------------ */
+/* A line, or nothing if there is no such figure. */
+void cli_put_auroc(FILE *file, const efv_evaluation *results);
 void cli_print_results(const efv_evaluation *results);
 
 const char *cli_metric_title(const efv_evaluation *results);

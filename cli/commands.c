@@ -5,7 +5,7 @@ enum {
     PATHS = CLI_TAKES(CLI_SPLIT) | CLI_TAKES(CLI_BOXES) | CLI_TAKES(CLI_PATH_COLUMN),
     LABELS =
         CLI_TAKES(CLI_LABEL_COLUMN) | CLI_TAKES(CLI_LABEL_SEPARATOR) | CLI_TAKES(CLI_MULTILABEL),
-    DATA = PATHS | LABELS,
+    DATA = PATHS | LABELS | CLI_TAKES(CLI_REGIONS),
     INPUTS = PATHS | CLI_TAKES(CLI_LIST) | CLI_TAKES(CLI_MASK),
     ANSWERS = CLI_TAKES(CLI_TOP) | CLI_TAKES(CLI_PROBABILITIES) | CLI_TAKES(CLI_FAMILIARITY) |
               CLI_TAKES(CLI_JSON),
@@ -24,7 +24,8 @@ enum {
 #define ABOUT_RESUMING " After a kill, the same command resumes from MODEL.resume."
 
 const cli_command cli_commands[] = {
-    {"train", "DATA -o MODEL", "learn a vocabulary and a classifier", ABOUT_DATA ABOUT_RESUMING,
+    {"train", "DATA -o MODEL", "learn classes, or with --anomaly what good images are like",
+ ABOUT_DATA " With --anomaly, it may be any folder of good images." ABOUT_RESUMING,
      "efv train photos/ -o photos.efv", cli_train, OUTPUT | DATA | LEARNING | TEAM, .operands = 1,
      .takes_settings = true},
     {"predict", "MODEL INPUT...", "print path,label,score for each input",
@@ -32,7 +33,8 @@ const cli_command cli_commands[] = {
                   "cannot be read an empty score too.",
      "efv predict photos.efv new/ --top 3 > labels.csv", cli_predict, INPUTS | ANSWERS | TEAM,
      .operands = 1, .takes_inputs = true},
-    {"evaluate", "MODEL DATA", "measure accuracy, or mAP, on labelled data", ABOUT_DATA,
+    {"evaluate", "MODEL DATA", "measure accuracy, mAP or AUROC on labelled data",
+ ABOUT_DATA " For an anomaly model, every class but good is anomalous, and DATA may be a root in MVTec's layout.",
      "efv evaluate photos.efv held-out/ --report report.html", cli_evaluate,
      DATA | GROUPS | RESULTS | TEAM, .operands = 2},
     {"crossval", "DATA", "cross-validate, refitting everything in each fold",

@@ -100,7 +100,12 @@ static void print_classes(const efv_model *model, const json_t *description) {
         cli_put_text(stdout, efv_model_class_name(model, i));
         fputs(i + 1 < count ? ", " : "\n", stdout);
     }
-    printf("C          %g\n", number_in(description, "c"));
+    if (efv_model_is_anomaly(model))
+        printf("threshold  a score of 1, for %g%% of false alarms\n", 100 * number_in(json_object_get(description, "novelty"), "rate"));
+    else
+        printf("C          %g\n", number_in(description, "c"));
+    if (json_object_get(description, "background"))
+        puts("spots      classifies by what shows in a small part of the image");
     char choice[CLI_MESSAGE_SIZE / 2];
     if (cli_describe_choice(description, choice, sizeof choice))
         printf("chosen     %s\n", choice);

@@ -48,7 +48,12 @@ static void take_inputs(cli_run *run) {
 
 void cli_open_data(cli_run *run, const char *path) {
     const efv_dataset_options options = dataset_options(run);
-    cli_check(run, efv_dataset_open(run->context, path, &options, &run->dataset));
+    const bool learning = run->command->run == cli_train;
+    const bool anomaly = efv_settings_is_anomaly(run->settings) || (run->model && efv_model_is_anomaly(run->model));
+    cli_check(run, anomaly ? efv_dataset_open_inspection(run->context, path, &options, learning, &run->dataset)
+                           : efv_dataset_open(run->context, path, &options, &run->dataset));
+    if (run->options[CLI_REGIONS])
+        cli_check(run, efv_dataset_find_regions(run->context, run->dataset, run->options[CLI_REGIONS]));
     run->labelled = true;
     take_inputs(run);
 }

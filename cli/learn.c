@@ -9,6 +9,10 @@ static void prepare_output(cli_run *run) {
 /* Naming the classes shows at once if DATA was the wrong level of folders. */
 static void announce_classes(const char *path, const efv_model *model) {
     enum { MOST_NAMED = 8 };
+    if (efv_model_is_anomaly(model)) {
+        cli_notice("wrote %s, which calls an image anomalous from a score of 1", path);
+        return;
+    }
     const size_t count = efv_model_class_count(model);
     char names[CLI_MESSAGE_SIZE / 2] = "";
     for (size_t i = 0; i < MIN(count, MOST_NAMED); i++)

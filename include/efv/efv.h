@@ -217,6 +217,9 @@ EFV_API efv_status efv_settings_set(efv_context *context, efv_settings *settings
 EFV_API efv_status efv_settings_set_network(efv_context *context, efv_settings *settings,
                                             const void *bytes, size_t size);
 
+/* @return whether `settings` or their recipe ask for "anomaly". */
+EFV_API bool efv_settings_is_anomaly(const efv_settings *settings);
+
 /* Inputs --------------------------------------------------------------------------------------- */
 
 typedef enum efv_type {
@@ -322,6 +325,16 @@ EFV_API efv_status efv_dataset_open_inputs(efv_context *context, const char *pat
                                            const efv_dataset_options *options, bool *labelled,
                                            efv_dataset **dataset);
 
+/* Reads the data of an anomaly model. A root with the folders "train" and "test", as MVTec's are,
+ * gives one of those, and for a test also the masks in "ground_truth".
+ * @param path          as for efv_dataset_open_inputs while `learning`, else efv_dataset_open
+ * @param options       NULL for none
+ * @param learning      whether the data is to be learned from, rather than to measure a model
+ * @param[out] dataset  its inputs, and their labels if they have any */
+EFV_API efv_status efv_dataset_open_inspection(efv_context *context, const char *path,
+                                               const efv_dataset_options *options, bool learning,
+                                               efv_dataset **dataset);
+
 /* @param[out] dataset  an empty one */
 EFV_API efv_status efv_dataset_new(efv_context *context, efv_dataset **dataset);
 EFV_API void efv_dataset_free(efv_dataset *dataset);
@@ -388,6 +401,22 @@ EFV_API efv_status efv_dataset_add_lines(efv_context *context, efv_dataset *data
  * @param mask_path  a readable image, as in efv_input; the text is copied */
 EFV_API efv_status efv_dataset_set_mask(efv_context *context, efv_dataset *dataset,
                                         const char *mask_path);
+
+/* Says where in an image its class shows. Training then learns spots from that, and measuring gives
+ * the pixel AUROC. Once a data set has regions, an image without a mask is all background.
+ * @param dataset  of images
+ * @param index    of one of its inputs
+ * @param mask     a file or pixels in the image's proportions, which are not zero where the class
+ *                 shows; or NULL for none. Its text is copied, but an array must outlive the data.
+ */
+EFV_API efv_status efv_dataset_set_region(efv_context *context, efv_dataset *dataset, size_t index,
+                                          const efv_input *mask);
+
+/* Sets the regions of all present inputs from files.
+ * @param dataset  of image files
+ * @param folder   in which CLASS/NAME.* or CLASS/NAME_mask.* is the mask of .../CLASS/NAME.* */
+EFV_API efv_status efv_dataset_find_regions(efv_context *context, efv_dataset *dataset,
+                                            const char *folder);
 
 /* @return how many inputs `dataset` has. */
 EFV_API size_t efv_dataset_count(const efv_dataset *dataset);
@@ -464,7 +493,8 @@ EFV_API efv_status efv_fit_batches_from(efv_context *context, const efv_settings
 EFV_API efv_status efv_fit_more(efv_context *context, const efv_model *model,
                                 const efv_array *batch, efv_model **updated);
 
-/* Learns a classifier.
+/* Learns a classifier or, with the setting "anomaly", what good inputs are like. Those are the
+ * inputs without labels or of a class named good, ok or normal; failing those, all.
  * @param settings    what to learn; they must not contradict a given vocabulary
  * @param vocabulary  a model whose descriptors, PCA and mixtures are reused, or NULL to learn them
  * @param dataset     labelled inputs
@@ -533,6 +563,11 @@ EFV_API const char *efv_model_class_name(const efv_model *model, size_t index);
  * @param[out] indices  each name's class, or SIZE_MAX if the model has none of that name */
 EFV_API efv_status efv_model_find_classes(efv_context *context, const efv_model *model,
                                           const char *const *names, size_t count, size_t *indices);
+
+/* @return whether `model` learned good inputs alone. Its classes are "anomalous" and "good". The
+ * first's score rises with the anomaly and the second's is 1, the threshold. A prediction has the
+ * first score, whatever its label. */
+EFV_API bool efv_model_is_anomaly(const efv_model *model);
 
 /* @return whether `model` may give an input any number of classes, and not exactly one. */
 EFV_API bool efv_model_is_multilabel(const efv_model *model);
@@ -775,6 +810,9 @@ typedef struct efv_evaluation {
     double metric;
     double balanced_accuracy; /* for single-label data, the mean recall of the classes */
     efv_confidence interval, balanced_interval;
+    /* The chance that an anomalous image scores above a good one; and, with regions, the same for
+     * pixels in and outside them. NaN unless the model and the data allow it. */
+    double image_auroc, pixel_auroc;
     /* What always answering `majority_class` scores. For multi-label data that is NULL, and the
      * baseline is the mean AP of giving all inputs the same score. */
     double baseline, balanced_baseline;

@@ -7,7 +7,8 @@ enum {
     EFV_ENCODER_FISHER,
     EFV_ENCODER_VLAD,
     EFV_ENCODER_BOW,
-    EFV_ENCODER_HISTOGRAM /* of the codes of at most 8 bits; it has no mixture */
+    EFV_ENCODER_HISTOGRAM, /* of the codes of at most 8 bits; it has no mixture */
+    EFV_ENCODER_FIELD /* the rows where they lie; model/places.h makes that, and no efv_encoder */
 };
 enum { EFV_NORMALIZER_BLOCK, EFV_NORMALIZER_DIAGONAL };
 /* The peers' layouts are for Gaussian Fisher vectors, and fix the scale and the terms too. */

@@ -6,12 +6,12 @@
 /* On failure the caller still frees the head. */
 efv_status efv_head_learn(efv_context *context, const efv_head_settings *settings,
                           const efv_head_data *data, efv_head **head);
-efv_status efv_head_restore(efv_context *context, const json_t *header, const efv_archive *archive,
-                            size_t dimension, efv_head **head);
+/* Leaves `head` NULL if the file holds a vocabulary. */
+efv_status efv_head_restore(efv_context *context, const efv_head_settings *settings,
+                            const efv_stored_head *stored, efv_head **head);
 
-/* Both take NULL, which is the head of a vocabulary. The first is false if memory runs out. */
+/* Takes NULL, which is the head of a vocabulary. False if memory runs out. */
 bool efv_head_describe(const efv_head *head, json_t *header);
-void efv_head_free(efv_head *head);
 
 /* NaN if the head measures none, and then `vector` may be NULL. An input that is `far`, beyond the
  * head's bounds, has 0. */

@@ -1,8 +1,11 @@
 #include "job/vectors.h"
 
+#include <string.h>
+
 #include "base/team.h"
 #include "job/run.h"
 #include "model/encode.h"
+#include "model/places.h"
 
 /* Groups are kept small, so that threads finish some vectors while the GPU works on others. */
 enum { GROUP_ENTRIES = 150000 };
@@ -24,6 +27,22 @@ static efv_status keep(efv_context *worker, const efv_encoding_job *job, size_t 
     return efv_store_put_profile(worker, job->store, row, profile);
 }
 
+static efv_status score_field(efv_context *worker, const efv_encoding_job *job,
+                              const efv_draft *draft, float *scores) {
+    EFV_SCOPE(worker);
+    const efv_head *head = job->model->head;
+    efv_place_scores places;
+    EFV_TRY(efv_score_field(worker, job->model, draft->vector, &places));
+    memcpy(scores, places.image_scores, head->class_count * sizeof *scores);
+    if (!job->placing)
+        return EFV_OK;
+    efv_evidence *evidence = efv_evidence_in(job->model, scores);
+    memcpy(evidence->sides, draft->sides, sizeof draft->sides);
+    for (size_t i = 0; i < places.rows * places.columns; i++)
+        evidence->strongest[i] = efv_strongest_evidence(head, places.scores + i * places.depth);
+    return EFV_OK;
+}
+
 static efv_status score_drafts(efv_context *worker, size_t count, void *const *drafts,
                                void *const *results, void *argument) {
     const efv_encoding_job *job = argument;
@@ -34,7 +53,10 @@ static efv_status score_drafts(efv_context *worker, size_t count, void *const *d
         vectors[i] = ((const efv_draft *)drafts[i])->vector;
         scores[i] = results[i];
     }
-    head->kind->apply(head, job->model->isa, count, vectors, scores);
+    for (size_t i = 0; head->place_depth && i < count; i++)
+        EFV_TRY(score_field(worker, job, drafts[i], scores[i]));
+    if (!head->place_depth)
+        head->kind->apply(head, job->model->isa, count, vectors, scores);
     for (size_t i = 0; job->assessing && i < count; i++)
         EFV_TRY(efv_head_familiarity(worker, head, job->model->isa, vectors[i], scores[i],
                                      ((const efv_draft *)drafts[i])->far,
@@ -106,6 +128,8 @@ efv_status efv_map_vectors(efv_context *context, efv_encoding_job *job, efv_map 
         job->scoring ? model->head->class_count + job->assessing : efv_model_dimension(model);
     map.stage = job->scoring ? "classifying" : "encoding";
     map.result_size = job->store ? 0 : width * sizeof(float);
+    if (job->placing)
+        map.result_size += sizeof(efv_evidence) + efv_place_count(&model->field) * sizeof(float);
     if (job->scoring && !model->lookup) {
         map.finish = score_drafts;
         map.draft_size = draft_size(model);

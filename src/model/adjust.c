@@ -36,10 +36,11 @@ efv_status efv_model_set(efv_context *context, efv_model *model, const char *nam
     size_t grid = 0; /* the first channel of efv's own descriptors */
     while (grid < model->recipe.channel_count && model->recipe.channels[grid].layer[0])
         grid++;
-    if (field->traits & EFV_FOR_GRID && grid == model->recipe.channel_count)
+    if (field->traits & EFV_FOR_GRID &&
+        (grid == model->recipe.channel_count || model->field.length))
         return EFV_FAIL(
             context, EFV_ERROR_USAGE,
-            "a network sees each image at its own input size, so '%s' would have no effect", name);
+            "the model sees each image at one size of its own, so '%s' would have no effect", name);
     EFV_JSON json = NULL;
     efv_recipe recipe = model->recipe;
     efv_radiometry radiometry = model->radiometry;

@@ -4,6 +4,10 @@
 
 #include "base/sum.h"
 #include "family/family.h"
+#include "model/lay_out.h"
+
+/* One place of a network's map of more than this sees too little, so its neighbours are added. */
+enum { FINE_PLACES = 400 };
 
 /* The argument of a sum over the rows of one input. */
 typedef struct reading {
@@ -45,8 +49,8 @@ efv_status efv_channel_describe(efv_context *context, const efv_source *source,
     request.projection = channel->feed->pca.projection;
     request.unprojected = !channel->feed->pca.outputs;
     EFV_TRY(efv_source_describe(context, source, channel->feed, &request, features));
-    if (!request.projection && !request.unprojected) /* they are on their way to fitting the PCA */
-        return EFV_OK;
+    if (channel->layer || (!request.projection && !request.unprojected))
+        return EFV_OK; /* No mixture takes them: they go to a field, or to fitting the PCA. */
     const efv_rows rows = features->rows;
     const efv_status status =
         efv_validate_lazily(context, efv_family_of(recipe), &rows, &features->rows);
@@ -106,9 +110,20 @@ static efv_status add_rows(efv_context *context, size_t first, size_t count, dou
     return EFV_OK;
 }
 
+static efv_status lay_out(efv_context *context, const efv_source *source,
+                          const efv_channel *channel, double *statistics) {
+    efv_features features;
+    EFV_TRY(efv_channel_describe(context, source, channel,
+                                 (efv_describe_request){.positions = true}, &features));
+    const bool smooth = channel->recipe->layer[0] && efv_layer_cells(channel->layer) > FINE_PLACES;
+    return efv_lay_out_rows(context, channel->layer, smooth, source->image, &features, statistics);
+}
+
 efv_status efv_channel_accumulate(efv_context *context, const efv_source *source,
                                   const efv_channel *channel, double *cells,
                                   efv_features *features) {
+    if (channel->layer)
+        return lay_out(context, source, channel, cells);
     if (source->image)
         return add_rows(context, 0, 0, cells, &(reading){source, channel, features});
     efv_contents contents;
@@ -133,6 +148,10 @@ efv_status efv_channel_accumulate(efv_context *context, const efv_source *source
 
 efv_status efv_channel_finish(efv_context *context, const efv_channel *channel, const double *cells,
                               float *vector) {
+    if (channel->layer) {
+        efv_finish_layer(channel->layer, cells, vector);
+        return EFV_OK;
+    }
     EFV_SCOPE(context);
     const efv_pooling *pooling = &channel->pooling;
     const size_t length = efv_encoder_statistics_length(channel->encoder);

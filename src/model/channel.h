@@ -18,11 +18,22 @@ typedef struct efv_channel {
     efv_em_state em;
 
     /* Worked out by efv_model_complete. */
-    efv_encoder *encoder;
+    efv_encoder *encoder; /* or else: */
+    const efv_field_layer *layer;
     efv_pooling pooling;
     size_t offset, statistics_offset; /* in the model's vector and statistics */
     double share;                     /* of the vector's squared length */
 } efv_channel;
+
+/* The entries of the vector for each region, and of the statistics for each pooling cell. */
+static inline size_t efv_region_length(const efv_channel *channel) {
+    return channel->layer ? efv_layer_length(channel->layer) : efv_encoder_length(channel->encoder);
+}
+
+static inline size_t efv_cell_length(const efv_channel *channel) {
+    return channel->layer ? 1 + efv_layer_length(channel->layer)
+                          : efv_encoder_statistics_length(channel->encoder);
+}
 
 /* The length of a region's part of the vector. */
 static inline double efv_region_gain(const efv_channel *channel, const efv_region *region) {

@@ -7,17 +7,22 @@
 #include "base/sum.h"
 #include "extractor/image/intensity.h"
 
-/* Opens the input and gathers its statistics, both in the caller's scope. */
-static efv_status accumulate(efv_context *context, const efv_model *model, const efv_input *input,
-                             size_t index, efv_source *source, double **statistics) {
-    EFV_TRY(efv_model_open_input(context, model, input, index, source));
-    EFV_TRY(efv_source_remark(context, source, model->feeds));
+efv_status efv_gather_statistics(efv_context *context, const efv_model *model,
+                                 const efv_source *source, double **statistics) {
     EFV_SCRATCH_ZEROED(context, *statistics, model->statistics_length);
     for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
          c++)
         EFV_TRY(
             efv_channel_accumulate(context, source, c, *statistics + c->statistics_offset, NULL));
     return EFV_OK;
+}
+
+/* Opens the input and gathers its statistics, both in the caller's scope. */
+static efv_status accumulate(efv_context *context, const efv_model *model, const efv_input *input,
+                             size_t index, efv_source *source, double **statistics) {
+    EFV_TRY(efv_model_open_input(context, model, input, index, source));
+    EFV_TRY(efv_source_remark(context, source, model->feeds));
+    return efv_gather_statistics(context, model, source, statistics);
 }
 
 efv_status efv_accumulate(efv_context *context, const efv_model *model, const efv_input *input,
@@ -58,6 +63,8 @@ efv_status efv_finish(efv_context *context, const efv_model *model, const double
  * statistics of each pooling cell start with the number of those. */
 static bool add_fit(const efv_model *model, const efv_channel *channel, const double *cells,
                     efv_profile *profile) {
+    if (channel->layer)
+        return cells[0] > 0;
     const size_t length = efv_encoder_statistics_length(channel->encoder);
     double rows = 0, evidence = 0;
     for (size_t cell = 0; cell < channel->pooling.cell_count; cell++) {
@@ -120,12 +127,16 @@ static efv_status remark_if_far(efv_context *context, const efv_model *model,
     char text[256] = "";
     if (cause && source->image)
         EFV_TRY(efv_judge_intensities(context, &source->image->pyramid.pixels, text, sizeof text));
+    if (!described && model->field.length) /* No answer is safer than "good". */
+        return efv_source_blame(
+            context, source,
+            EFV_FAIL(context, EFV_ERROR_INPUT, "its mask or boxes leave no place to look at"));
     if (!described)
         cause = source->image ? "no patch fits in the image, its mask or its boxes"
                               : "it holds no descriptors";
     else if (!cause || text[0])
         return EFV_OK;
-    snprintf(text, sizeof text, "%s, so its class is %s", cause,
+    snprintf(text, sizeof text, model->recipe.head.anomaly ? "%s" : "%s, so its class is %s", cause,
              *far && efv_model_reject_rate(model) > 0 ? "unknown" : "a guess");
     efv_source_notice(context, source, text);
     return EFV_OK;
@@ -139,6 +150,8 @@ efv_status efv_draft_input(efv_context *context, const efv_model *model, const e
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
     EFV_TRY(efv_source_blame(context, &source,
                              efv_finish_whole(context, model, statistics, draft->vector)));
+    draft->sides[0] = (float)source.width;
+    draft->sides[1] = (float)source.height;
     return remark_if_far(context, model, &source, statistics, &draft->far);
 }
 

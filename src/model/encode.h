@@ -3,6 +3,10 @@
 
 #include "model/model.h"
 
+/* In scratch memory of the caller's scope. */
+efv_status efv_gather_statistics(efv_context *context, const efv_model *model,
+                                 const efv_source *source, double **statistics);
+
 /* As efv_finish, but without any whitening: the vector that a head reads. */
 efv_status efv_finish_whole(efv_context *context, const efv_model *model, const double *statistics,
                             float *vector);
@@ -14,6 +18,7 @@ efv_status efv_encode_input(efv_context *context, const efv_model *model, const 
 /* An input that waits to be scored with others. */
 typedef struct efv_draft {
     bool far;
+    float sides[2]; /* of an image */
     _Alignas(64) float vector[];
 } efv_draft;
 

@@ -16,8 +16,9 @@ enum { FORMAT = 2 };
 
 static json_t *channel_to_json(const efv_channel *channel) {
     const efv_mixture *mixture = channel->mixture;
-    const size_t length =
-        channel->encoder ? efv_encoder_length(channel->encoder) * channel->pooling.region_count : 0;
+    const size_t length = channel->encoder || channel->layer
+                              ? efv_region_length(channel) * channel->pooling.region_count
+                              : 0;
     // clang-format off
     EFV_JSON json = json_pack("{sI sI sI sI sI so sI sI sb sb so}",
         "input_dimension", (json_int_t)channel->feed->dimension,
@@ -272,7 +273,9 @@ static efv_status restore(efv_context *context, const efv_archive *archive, efv_
     EFV_TRY(efv_model_restore_vocabulary(context, archive, made));
     EFV_TRY(efv_model_complete(context, made));
     EFV_TRY(restore_whitening(context, archive, made));
-    EFV_TRY(efv_head_restore(context, header, archive, made->dimension, &made->head));
+    EFV_TRY(efv_head_restore(context, &made->recipe.head,
+                             &(efv_stored_head){header, archive, made->dimension, &made->field},
+                             &made->head));
     EFV_TRY(efv_model_complete(context, made));
     *model = EFV_TAKE(made);
     return EFV_OK;

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "model/places.h"
+
 efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_model **model) {
     EFV_OWNED(efv_model) made = NULL;
     EFV_NEW(context, made, 1);
@@ -157,6 +159,8 @@ static efv_status complete_channel(efv_context *context, efv_channel *channel) {
     if (channel->recipe->encoding.cardinality && channel->theta == 0)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "the cardinality term needs 'theta', the mean size of a training set");
+    if (efv_is_field(channel->recipe))
+        return EFV_OK;
     const bool bits = histogram || shape.type == EFV_ROWS_BITS;
     return efv_encoder_new(context, &channel->recipe->encoding, mixture, bits ? shape.dimension : 0,
                            &channel->encoder);
@@ -173,7 +177,7 @@ efv_status efv_check_vector_length(efv_context *context, size_t length) {
 /* Takes the channel that ends the vector so far. */
 static void list_parts(efv_model *model, size_t index) {
     const efv_channel *channel = &model->channels[index];
-    const size_t turned = channel->pooling.turned_count * efv_encoder_length(channel->encoder);
+    const size_t turned = channel->pooling.turned_count * efv_region_length(channel);
     efv_parts *parts = &model->parts;
     if (channel->offset + turned < model->dimension)
         parts->items[parts->count++] =
@@ -193,11 +197,12 @@ static efv_status complete_vocabulary(efv_context *context, efv_model *model) {
         const size_t regions = channel->pooling.region_count;
         channel->share = channel->recipe->weight / total_weight;
         channel->offset = model->dimension;
-        model->dimension += regions * efv_encoder_length(channel->encoder);
+        if (efv_is_field(channel->recipe))
+            EFV_TRY(efv_add_field_layer(context, model, channel));
+        model->dimension += regions * efv_region_length(channel);
         list_parts(model, i);
         channel->statistics_offset = model->statistics_length;
-        model->statistics_length +=
-            channel->pooling.cell_count * efv_encoder_statistics_length(channel->encoder);
+        model->statistics_length += channel->pooling.cell_count * efv_cell_length(channel);
     }
     return efv_check_vector_length(context, model->dimension);
 }

@@ -27,7 +27,8 @@ struct efv_model {
     /* Worked out by efv_model_complete. */
     size_t dimension, statistics_length; /* the first is that of a whole vector */
     efv_parts parts;
-    efv_lookup *lookup; /* scores straight from the counts of codes, where that is exact */
+    efv_field_shape field; /* all zero unless the vectors are fields */
+    efv_lookup *lookup;    /* scores straight from the counts of codes, where that is exact */
     efv_named_array *arrays;
     char (*array_names)[EFV_ARRAY_NAME_SIZE];
     size_t array_count;

@@ -69,6 +69,49 @@ static size_t family_for_own(efv_material material, const efv_channel_recipe *ch
                              channel->packed_bits || (material == EFV_BOOLEANS && !needs_real));
 }
 
+/* A layer of a field is one level of a square image, whose rows are only what their patches show.
+ */
+static efv_status complete_field(efv_context *context, efv_channel_recipe *channel) {
+    efv_sampling *sampling = &channel->sampling;
+    memset(channel->pooling, 0, sizeof channel->pooling);
+    memcpy(channel->pooling, "1x1", sizeof "1x1");
+    channel->encoding = (efv_encoding){EFV_ENCODER_FIELD, .power = 1};
+    sampling->position = channel->tap.position = false;
+    if (channel->layer[0])
+        return EFV_OK;
+    sampling->levels = 1;
+    sampling->thin = sampling->mirror = sampling->poses = sampling->level = false;
+    sampling->square = (size_t)round(sqrt((double)sampling->max_pixels));
+    if (sampling->scale > 0)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "anomaly and spots see each image at max-pixels; set that, and not scale");
+    if (efv_described_shape(sampling, &(efv_describe_request){0}).type == EFV_ROWS_BITS ||
+        efv_descriptor(sampling->descriptor)->binarised)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "anomaly and spots take no binary descriptors");
+    if (sampling->square < sampling->patch || sampling->square / sampling->step > EFV_MOST_PLACES)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "max-pixels, patch and step must give from 1 to %d places along a side",
+                        EFV_MOST_PLACES);
+    return EFV_OK;
+}
+
+static efv_status check_head(efv_context *context, const efv_recipe *recipe) {
+    const efv_head_settings *head = &recipe->head;
+    if (head->anomaly && head->spots == true)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "anomaly learns good images alone and spots learn classes; choose one");
+    if (head->anomaly && head->reject == 0)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "reject: the rate of false alarms must be above 0");
+    if (efv_wants_fields(head) && (recipe->reduce != EFV_AUTO || recipe->turns == true))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "anomaly and spots take neither reduce nor turns");
+    for (size_t i = 0; i < recipe->channel_count; i++)
+        if (efv_is_field(&recipe->channels[i]) && !efv_wants_fields(head))
+            return EFV_FAIL(context, EFV_ERROR_USAGE, "the field encoder is for anomaly and spots");
+    return EFV_OK;
+}
+
 static efv_status complete_channel(efv_context *context, efv_material material,
                                    const efv_recipe *recipe, efv_channel_recipe *channel) {
     const bool on_grid = material == EFV_IMAGES && !channel->layer[0];
@@ -76,6 +119,8 @@ static efv_status complete_channel(efv_context *context, efv_material material,
         EFV_TRY(efv_complete_tap(context, recipe, channel));
     if (on_grid)
         EFV_TRY(complete_sampling(context, channel, recipe->channel_count > 1));
+    if (efv_wants_fields(&recipe->head))
+        EFV_TRY(complete_field(context, channel));
     efv_pooling checked;
     EFV_TRY(efv_pooling_of(context, recipe, channel, &checked));
     if (channel->pca == EFV_AUTO)
@@ -113,6 +158,7 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
             return EFV_FAIL(context, EFV_ERROR_USAGE,
                             "'%s' is a setting for images, but the inputs are descriptors", name);
     }
+    EFV_TRY(check_head(context, recipe));
     efv_radiometry radiometry;
     EFV_TRY(efv_radiometry_choose_bands(context, recipe->band_list, &radiometry));
     if (radiometry.chosen_count && radiometry.chosen_count != recipe->bands)
@@ -159,6 +205,8 @@ efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *rec
     EFV_TRY(efv_recipe_init(context, recipe->channel_count, &defaults));
     const char *for_grid = efv_first_difference(recipe, &defaults, EFV_FOR_GRID);
     EFV_TRY(check_used(context, for_grid, for_grid, grid, "efv's own descriptors"));
+    EFV_TRY(check_used(context, "c", !isnan(recipe->head.c), !recipe->head.anomaly, "classifiers"));
+EFV_TRY(check_used(context, "balance", recipe->head.balance, !recipe->head.anomaly, "classifiers"));
     EFV_TRY(check_used(context, "average", average, layers, "a network's layers"));
     EFV_TRY(check_used(context, "network-input", strcmp(recipe->network_input, "auto") != 0, layers,
                        "a network"));

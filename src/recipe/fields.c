@@ -45,7 +45,8 @@ static const efv_field table[] = {
     {INTEGER("pca", "auto", "dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for "
              "your own descriptors"),
      FIELD(pca), EFV_LEARNED, 0, EFV_MAX_PCA_DIMENSION, NULL},
-    {TEXT("encoder", "fisher|vlad|bow|histogram", "fisher", "how a set becomes a vector"),
+    {TEXT("encoder", "fisher|vlad|bow|histogram|field", "fisher", "how a set becomes a vector; "
+          "anomaly and spots use field"),
      FIELD(encoding.encoder), EFV_FOR_VECTORS | EFV_LEARNED, 0, 0, NULL},
     {TEXT("normalizer", "block|diagonal", "block", "form of the Fisher information"),
      FIELD(encoding.normalizer), EFV_FOR_VECTORS, 0, 0, NULL},
@@ -137,8 +138,13 @@ static const efv_field table[] = {
      offsetof(efv_recipe, head.reweigh), EFV_WHOLE_RECIPE | EFV_FOR_CLASSES, 0, 0, NULL},
     {FLAG("balance", "false", "weigh every class equally, however few inputs it has"),
      offsetof(efv_recipe, head.balance), EFV_WHOLE_RECIPE | EFV_FOR_CLASSES, 0, 0, NULL},
-    {REAL("reject", "auto", "give no label to inputs less familiar than all but this share of the "
-          "training inputs, such as 0.02; auto labels all"),
+    {FLAG("spots", "auto", "classify by what shows in a small part of the image; with a network or "
+          "balance, auto leaves that to training"),
+     offsetof(efv_recipe, head.spots), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES | EFV_FOR_CLASSES, 0, 0, NULL},
+    {FLAG("anomaly", "false", "learn from good images alone, and answer good or anomalous"),
+     offsetof(efv_recipe, head.anomaly), EFV_WHOLE_RECIPE | EFV_FOR_IMAGES | EFV_FOR_ANOMALY, 0, 0, NULL},
+    {REAL("reject", "auto", "the share of ordinary inputs that get no label, or are called anomalous, "
+          "such as 0.02; auto is none, or 0.01 with anomaly"),
      offsetof(efv_recipe, head.reject), EFV_WHOLE_RECIPE | EFV_FOR_ANSWERS, 0, 0.5, NULL},
     {INTEGER("seed", "0", "seed of every random choice"),
      offsetof(efv_recipe, seed), EFV_WHOLE_RECIPE, 0, 0x1p53, NULL},

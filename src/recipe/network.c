@@ -8,6 +8,8 @@
 
 /* docs/networks.md says how these were chosen. */
 enum { MOST_MAPS = 3, COMPONENTS = 32, WIDEST_ROW = 128, SAMPLES = 50000, ITERATIONS = 10 };
+enum { DEEPEST_FIELD = 384, COARSE_PLACES = 100 };
+static const double COARSE_WEIGHT = 0.5;
 static const double GLOBAL_WEIGHT = 1.5, FUSED_WEIGHT = 4, COLOUR_SHARE = 0.04;
 
 /* Networks are trained to overlook colour, which tells stains and materials apart. A thumbnail is
@@ -65,32 +67,56 @@ static size_t global_layer(const efv_network *network) {
     return widest;
 }
 
-efv_status efv_add_network_channels(efv_context *context, bool colour, efv_recipe *recipe) {
-    const efv_network *network = recipe->network;
-    efv_recipe own;
-    EFV_TRY(efv_recipe_init(context, 1, &own));
-    efv_channel_recipe channel = own.channels[0];
-    channel.samples = SAMPLES;
-    channel.mixture.fidelity = EFV_FIDELITY_FAST;
-    channel.encoding.cardinality = false;
-    own.channel_count = 0;
-
-    /* Fisher vectors of the last map add nothing to the global feature. */
+static size_t count_maps(const efv_network *network) {
     size_t maps = 0;
     for (size_t i = 0; i < network->layer_count; i++)
         maps += is_map(network, i);
+    return maps;
+}
+
+static void list_fisher_channels(efv_context *context, const efv_network *network,
+                                 efv_channel_recipe channel, efv_recipe *own) {
+    channel.samples = SAMPLES;
+    channel.mixture.fidelity = EFV_FIDELITY_FAST;
+    channel.encoding.cardinality = false;
+    /* Fisher vectors of the last map add nothing to the global feature. */
+    const size_t maps = count_maps(network);
     for (size_t i = 0, later = maps; i < network->layer_count; i++) {
         later -= is_map(network, i);
         if (is_map(network, i) && later <= MOST_MAPS && (later > 0 || maps == 1))
-            add_channel(&own, channel, i);
+            add_channel(own, channel, i);
     }
-    if (!own.channel_count)
+    if (!own->channel_count)
         efv_notice(context, "the network gives only a vector; with feature maps among its outputs, "
                             "it would do better");
     channel.tap.average = true;
     channel.weight = GLOBAL_WEIGHT;
-    add_channel(&own, channel, global_layer(network));
+    add_channel(own, channel, global_layer(network));
+}
 
+/* A coarse map sees a fault as well as a fine one, but blurs where it is. */
+static void list_field_channels(const efv_network *network, efv_channel_recipe channel,
+                                efv_recipe *own) {
+    for (size_t i = 0, later = count_maps(network); i < network->layer_count; i++) {
+        later -= is_map(network, i);
+        channel.weight = efv_layer_places(&network->layers[i]) < COARSE_PLACES ? COARSE_WEIGHT : 1;
+        if (is_map(network, i) && later < MOST_MAPS)
+            add_channel(own, channel, i);
+    }
+}
+
+efv_status efv_add_network_channels(efv_context *context, bool fields, bool colour,
+                                    efv_recipe *recipe) {
+    efv_recipe own;
+    EFV_TRY(efv_recipe_init(context, 1, &own));
+    own.channel_count = 0;
+    if (fields)
+        list_field_channels(recipe->network, own.channels[0], &own);
+    else
+        list_fisher_channels(context, recipe->network, own.channels[0], &own);
+    if (!own.channel_count)
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "anomaly and spots need feature maps, but the network gives only a vector");
     if (recipe->channel_count + own.channel_count > EFV_MAX_CHANNELS)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "with the network's %zu, there would be over %d channels",
@@ -101,7 +127,7 @@ efv_status efv_add_network_channels(efv_context *context, bool colour, efv_recip
         own.channels[i].weight = fmin(fmax(own.channels[i].weight * factor, 1e-6), 1e6);
         recipe->channels[recipe->channel_count++] = own.channels[i];
     }
-    return colour ? add_colour(context, recipe) : EFV_OK;
+    return colour && !fields ? add_colour(context, recipe) : EFV_OK;
 }
 
 static efv_status find_layer(efv_context *context, const efv_network *network, const char *text,
@@ -160,13 +186,14 @@ efv_status efv_complete_tap(efv_context *context, const efv_recipe *recipe,
 
     const size_t dimension = network->layers[tap->layer].dimension;
     channel->sampling.descriptor = EFV_AUTO;
-    if (channel->mixture.components == EFV_AUTO)
+    const bool field = efv_wants_fields(&recipe->head);
+    const size_t widest = field ? DEEPEST_FIELD : WIDEST_ROW;
+    if (channel->mixture.components == EFV_AUTO && !field)
         channel->mixture.components = COMPONENTS;
     if (channel->iterations == EFV_AUTO)
         channel->iterations = ITERATIONS;
     if (channel->pca == EFV_AUTO)
-        channel->pca =
-            dimension > WIDEST_ROW && dimension <= EFV_MAX_PCA_DIMENSION ? WIDEST_ROW : 0;
+        channel->pca = dimension > widest && dimension <= EFV_MAX_PCA_DIMENSION ? widest : 0;
     channel->pca = EFV_MIN(channel->pca, dimension);
     /* VLAD with one centre, over the one mean row, is that row less the training set's mean. Its
      * channel passes over the settings that are meant for the others. */

@@ -43,8 +43,12 @@ typedef struct efv_recipe {
     size_t seed;
 } efv_recipe;
 
+static inline bool efv_is_field(const efv_channel_recipe *channel) {
+    return channel->encoding.encoder == EFV_ENCODER_FIELD;
+}
+
 static inline bool efv_has_mixture(const efv_channel_recipe *channel) {
-    return channel->encoding.encoder != EFV_ENCODER_HISTOGRAM;
+    return channel->encoding.encoder != EFV_ENCODER_HISTOGRAM && !efv_is_field(channel);
 }
 
 static inline const efv_family *efv_family_of(const efv_channel_recipe *channel) {

@@ -78,6 +78,31 @@ bool efv_settings_has(const efv_settings *settings, const char *name) {
     return has;
 }
 
+static bool asks_for(const efv_settings *settings, const char *flag) {
+    return settings && json_is_true(json_object_get(settings->changes, flag)
+                                        ?: json_object_get(settings->recipe, flag));
+}
+
+bool efv_settings_is_anomaly(const efv_settings *settings) { return asks_for(settings, "anomaly"); }
+
+/* The preset for images if no other is asked for. */
+static const char *usual_preset(const efv_settings *settings) {
+    if (asks_for(settings, "anomaly"))
+        return "anomaly";
+    if (asks_for(settings, "spots"))
+        return "spots";
+    return settings && settings->usual ? settings->usual : "default";
+}
+
+bool efv_settings_leave_channels(const efv_settings *settings) {
+    bool left = !settings || !settings->recipe;
+    const efv_field *field;
+    for (size_t i = 0; (field = efv_field_at(i)); i++)
+        left &=
+            field->traits & EFV_WHOLE_RECIPE || !efv_settings_changes(settings, field->option.name);
+    return left;
+}
+
 static efv_status read_whole_recipe(efv_context *context, const json_t *json, efv_recipe *recipe) {
     const json_t *channels = json_object_get(json, "channels");
     EFV_TRY(efv_recipe_init(context, channels ? json_array_size(channels) : 1, recipe));
@@ -178,7 +203,8 @@ static bool same_network(const efv_network *a, const efv_network *b) {
 static efv_status use_network(efv_context *context, const efv_settings *settings,
                               efv_recipe *recipe) {
     recipe->network = settings->network;
-    if (!efv_settings_has(settings, "loss"))
+    const bool fields = asks_for(settings, "anomaly") || asks_for(settings, "spots");
+    if (!efv_settings_has(settings, "loss") && !asks_for(settings, "anomaly"))
         recipe->head.loss = EFV_LOSS_AUTO;
     if (efv_settings_changes(settings, "layer") && efv_settings_has(settings, "descriptor"))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
@@ -188,9 +214,9 @@ static efv_status use_network(efv_context *context, const efv_settings *settings
         return EFV_OK;
     if (!settings->recipe && !efv_settings_changes(settings, "descriptor"))
         recipe->channel_count = 0;
-    recipe->head.reweigh |= !efv_settings_has(settings, "reweigh");
-    return efv_add_network_channels(context, !settings->recipe && !asks_for_own_channel(settings),
-                                    recipe);
+    recipe->head.reweigh |= !fields && !efv_settings_has(settings, "reweigh");
+    return efv_add_network_channels(context, fields,
+                                    !settings->recipe && !asks_for_own_channel(settings), recipe);
 }
 
 efv_status efv_settings_resolve(efv_context *context, const efv_settings *settings,
@@ -206,8 +232,7 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
                         "or fit a new vocabulary");
     if (!base && !learned && !has_network && material == EFV_IMAGES &&
         !asks_for_own_channel(settings)) {
-        EFV_TRY(load_recipe(context, settings && settings->usual ? settings->usual : "default",
-                            &standard, &preset));
+        EFV_TRY(load_recipe(context, usual_preset(settings), &standard, &preset));
         base = standard;
     }
 

@@ -23,3 +23,6 @@ efv_status efv_recipe_from_json(efv_context *context, const json_t *json, size_t
 /* Whether the user gave it a value other than "auto": apart from any recipe, or at all. */
 bool efv_settings_changes(const efv_settings *settings, const char *name);
 bool efv_settings_has(const efv_settings *settings, const char *name);
+
+/* Whether they leave the channels wholly to us. */
+bool efv_settings_leave_channels(const efv_settings *settings);

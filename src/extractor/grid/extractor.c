@@ -13,9 +13,10 @@ static efv_rows shape(const efv_feed *feed, const efv_describe_request *request)
 static efv_status count(efv_context *context, const efv_source *source, void *state,
                         const efv_feed *feed, efv_contents *contents) {
     (void)state;
-    *contents =
-        (efv_contents){.rows = efv_raw_shape(feed->sampling),
-                       .magnification = scale(feed, source->image->width, source->image->height)};
+    *contents = (efv_contents){
+        .rows = efv_raw_shape(feed->sampling),
+        .magnification =
+            feed->sampling->square ? 0 : scale(feed, source->image->width, source->image->height)};
     return efv_source_blame(
         context, source,
         efv_count_patches(context, source->image, feed->sampling, &contents->rows.count));

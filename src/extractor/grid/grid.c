@@ -91,8 +91,10 @@ static efv_status restrict_grid(efv_context *context, const efv_masked_image *im
 efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
                          const efv_sampling *sampling, efv_grids *grids) {
     EFV_TRY(efv_sampling_check(context, sampling));
-    double scale = efv_working_scale(sampling, image->width, image->height);
-    const double pixels = (double)image->width * (double)image->height * scale * scale;
+    const double whole_width = (double)(sampling->square ?: image->width),
+                 whole_height = (double)(sampling->square ?: image->height);
+    double scale = sampling->square ? 1 : efv_working_scale(sampling, image->width, image->height);
+    const double pixels = whole_width * whole_height * scale * scale;
     if (pixels > EFV_MAX_WORKING_PIXELS + 0.5)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the image would be described at %.0f pixels, and the limit is %d; lower "
@@ -104,8 +106,8 @@ efv_status efv_lay_grids(efv_context *context, const efv_masked_image *image,
     const bool leans[2] = {efv_is_posed(sampling) && leans_to_end(&image->pyramid.pixels, 0),
                            efv_is_posed(sampling) && leans_to_end(&image->pyramid.pixels, 1)};
     for (grids->count = 0; grids->count < sampling->levels; grids->count++) {
-        const size_t width = (size_t)round((double)image->width * scale);
-        const size_t height = (size_t)round((double)image->height * scale);
+        const size_t width = (size_t)round(whole_width * scale);
+        const size_t height = (size_t)round(whole_height * scale);
         if (width < sampling->patch || height < sampling->patch)
             break;
         efv_grid *grid = &grids->level[grids->count];

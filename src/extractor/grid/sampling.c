@@ -73,6 +73,8 @@ efv_status efv_sampling_check(efv_context *context, const efv_sampling *sampling
 }
 
 double efv_working_scale(const efv_sampling *sampling, size_t width, size_t height) {
+    if (sampling->square)
+        return (double)sampling->square / (double)EFV_MIN(width, height);
     if (sampling->scale > 0)
         return sampling->scale;
     const double pixels = (double)width * (double)height;

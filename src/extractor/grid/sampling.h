@@ -23,6 +23,7 @@ typedef struct efv_sampling {
     bool mirror;         /* describe the mirror image too, in the same set */
     bool poses;          /* bring each patch to the standard pose of pose.h */
     size_t planes;       /* as in efv_pixels */
+    size_t square;       /* if not 0, every image is squeezed to a square of this side */
 } efv_sampling;
 
 /* NULL past the end. */

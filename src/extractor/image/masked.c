@@ -5,14 +5,8 @@
 
 #include "extractor/image/intensity.h"
 
-/* A pixel of a mask counts if any band is not zero, unless it is fully transparent. */
-static efv_status apply_mask(efv_context *context, const efv_image *mask, efv_pixels *pixels) {
-    if (mask->height != pixels->height || mask->width != pixels->width)
-        return EFV_FAIL(context, EFV_ERROR_INPUT,
-                        "the mask is %zu x %zu pixels but the image is %zu x %zu; give a mask "
-                        "of the image's size",
-                        mask->width, mask->height, pixels->width, pixels->height);
-    EFV_TRY(efv_pixels_need_valid(context, pixels));
+efv_status efv_keep_lit(efv_context *context, const efv_image *mask, uint8_t *valid,
+                        size_t stride) {
     EFV_SCOPE(context);
     const efv_array array = efv_array_strided(&mask->pixels);
     const size_t bands = array.shape[2] - mask->has_alpha;
@@ -31,9 +25,19 @@ static efv_status apply_mask(efv_context *context, const efv_image *mask, efv_pi
                 lit[x] = channel < bands ? lit[x] || fabs(row[x]) > 0 : lit[x] && row[x] > 0;
         }
         for (size_t x = 0; x < mask->width; x++)
-            pixels->valid[y * pixels->valid_stride + x] &= lit[x];
+            valid[y * stride + x] &= lit[x];
     }
     return EFV_OK;
+}
+
+static efv_status apply_mask(efv_context *context, const efv_image *mask, efv_pixels *pixels) {
+    if (mask->height != pixels->height || mask->width != pixels->width)
+        return EFV_FAIL(context, EFV_ERROR_INPUT,
+                        "the mask is %zu x %zu pixels but the image is %zu x %zu; give a mask "
+                        "of the image's size",
+                        mask->width, mask->height, pixels->width, pixels->height);
+    EFV_TRY(efv_pixels_need_valid(context, pixels));
+    return efv_keep_lit(context, mask, pixels->valid, pixels->valid_stride);
 }
 
 static size_t whole_pixel(float place, size_t origin, size_t size) {

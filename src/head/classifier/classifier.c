@@ -6,38 +6,19 @@
 #include "head/classifier/svm.h"
 #include "head/stored.h"
 
-enum { LINEAR_ARRAYS = 2 }; /* the weights and biases, which come first */
-
 typedef struct classifier {
     efv_head head;
     double c;
     size_t least_labels; /* that it answers, even if no score is above zero */
 } classifier;
 
-static void release(efv_head *head) {
-    for (size_t i = 0; i < head->class_count; i++)
-        free(head->class_names[i]);
-    free(head->class_names);
-    free(head->weights);
-    free(head->biases);
-    free(head->held_out.inputs);
-    free(head->held_out.scores);
-    json_decref(head->chosen);
-    efv_familiarity_close(&head->familiarity);
-    free(head);
-}
-
 static efv_status make_room(efv_context *context, const char *const *names, size_t classes,
                             bool multilabel, size_t dimension, efv_head **made) {
-    efv_head *head;
-    EFV_ASSIGN(head, efv_allocate(context, sizeof(classifier), true));
-    *made = head;
-    *head = (efv_head){.kind = &efv_classifier, .dimension = dimension, .multilabel = multilabel};
+    EFV_TRY(efv_head_new(context, &efv_classifier, sizeof(classifier), names, classes, made));
+    efv_head *head = *made;
+    head->dimension = dimension;
+    head->multilabel = multilabel;
     ((classifier *)head)->least_labels = !multilabel;
-    EFV_NEW(context, head->class_names, classes);
-    for (; head->class_count < classes; head->class_count++)
-        EFV_ASSIGN(head->class_names[head->class_count],
-                   efv_copy_text(context, names[head->class_count]));
     EFV_NEW_RAW(context, head->weights, efv_product(classes, dimension));
     EFV_NEW_RAW(context, head->biases, classes);
     head->arrays[0] = (efv_named_array){
@@ -47,34 +28,12 @@ static efv_status make_room(efv_context *context, const char *const *names, size
     return EFV_OK;
 }
 
-/* What rests on the held-out scores: probabilities and, for a head that rejects, familiarity. */
-static efv_status learn_confidence(efv_context *context, const efv_head_settings *settings,
-                                   const efv_head_data *data, efv_head *head) {
-    EFV_SCOPE(context);
-    const efv_held_out *held_out = &head->held_out;
-    efv_labels labels;
-    EFV_TRY(efv_labels_select(context, data->labels, held_out->inputs, held_out->count, &labels));
-    EFV_TRY(
-        efv_calibrate(context, &labels, settings->balance, held_out->scores, &head->calibration));
-    if (isnan(settings->reject))
-        return EFV_OK;
-    efv_subset all, vectors;
-    EFV_TRY(efv_subset_all(context, data->store, data->labels->count, &all));
-    EFV_TRY(efv_subset_select(context, &all, held_out->inputs, held_out->count, &vectors));
-    vectors.gains = head->gains;
-    EFV_TRY(efv_familiarity_learn(context, &vectors, &labels, held_out->scores, data->seed,
-                                  &head->familiarity));
-    efv_familiarity_list(&head->familiarity, head->arrays + LINEAR_ARRAYS);
-    return EFV_OK;
-}
-
 static efv_status learn(efv_context *context, const efv_head_settings *settings,
                         const efv_head_data *data, efv_head **head) {
     const efv_labels *labels = data->labels;
     EFV_TRY(make_room(context, labels->class_names, labels->class_count, labels->multilabel,
                       data->store->layout.dimension, head));
-    EFV_TRY(efv_svm_train(context, settings, data, *head, &((classifier *)*head)->c));
-    return learn_confidence(context, settings, data, *head);
+    return efv_svm_train(context, settings, data, *head, &((classifier *)*head)->c);
 }
 
 static void apply(const efv_head *head, efv_isa isa, size_t count, const float *const *vectors,
@@ -98,18 +57,17 @@ static bool describe(const efv_head *head, json_t *header) {
            (!head->chosen ||
             json_object_set_new(header, "chosen", json_deep_copy(head->chosen)) == 0) &&
            json_object_set_new(header, "least_labels",
-                               json_integer((json_int_t)own->least_labels)) == 0 &&
-           efv_calibration_describe(head->calibration, header) &&
-           efv_familiarity_describe(&head->familiarity, header);
+                               json_integer((json_int_t)own->least_labels)) == 0;
 }
 
-static efv_status restore(efv_context *context, const json_t *header, const efv_archive *archive,
-                          size_t dimension, efv_head **head) {
+static efv_status restore(efv_context *context, const efv_stored_head *stored, efv_head **head) {
     EFV_SCOPE(context);
+    const json_t *header = stored->header;
+    const efv_archive *archive = stored->archive;
+    const size_t dimension = stored->dimension;
     const json_t *classes = json_object_get(header, "classes");
     const size_t count = json_array_size(classes);
-    if (!count)
-        return EFV_OK;
+
     const efv_array *weights =
         efv_find_array(archive->arrays, archive->count, "classifier/weights");
     if (!weights || efv_array_count(weights) != efv_product(count, dimension))
@@ -130,10 +88,9 @@ static efv_status restore(efv_context *context, const json_t *header, const efv_
     (*head)->chosen = json_incref(json_object_get(header, "chosen"));
     ((classifier *)*head)->least_labels |=
         json_integer_value(json_object_get(header, "least_labels")) == 1;
-    EFV_TRY(efv_calibration_restore(context, header, &(*head)->calibration));
-    EFV_TRY(efv_familiarity_restore(context, header, archive, dimension, &(*head)->familiarity));
-    efv_familiarity_list(&(*head)->familiarity, (*head)->arrays + LINEAR_ARRAYS);
+
     return EFV_OK;
 }
 
-const efv_head_kind efv_classifier = {learn, apply, decide, describe, restore, release};
+const efv_head_kind efv_classifier = {
+    .learn = learn, .apply = apply, .decide = decide, .describe = describe, .restore = restore};

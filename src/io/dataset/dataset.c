@@ -16,6 +16,7 @@ void efv_dataset_free(efv_dataset *dataset) {
     free(dataset->inputs);
     free(dataset->input_groups);
     free(dataset->tags);
+    free(dataset->regions);
     free(dataset->input_weights.values);
     free(dataset->class_weights.values);
     efv_names_clear(&dataset->classes);

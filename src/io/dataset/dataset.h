@@ -33,8 +33,15 @@ struct efv_dataset {
     bool ungrouped;  /* every input is independent, whatever groups it was given */
     efv_names classes, groups;
     efv_weight_list input_weights, class_weights; /* the second is numbered as in `classes` */
-    efv_pool pool;                                /* the inputs' paths and boxes */
+    efv_input *regions; /* the masks of the first inputs; a zeroed one stands for none */
+    size_t region_count, region_capacity;
+    efv_pool pool; /* the inputs' paths and boxes */
 };
+
+static inline const efv_input *efv_dataset_region(const efv_dataset *dataset, size_t input) {
+    const efv_input *mask = input < dataset->region_count ? &dataset->regions[input] : NULL;
+    return mask && (mask->path || mask->kind == EFV_INPUT_PIXELS) ? mask : NULL;
+}
 
 EFV_DEFINE_OWNED(efv_dataset)
 

@@ -1,5 +1,6 @@
 /* A model applied to many inputs: their vectors, scores or labels. */
 #include "base/team.h"
+#include "io/dataset/inspection.h"
 #include "job/run.h"
 #include "job/vectors.h"
 
@@ -54,7 +55,8 @@ static efv_status predict(efv_context *context, const efv_model *model, const fl
     for (size_t i = 0; i < *count; i++) {
         const size_t k = ranking[i];
         (*predictions)[i] =
-            (efv_prediction){named ? efv_model_class_name(model, k) : NULL, k, scores[k],
+            (efv_prediction){named ? efv_model_class_name(model, k) : NULL, k,
+                             scores[efv_model_is_anomaly(model) ? EFV_ANOMALOUS : k],
                              probabilities ? probabilities[k] : NAN, familiarity};
     }
     return EFV_OK;

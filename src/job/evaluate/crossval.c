@@ -37,7 +37,7 @@ static efv_status encode_all(efv_context *context, validation *v) {
     if (training->seeks_duplicates)
         EFV_TRY(efv_group_duplicates(context, &training->corpus, vectors,
                                      efv_memory_share(context, model), &training->labels));
-    if (training->vocabulary)
+    if (training->vocabulary && !model->field.length)
         v->vectors = EFV_TAKE(vectors);
     return EFV_OK;
 }
@@ -155,8 +155,7 @@ static efv_status crossval(efv_context *context, const efv_settings *settings,
     if (training->seeks_duplicates && training->labels.groups)
         EFV_TRY(split(context, &v));
 
-    EFV_TRY(efv_tally_begin(context, &training->labels, training->corpus.inputs, v.fold_count,
-                            &v.tally));
+    EFV_TRY(efv_tally_begin(context, &training->labels, dataset, v.fold_count, &v.tally));
     v.tally.evaluation->sought_duplicates = training->seeks_duplicates;
     for (size_t fold = 0; fold < v.fold_count; fold++) {
         char phase[64];

@@ -1,8 +1,9 @@
 /* Measuring a classifier on held-out data. */
 #include "base/team.h"
-#include "io/dataset/dataset.h"
+#include "io/dataset/inspection.h"
 #include "job/evaluate/summary.h"
 #include "job/run.h"
+#include "model/places.h"
 
 /* Renumbers a data set's classes as the model's. */
 static efv_status adopt_classes(efv_context *context, const efv_model *model, efv_labels *labels) {
@@ -32,13 +33,18 @@ static efv_status evaluate(efv_context *context, const efv_model *model, const e
     EFV_SCOPE(context);
     efv_labels labels;
     EFV_TRY(efv_need_head(context, model));
-    EFV_TRY(efv_dataset_labels(context, dataset, &labels));
+    if (dataset->region_count && !efv_model_scores_places(model))
+        return EFV_FAIL(
+            context, EFV_ERROR_USAGE,
+            "regions measure a model that says where: one trained with anomaly, spots or regions");
+    EFV_TRY(efv_model_is_anomaly(model) ? efv_anomaly_labels(context, dataset, false, &labels)
+                                        : efv_dataset_labels(context, dataset, &labels));
     EFV_TRY(adopt_classes(context, model, &labels));
     const efv_input *inputs = efv_dataset_inputs(dataset);
     EFV_TRY(efv_check_same_inputs(context, inputs, labels.count));
     EFV_TRY(efv_check_same_model(context, model));
     EFV_TALLY tally = {0};
-    EFV_TRY(efv_tally_begin(context, &labels, inputs, 0, &tally));
+    EFV_TRY(efv_tally_begin(context, &labels, dataset, 0, &tally));
     EFV_TRY(efv_tally_inputs(context, &tally, model, 0, NULL, labels.count));
     return efv_summarise(context, &tally, evaluation);
 }

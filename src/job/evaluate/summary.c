@@ -141,6 +141,7 @@ efv_status efv_summarise(efv_context *context, efv_tally *tally, efv_evaluation 
     if (tally->confusion)
         EFV_KEEP(context, e, e->confusion, tally->confusion, e->class_count * e->class_count);
     EFV_TRY(keep_folds(context, tally));
+    EFV_TRY(efv_auroc_finish(context, &tally->auroc, e));
     EFV_TRY(efv_probability_tally_finish(context, &tally->probabilities, e));
     EFV_TRY(efv_answer_log_finish(context, &tally->answers));
     *evaluation = EFV_TAKE(tally->evaluation);

@@ -1,6 +1,7 @@
 #include "job/evaluate/tally.h"
 
 #include "head/metrics.h"
+#include "io/dataset/inspection.h"
 #include "job/run.h"
 #include "job/vectors.h"
 
@@ -17,8 +18,8 @@ void efv_tally_clear(efv_tally *tally) {
     efv_score_table_close(&tally->table);
 }
 
-efv_status efv_tally_begin(efv_context *context, const efv_labels *labels, const efv_input *inputs,
-                           size_t fold_count, efv_tally *tally) {
+efv_status efv_tally_begin(efv_context *context, const efv_labels *labels,
+                           const efv_dataset *dataset, size_t fold_count, efv_tally *tally) {
     const size_t classes = labels->class_count;
     *tally = (efv_tally){labels, .fold_count = fold_count};
     EFV_ASSIGN(tally->evaluation, efv_allocate(context, sizeof(efv_owned_evaluation), true));
@@ -30,7 +31,8 @@ efv_status efv_tally_begin(efv_context *context, const efv_labels *labels, const
     else if (classes <= LARGEST_CONFUSION)
         EFV_SCRATCH_ZEROED(context, tally->confusion, classes * classes);
     EFV_TRY(efv_probability_tally_begin(context, labels, &tally->probabilities));
-    return efv_answer_log_begin(context, labels, inputs, fold_count > 0, tally->evaluation,
+    EFV_TRY(efv_auroc_begin(context, dataset, &tally->auroc));
+    return efv_answer_log_begin(context, labels, dataset->inputs, fold_count > 0, tally->evaluation,
                                 &tally->answers);
 }
 
@@ -93,11 +95,23 @@ efv_status efv_tally_add(efv_context *context, efv_tally *tally, const efv_model
     if (tally->folds[fold].count++ == 0)
         EFV_TRY(note_model(context, tally, model, fold));
     efv_response response;
+    float *shown;
     EFV_TRY(judge(context, model, input, scores, &response));
     const bool correct = count_classes(tally, &response);
     tally->outcomes[tally->count++] = (efv_outcome){input, correct};
     tally->evaluation->rejected_count += response.rejected;
     efv_probability_tally_add(&tally->probabilities, &response);
+    if (tally->auroc.pixels)
+        EFV_TRY(efv_auroc_add_pixels(context, &tally->auroc, input, &model->field,
+                                     efv_evidence_in(model, scores)));
+    if (efv_model_is_anomaly(model)) {
+        efv_auroc_add_image(&tally->auroc, scores[EFV_ANOMALOUS],
+                            efv_target(tally->labels, input, EFV_ANOMALOUS) > 0);
+        /* The answer has the anomaly score, whichever its label. */
+        EFV_SCRATCH(context, shown, 2);
+        shown[EFV_ANOMALOUS] = shown[EFV_GOOD] = scores[EFV_ANOMALOUS];
+        response.scores = shown;
+    }
     if (tally->labels->multilabel)
         EFV_TRY(efv_score_table_add(context, &tally->table, scores));
     return efv_answer_log_add(context, &tally->answers, &response, fold, correct);
@@ -118,8 +132,13 @@ static efv_status take_scores(efv_context *context, size_t item, const void *sco
 
 efv_status efv_tally_inputs(efv_context *context, efv_tally *tally, const efv_model *model,
                             size_t fold, const size_t *listed, size_t count) {
-    efv_encoding_job job = {model, tally->answers.inputs, listed,
-                            true,  .assessing = true,     .user = &(scoring){tally, fold}};
+    efv_encoding_job job = {model,
+                            tally->answers.inputs,
+                            listed,
+                            true,
+                            .assessing = true,
+                            .placing = tally->auroc.pixels,
+                            .user = &(scoring){tally, fold}};
     /* Listed inputs have been read before, so none should fail now. */
     const efv_map map = {
         .count = count, .consume = take_scores, .recover = listed ? NULL : efv_skip_or_fail};

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "job/evaluate/answers.h"
+#include "job/evaluate/auroc.h"
 #include "job/evaluate/probabilities.h"
 #include "job/evaluate/scores.h"
 #include "model/model.h"
@@ -28,6 +29,7 @@ typedef struct efv_tally {
     efv_score_table table; /* only for multi-label data */
     efv_probability_tally probabilities;
     efv_answer_log answers;
+    efv_auroc_tally auroc;
 } efv_tally;
 
 /* `EFV_TALLY tally = {0};` is released when it goes out of scope. */
@@ -35,8 +37,8 @@ void efv_tally_clear(efv_tally *tally);
 #define EFV_TALLY EFV_CLEANUP(efv_tally_clear) efv_tally
 
 /* Uses scratch memory of the caller's scope. Groups that have no names are near-duplicates. */
-efv_status efv_tally_begin(efv_context *context, const efv_labels *labels, const efv_input *inputs,
-                           size_t fold_count, efv_tally *tally);
+efv_status efv_tally_begin(efv_context *context, const efv_labels *labels,
+                           const efv_dataset *dataset, size_t fold_count, efv_tally *tally);
 
 /* Adds what `model` gave for one input: a row of efv_assess. The folds come in order. */
 efv_status efv_tally_add(efv_context *context, efv_tally *tally, const efv_model *model,

@@ -135,6 +135,10 @@ efv_status efv_evaluation_to_json(efv_context *context, const efv_evaluation *ev
                                   char **json) {
     const efv_evaluation *e = evaluation;
     json_t *all = headline(e);
+    if (!isnan(e->image_auroc))
+        all = with(all, "image_auroc", json_real(e->image_auroc));
+    if (!isnan(e->pixel_auroc))
+        all = with(all, "pixel_auroc", json_real(e->pixel_auroc));
     if (e->sought_duplicates)
         all = with(all, "duplicates", duplicates(e));
     all = with(all, "classes", list(class_entry, e, e->class_count));

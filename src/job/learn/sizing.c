@@ -139,6 +139,8 @@ static efv_status size_channel(efv_context *context, const efv_corpus *corpus, e
                         "PCA cannot take %zu dimensions to %zu; it reduces, from at most %d",
                         dimension, recipe->pca, EFV_MAX_PCA_DIMENSION);
     const size_t kept = recipe->pca ? recipe->pca : dimension;
+    if (efv_is_field(recipe))
+        return EFV_OK;
     if (!efv_has_mixture(recipe)) { /* the encoder knows which codes it can count */
         EFV_OWNED(efv_encoder) trial = NULL;
         return efv_encoder_new(context, &recipe->encoding, NULL, kept, &trial);

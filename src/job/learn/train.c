@@ -1,10 +1,11 @@
 #include "job/learn/train.h"
 
 #include "base/team.h"
-#include "io/dataset/dataset.h"
+#include "io/dataset/inspection.h"
 #include "job/learn/groups.h"
 #include "job/learn/restart.h"
 #include "job/learn/sizing.h"
+#include "job/learn/spots.h"
 #include "job/learn/vocabulary.h"
 #include "job/run.h"
 #include "job/search/reduce.h"
@@ -48,18 +49,22 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
                                 const efv_model *vocabulary, const efv_dataset *dataset,
                                 efv_training *training) {
     training->vocabulary = vocabulary;
+    training->dataset = dataset;
     training->corpus = (efv_corpus){.inputs = efv_dataset_inputs(dataset),
                                     .input_count = efv_dataset_count(dataset)};
-    EFV_TRY(efv_corpus_recipe(context, &training->corpus, settings, vocabulary, &training->recipe));
-    EFV_TRY(efv_dataset_labels(context, dataset, &training->labels));
+    EFV_TRY(efv_choose_recipe(context, settings, training));
+    const bool anomaly = training->recipe.head.anomaly;
+    EFV_TRY(anomaly ? efv_anomaly_labels(context, dataset, true, &training->labels)
+                    : efv_dataset_labels(context, dataset, &training->labels));
     EFV_TRY(check_classes(context, &training->labels));
+    EFV_TRY(efv_consider_spots(context, settings, training));
     training->seeks_duplicates = !training->labels.groups && !dataset->ungrouped;
     EFV_TRY(efv_check_same(context, training->seeks_duplicates, "groups"));
     EFV_OWNED(efv_model) blank = NULL;
     EFV_TRY(new_model(context, training, &blank));
     EFV_TRY(efv_model_list_arrays(context, blank)); /* so that ranks compare their vocabularies */
     EFV_TRY(efv_survey(context, blank, &training->corpus));
-    return check_no_class_lost(context, training);
+    return anomaly ? EFV_OK : check_no_class_lost(context, training);
 }
 
 static bool same_patches(const efv_sampling *a, const efv_sampling *b) {
@@ -110,9 +115,9 @@ static efv_status encode_members(efv_context *context, const efv_corpus *corpus,
     return EFV_OK;
 }
 
-static efv_status learn_head(efv_context *context, const efv_training *training,
+/* Any groups that it finds are given to the training, in scratch memory of the caller's scope. */
+static efv_status learn_head(efv_context *context, efv_training *training,
                              efv_checkpoint *checkpoint, efv_model *model) {
-    EFV_SCOPE(context);
     const efv_corpus *corpus = &training->corpus;
     const size_t memory = efv_memory_share(context, model);
     EFV_TRY(efv_learn_image_size(context, corpus, &model->image_size));
@@ -122,11 +127,16 @@ static efv_status learn_head(efv_context *context, const efv_training *training,
     const efv_store *store = training->vectors ?: encoded;
     EFV_TRY(efv_whiten_by_store(context, training->vocabulary, store, corpus->count, model));
 
-    efv_labels all = training->labels, labels;
     if (training->seeks_duplicates)
-        EFV_TRY(efv_group_duplicates(context, corpus, store, memory, &all));
-    EFV_TRY(efv_labels_select(context, &all, corpus->members, corpus->count, &labels));
-    const efv_head_data data = {store, &labels, memory, model->recipe.seed, &model->parts};
+        EFV_TRY(efv_group_duplicates(context, corpus, store, memory, &training->labels));
+    training->seeks_duplicates = false;
+
+    EFV_SCOPE(context);
+    efv_labels labels;
+    EFV_TRY(efv_labels_select(context, &training->labels, corpus->members, corpus->count, &labels));
+    efv_head_data data = {
+        store, &labels, memory, model->recipe.seed, &model->parts, .field = &model->field};
+    EFV_TRY(efv_read_regions(context, training, &model->field, &data.regions));
     EFV_TRY(efv_head_learn(context, &model->recipe.head, &data, &model->head));
     efv_scratch_trim(context);
     return efv_model_complete(context, model);
@@ -150,14 +160,56 @@ efv_status efv_training_encode(efv_context *context, const efv_training *trainin
     return encode_members(context, &training->corpus, &checkpoint, *model, vectors);
 }
 
-efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
+/* Learns spots too, and lets them replace the model if they validate clearly better. */
+static efv_status try_spots(efv_context *context, efv_training *training, efv_model **model) {
+    EFV_OWNED(efv_model) spots = NULL;
+    EFV_CHECKPOINT none = {0};
+    bool better;
+    EFV_TRY(efv_model_new(context, &training->spot_recipe, &spots));
+    spots->radiometry = (*model)->radiometry;
+    efv_model_use_cache(spots, training->corpus.cache);
+    EFV_TRY(efv_model_complete(context, spots));
+    EFV_TRY(learn_head(context, training, &none, spots));
+    EFV_TRY(efv_spots_are_better(context, training, spots->head, (*model)->head, &better));
+    if (!better)
+        return EFV_OK;
+    efv_notice(
+        context,
+        "classifying by spots, which score %.1f%% in validation against %.1f%% for whole images",
+        100 * spots->head->validated, 100 * (*model)->head->validated);
+    efv_model_free(*model);
+    *model = EFV_TAKE(spots);
+    return EFV_OK;
+}
+
+/* The members are then in scratch memory of the caller's scope. */
+static efv_status keep_good(efv_context *context, efv_training *training) {
+    const efv_corpus all = training->corpus;
+    efv_corpus *good = &training->corpus;
+    EFV_SCRATCH(context, good->members, all.count);
+    good->count = 0;
+    for (size_t i = 0; i < all.count; i++)
+        if (efv_target(&training->labels, all.members[i], EFV_GOOD) > 0)
+            good->members[good->count++] = all.members[i];
+    return good->count ? EFV_OK
+                       : EFV_FAIL(context, EFV_ERROR_INPUT, "there is no good image to learn from");
+}
+
+efv_status efv_training_run(efv_context *context, const efv_training *given, bool fold,
                             efv_model **model) {
+    EFV_SCOPE(context);
     EFV_CHECKPOINT checkpoint = {0};
-    EFV_TRY(learn_vocabulary(context, training, fold, &checkpoint, model));
+    efv_training training = *given;
+    if (training.recipe.head.anomaly)
+        EFV_TRY(keep_good(context, &training));
+    EFV_TRY(learn_vocabulary(context, &training, fold, &checkpoint, model));
+    if (!fold && !training.tries_spots)
+        efv_output_cache_close(training.corpus.cache);
+    EFV_TRY(learn_head(context, &training, &checkpoint, *model));
+    if (training.tries_spots && efv_spots_are_worth_trying((*model)->head))
+        EFV_TRY(try_spots(context, &training, model));
     if (fold)
-        return learn_head(context, training, &checkpoint, *model);
-    efv_output_cache_close(training->corpus.cache);
-    EFV_TRY(learn_head(context, training, &checkpoint, *model));
+        return EFV_OK;
     efv_model_use_cache(*model, NULL);
     return efv_checkpoint_end(context, &checkpoint, *model);
 }

@@ -1,7 +1,7 @@
 /* Learning a head, with the vocabulary under it. */
 #pragma once
 
-#include "io/dataset/labels.h"
+#include "io/dataset/dataset.h"
 #include "job/learn/corpus.h"
 #include "vectors/store.h"
 
@@ -9,6 +9,9 @@
 typedef struct efv_training {
     efv_recipe recipe;
     const efv_model *vocabulary; /* NULL to learn one */
+    const efv_dataset *dataset;
+    bool tries_spots; /* and keeps them if they validate clearly better */
+    efv_recipe spot_recipe;
     efv_corpus corpus;
     efv_labels labels;        /* of all inputs, readable or not */
     bool seeks_duplicates;    /* to give the labels groups */
@@ -26,7 +29,7 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
 
 /* Learns from the members of the training's corpus. A fold keeps no checkpoints, and its model goes
  * on using the corpus's cache. On failure the caller still frees the model. */
-efv_status efv_training_run(efv_context *context, const efv_training *training, bool fold,
+efv_status efv_training_run(efv_context *context, const efv_training *given, bool fold,
                             efv_model **model);
 
 /* The steps of a fold up to the head: a vocabulary, and the members' vectors. On failure the caller

@@ -76,9 +76,18 @@ const cli_command cli_commands[] = {
      OUTPUT | INPUTS | CLI_TAKES(CLI_VOCABULARY) | CLI_TAKES(CLI_CHANNEL), .takes_inputs = true,
      .takes_settings = true},
     {"explain", "MODEL IMAGE -o OUT.png", "show which patches spoke for and against a label",
-     "Orange patches raised the class's score and blue ones lowered it. The sums are printed.",
+     "Orange places raised the class's score and blue ones lowered it. The sums are printed.",
      "efv explain photos.efv new/001.jpg -o why.png", cli_explain,
      OUTPUT | CLI_TAKES(CLI_CLASS) | CLI_TAKES(CLI_MASK) | CLI_TAKES(CLI_JSON), .operands = 2},
+    {"map", "MODEL IMAGE -o OUT.png|.tif|.npy", "find the class, or the anomaly, at each place",
+     "The image may have any size, and should have the training images' resolution; if not, give "
+     "--window. OUT.png or .jpg is a picture, OUT.tif has each pixel's class and the image's "
+     "georeferencing, and OUT.npy has the scores. The classes' areas, or the anomalies' boxes, "
+     "are printed.",
+     "efv map land.efv survey.tif -o classes.tif", cli_map,
+     OUTPUT | CLI_TAKES(CLI_WINDOW) | CLI_TAKES(CLI_STRIDE) | CLI_TAKES(CLI_CLASS) |
+         CLI_TAKES(CLI_MASK) | CLI_TAKES(CLI_JSON),
+     .operands = 2},
     {"import", "PARAMS.npz --family F -o MODEL", "make a vocabulary from given parameters",
      "PARAMS.npz holds \"weights\", optionally \"theta\", and the family's arrays: \"mean\" and "
      "\"var\" (gaussian), \"p\" (bernoulli), \"rate\" (exponential, poisson), \"alpha\" "

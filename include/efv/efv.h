@@ -936,7 +936,8 @@ EFV_API efv_status efv_extract_files(efv_context *context, const efv_settings *s
  * @param input        an image or a set of descriptors
  * @param class_index  of one of the model's classes, or EFV_BEST_CLASS
  * @param[out] result  "contributions" (float64, N), which with the float64 scalars "bias" and
- *                     "cardinality" sum to "score"; "class" (the int64 index); and for an image
+ *                     "cardinality" sum to "score"; "probability" (NaN if the model gives none);
+ *                     "class" (the int64 index); and for an image
  *                     "positions", as from efv_extract, and "size" (float64: width, height) */
 EFV_API efv_status efv_explain(efv_context *context, const efv_model *model, const efv_input *input,
                                size_t class_index, efv_result **result);
@@ -946,9 +947,7 @@ typedef struct efv_drawing {
      * enlarged by a whole factor, and one above `most` is reduced. */
     size_t least, most;
     bool jpeg; /* or else PNG */
-    /* NULL for a plain picture, or what efv_explain gave for this image. The image then turns grey,
-     * with orange where patches raised the score and blue where they lowered it. */
-    const efv_result *explanation;
+
 } efv_drawing;
 
 /* Draws an image for people to look at, upright and in 8-bit colour.
@@ -979,6 +978,7 @@ EFV_API efv_status efv_write_file(efv_context *context, const char *path, const 
 }
 #endif
 
+#include "efv/map.h"
 #include "efv/search.h"
 
 #endif

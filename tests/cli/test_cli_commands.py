@@ -210,8 +210,7 @@ def test_explain_sums_to_the_score_and_paints_the_right_places(image_model, samp
         total = sums["for"] + sums["against"] + sums["cardinality"] + sums["bias"]
         assert total == pytest.approx(scores[name], abs=1e-3)
         assert sums["score"] == pytest.approx(total, abs=1e-6)
-        picture = np.asarray(Image.open("why.png"), float)
-        assert picture.shape == (280, 400, 3)
+        picture = np.asarray(Image.open("why.png"), float)[52:332, 432:832]  # the overlay
         orange = picture[120:160, :, 0] - picture[120:160, :, 2]
         warmth = {x: orange[:, x - 15 : x + 15].mean() for x in (40, 200, 370)}
         assert max(warmth, key=warmth.get) == column
@@ -227,4 +226,4 @@ def test_explain_draws_any_image(image_model, size):
     noise = np.random.default_rng(0).integers(0, 4096, size[::-1], dtype=np.uint16)
     Image.fromarray(noise).save("odd.png")
     run("explain", image_model, "odd.png", "--range", "0,4095", "-o", "why.png")
-    assert 128 <= max(Image.open("why.png").size) <= 2048
+    assert 400 <= max(Image.open("why.png").size) <= 2200

@@ -15,7 +15,7 @@ COMMANDS = re.findall(r"^  efv (\w+) +[A-Z]", run("--help").stdout, re.MULTILINE
 
 
 def test_overview_lists_every_command():
-    expected = "train predict evaluate crossval fit encode extract explain import info"
+    expected = "train predict evaluate crossval fit encode extract explain map import info"
     assert " ".join(COMMANDS) == expected
 
 

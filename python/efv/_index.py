@@ -196,7 +196,8 @@ class Index(IndexParameters, Estimator):
     def load(cls: type[T], path: StrPath, **run_options: Any) -> T:
         """Read an index file, such as `efv index` writes.
 
-        The keywords are run options, such as `threads`, or `range`, `bands` and `scale` for queries.
+        The keywords are run options, such as `threads`, or the queries' `range`, `bands` and
+        `scale`.
         """
         check_keywords(run_options, (*RUN_KEYWORDS, *ADJUSTABLE))
         adjustments = {name: run_options.pop(name, None) for name in ADJUSTABLE}

@@ -90,7 +90,7 @@ static void find_record_distances(const efv_prototypes *p, efv_isa isa, const ef
 static float mean_of_least(float *values, size_t count) {
     float sum = 0;
     size_t found = 0;
-    for (; found < NEAREST; found++) {
+    for (; found < EFV_MIN(count, (size_t)NEAREST); found++) {
         size_t least = 0;
         for (size_t i = 1; i < count; i++)
             least = values[i] < values[least] ? i : least;

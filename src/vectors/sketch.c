@@ -159,7 +159,7 @@ efv_status efv_sketches_discount(efv_context *context, const efv_sketches *sketc
     EFV_SCOPE(context);
     const size_t length = sketches->length;
     shrinking s = {.count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(count, sketches->dimension) / 4)};
-    float *differences, sketch[EFV_LONGEST_SKETCH];
+    float *differences, sketch[EFV_LONGEST_SKETCH] = {0};
     EFV_SCRATCH(context, s.axes, s.count * length);
     EFV_SCRATCH(context, differences, count * length);
     for (size_t i = 0; i < count; i++) {

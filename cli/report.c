@@ -53,8 +53,16 @@ static void put_estimate(FILE *page, const char *title, double figure, efv_confi
                 cli_percent(interval.high).text);
 }
 
+static void put_auroc(FILE *page, const char *kind, double auroc) {
+    if (!isnan(auroc))
+        fprintf(page, "<div><b>%s</b>%s AUROC<small>50%% by chance</small></div>\n",
+                cli_percent(auroc).text, kind);
+}
+
 static void put_figures(FILE *page, const efv_evaluation *results) {
     fputs("<div class=figures>", page);
+    put_auroc(page, "image", results->image_auroc);
+    put_auroc(page, "pixel", results->pixel_auroc);
     put_estimate(page, cli_metric_title(results), results->metric, results->interval);
     fprintf(page, "</div>\n<div><b>%s</b>", cli_percent(results->baseline).text);
     if (results->multilabel) {

@@ -17,6 +17,9 @@ typedef struct efv_map_options {
      * the image is one window. Models of version 0.1 need a width. */
     size_t window_width, window_height;
     size_t stride; /* from one window to the next; by default, a quarter of a classifier's window */
+    /* Describe each of a classifier's windows by itself, as if it had been cut out. That takes
+     * several times as long, and is more often right where classes meet. */
+    bool exact;
 } efv_map_options;
 
 typedef enum efv_map_kind {

@@ -55,6 +55,10 @@ class _Record(ctypes.Structure):
     )
 
 
+class _Options(ctypes.Structure):
+    _fields_ = (("window", c_size_t * 2), ("stride", c_size_t), ("exact", c_bool))
+
+
 class _Handle(Owned):
     release = lib.efv_image_map_free
 
@@ -201,7 +205,14 @@ class MapMaker:
         made._run, made._source = self._run, (model, inputs, handle)
         return made
 
-    def map(self, image: Input, *, window: Window | None = None, stride: int | None = None) -> Map:
+    def map(
+        self,
+        image: Input,
+        *,
+        window: Window | None = None,
+        stride: int | None = None,
+        exact: bool = False,
+    ) -> Map:
         """Score each place of an image of any size.
 
         Parameters
@@ -213,11 +224,13 @@ class MapMaker:
             training image. By default that is their size.
         stride : int, optional
             Pixels from one window to the next; by default, a quarter of a classifier's window.
+        exact : bool
+            Describe each window by itself, as if it had been cut out. That takes several times as
+            long, and is more often right where classes meet.
         """
         step = 0 if stride is None else _pixels("stride", stride)
-        return self._make_map(
-            lib.efv_map_image, image, (c_size_t * 3)(*_window_sides(window), step)
-        )
+        options = _Options(_window_sides(window), step, bool(exact))
+        return self._make_map(lib.efv_map_image, image, byref(options))
 
     def evidence(self: Any, image: Input, label: Any = None) -> Map:
         """Map what an image's score for a label, by default the best, rests on."""

@@ -5,20 +5,21 @@
 
 #include "base/parallel.h"
 #include "job/map/scores.h"
-#include "model/windows.h"
+#include "model/windows/windows.h"
 
 enum {
     USUAL_CELLS = 4,    /* along a window's side */
     USUAL_STRIPE = 32,  /* frames */
-    MOST_TOGETHER = 12, /* windows in a task, which share one reading of the classifier */
-    BATCH_BYTES = 8 << 20,
+    MOST_TOGETHER = 24, /* windows in a task, which share one reading of the classifier */
+    BATCH_BYTES = 12 << 20,
     LARGEST_BLOCK = 256 << 20
 };
 
 /* One direction of the image. The last frame ends with it, and so may overlap the one before. */
 typedef struct axis {
     size_t pixels, cells;
-    size_t span; /* the cells of a frame, and of a window */
+    size_t span;  /* the cells of a frame, and of a window */
+    size_t pitch; /* the cells from one frame to the next */
     size_t frames, windows;
     size_t places; /* of the map in each cell: 2 if the windows' centres lie between cells */
 } axis;
@@ -29,7 +30,8 @@ typedef struct range {
 
 typedef struct sweep {
     const efv_frames *frames;
-    efv_windows windows;
+    const efv_windows *windows;
+    bool sums; /* some windows are no frames, and so are sums of cells */
     axis x, y;
     float *coverage, *window_scores;
 
@@ -43,8 +45,9 @@ typedef struct sweep {
     efv_frame_block block;
 } sweep;
 
-static efv_status lay_axis(efv_context *context, size_t pixels, size_t window, size_t stride,
-                           axis *a) {
+static efv_status lay_axis(efv_context *context, size_t pixels, size_t window,
+                           const efv_window *chosen, axis *a) {
+    const size_t stride = chosen->stride;
     const double wanted = stride ? round((double)window / (double)stride) : USUAL_CELLS;
     if (wanted > EFV_MOST_WINDOW_CELLS)
         return EFV_FAIL(context, EFV_ERROR_USAGE,
@@ -53,7 +56,8 @@ static efv_status lay_axis(efv_context *context, size_t pixels, size_t window, s
     const size_t span = EFV_MIN((size_t)fmax(wanted, 1), window);
     const size_t cells = (size_t)fmax(round((double)pixels * (double)span / (double)window), 1);
     *a = (axis){pixels, cells, .span = EFV_MIN(span, cells)};
-    a->frames = efv_divide_up(cells, a->span);
+    a->pitch = chosen->exact ? 1 : a->span;
+    a->frames = efv_divide_up(cells - a->span, a->pitch) + 1;
     a->windows = cells - a->span + 1;
     a->places = 2 - a->span % 2;
     return EFV_OK;
@@ -64,7 +68,16 @@ static size_t edge(const axis *a, size_t cell) {
 }
 
 static size_t first_cell(const axis *a, size_t frame) {
-    return EFV_MIN(frame * a->span, a->cells - a->span);
+    return EFV_MIN(frame * a->pitch, a->windows - 1);
+}
+
+/* The first of a frame's cells that the frame before it does not have. */
+static size_t first_own_cell(const axis *a, size_t frame) {
+    return frame ? first_cell(a, frame - 1) + a->span : 0;
+}
+
+static bool is_frame(const axis *a, size_t window) {
+    return window % a->pitch == 0 || window + 1 == a->windows;
 }
 
 static efv_rectangle pixels_of(const sweep *s, range across, range down) {
@@ -77,14 +90,18 @@ static efv_rectangle pixels_of(const sweep *s, range across, range down) {
 
 /* The windows that end in these frames. */
 static range windows_ending(const axis *a, range frames) {
-    return (range){efv_spare(frames.first * a->span + 1, a->span),
+    return (range){frames.first ? first_cell(a, frames.first - 1) + 1 : 0,
                    first_cell(a, frames.end - 1) + 1};
 }
 
 static float *cell_at(const sweep *s, size_t row, size_t column) {
     const size_t place =
         row % s->ring_rows * s->stripe_frames * s->x.span + column - s->stripe.first * s->x.span;
-    return s->ring + place * s->windows.cell_length;
+    return s->ring + place * s->windows->cell_length;
+}
+
+static float *scores_of(const sweep *s, size_t row, size_t column) {
+    return s->window_scores + (row * s->x.windows + column) * s->windows->depth;
 }
 
 static float valid_share(const efv_pixels *pixels, range columns, range rows) {
@@ -104,21 +121,25 @@ static efv_status describe_frame(efv_context *context, size_t index, void *argum
     EFV_SOURCE(frame);
     EFV_TRY(efv_open_frame(context, s->frames, &s->block, place, &frame));
     float *cells[EFV_MOST_WINDOW_CELLS * EFV_MOST_WINDOW_CELLS] = {0};
-    bool any = false;
+
     for (size_t i = 0; i < s->y.span * s->x.span; i++) {
         const size_t row = first_cell(&s->y, down) + i / s->x.span,
                      column = first_cell(&s->x, across) + i % s->x.span;
-        if (row < down * s->y.span || column < across * s->x.span)
-            continue; /* The frame before has this cell. */
+        if (row < first_own_cell(&s->y, down) || column < first_own_cell(&s->x, across))
+            continue;
         const float share = valid_share(
             &frame.image->pyramid.pixels,
             (range){edge(&s->x, column) - place.left, edge(&s->x, column + 1) - place.left},
             (range){edge(&s->y, row) - place.top, edge(&s->y, row + 1) - place.top});
         s->coverage[row * s->x.cells + column] = share;
-        cells[i] = share > 0 ? cell_at(s, row, column) : NULL;
-        any |= share > 0;
+        cells[i] = s->sums && share > 0 ? cell_at(s, row, column) : NULL;
     }
-    return any ? efv_windows_describe(context, &s->windows, &frame, cells) : EFV_OK;
+    if (valid_share(&frame.image->pyramid.pixels, (range){0, place.width},
+                    (range){0, place.height}) == 0)
+        return EFV_OK;
+    return efv_windows_describe(context, s->windows, &frame,
+                                scores_of(s, first_cell(&s->y, down), first_cell(&s->x, across)),
+                                s->sums ? cells : NULL);
 }
 
 /* Tasks go down before they go across, since those that lie one above the other share most cells.
@@ -133,8 +154,15 @@ static efv_status score_windows(efv_context *context, size_t index, void *argume
     for (size_t y = row, i = 0; y < row + s->y.span; y++)
         for (size_t x = first; x < first + width; x++)
             cells[i++] = s->coverage[y * s->x.cells + x] > 0 ? cell_at(s, y, x) : NULL;
-    return efv_windows_score(context, &s->windows, cells, count,
-                             s->window_scores + (row * s->x.windows + first) * s->windows.depth);
+    float *scores[MOST_TOGETHER] = {0};
+    for (size_t i = 0; i < count; i++) {
+        bool filled = false;
+        for (size_t cell = 0; cell < s->y.span * s->x.span && !filled; cell++)
+            filled = cells[cell / s->x.span * width + i + cell % s->x.span];
+        if (filled && !(is_frame(&s->y, row) && is_frame(&s->x, first + i)))
+            scores[i] = scores_of(s, row, first + i);
+    }
+    return efv_windows_score(context, s->windows, cells, count, scores);
 }
 
 static efv_status sweep_block(efv_context *context, sweep *s, range rows) {
@@ -146,7 +174,9 @@ static efv_status sweep_block(efv_context *context, sweep *s, range rows) {
         s->down = windows_ending(&s->y, s->step);
         EFV_TRY(efv_parallel_for(context, (s->step.end - row) * width, describe_frame, s));
         const size_t runs = efv_divide_up(s->across.end - s->across.first, s->together);
-        EFV_TRY(efv_parallel_for(context, (s->down.end - s->down.first) * runs, score_windows, s));
+        if (s->sums)
+            EFV_TRY(
+                efv_parallel_for(context, (s->down.end - s->down.first) * runs, score_windows, s));
         const size_t columns = s->across.end - s->across.first;
         efv_progress(context, "mapping", s->across.first * s->y.windows + s->down.end * columns,
                      s->x.windows * s->y.windows);
@@ -157,8 +187,9 @@ static efv_status sweep_block(efv_context *context, sweep *s, range rows) {
 static efv_status sweep_stripes(efv_context *context, sweep *s) {
     EFV_SCOPE(context);
     EFV_SCRATCH(context, s->ring,
-                s->ring_rows * s->stripe_frames * s->x.span * s->windows.cell_length);
-    const size_t shared = s->x.span > 1;
+                s->sums ? s->ring_rows * s->stripe_frames * s->x.span * s->windows->cell_length
+                        : 0);
+    const size_t shared = s->sums && s->x.span > 1;
     for (size_t done = 0; done < s->x.frames; done = s->stripe.end) {
         const size_t first = efv_spare(done, shared);
         s->stripe = (range){first, EFV_MIN(first + s->stripe_frames, s->x.frames)};
@@ -175,11 +206,12 @@ static efv_status plan(efv_context *context, efv_frames *frames, sweep *s) {
     const size_t width = edge(&s->x, s->x.span) + 1, height = edge(&s->y, s->y.span) + 1;
     const size_t vector = frames->model->dimension * sizeof(float);
     s->together = EFV_MAX(EFV_MIN(BATCH_BYTES / vector, (size_t)MOST_TOGETHER), 1);
-    const size_t cell_row = s->x.span * s->windows.cell_length * sizeof(float); /* of one frame */
+    /* A row of one frame's cells. */
+    const size_t cell_row = s->sums ? s->x.span * s->windows->cell_length * sizeof(float) : 0;
     const size_t thread = efv_frame_cost(frames, width, height) + s->together * vector + cell_row;
     const size_t pixels = efv_product(efv_product(width, height), efv_block_cost(frames));
     const size_t least_rows = EFV_MIN(2 * s->y.span - 1, s->y.cells);
-    const size_t column = least_rows * cell_row + pixels, least = EFV_MIN(s->x.frames, 2);
+    const size_t column = least_rows * cell_row + pixels + 1, least = EFV_MIN(s->x.frames, 2);
     EFV_TRY(efv_frames_claim(context, frames, thread + least * column));
 
     size_t spare = frames->memory;
@@ -189,7 +221,7 @@ static efv_status plan(efv_context *context, efv_frames *frames, sweep *s) {
     s->stripe_frames = EFV_MIN(widest, least + (pixels ? spare / 4 * 3 : spare) / column);
     spare -= (s->stripe_frames - least) * column;
 
-    const size_t step_bytes = s->stripe_frames * (s->y.span * cell_row + pixels);
+    const size_t step_bytes = s->stripe_frames * (s->y.span * cell_row + pixels) + 1;
     const size_t busy_rows = efv_divide_up(4 * (context->threads - 1) + 1, s->stripe_frames);
     s->step_rows = EFV_MIN(busy_rows, 1 + spare / 2 / step_bytes);
     spare -= (s->step_rows - 1) * step_bytes;
@@ -211,7 +243,7 @@ static void fill_places(const sweep *s, const efv_image_map *map, float *scores,
     for (size_t place = 0; place < map->rows * map->columns; place++, scores += map->depth) {
         const size_t y = place / map->columns, x = place % map->columns;
         const size_t window = nearest_window(&s->y, y) * s->x.windows + nearest_window(&s->x, x);
-        const float *own = s->window_scores + window * s->windows.depth;
+        const float *own = s->window_scores + window * s->windows->depth;
         const bool counts = s->coverage[y / s->y.places * s->x.cells + x / s->x.places] >= 0.5f;
         for (size_t k = 0; k < map->depth; k++)
             scores[k] = counts ? own[k] : NAN;
@@ -223,27 +255,29 @@ static void fill_places(const sweep *s, const efv_image_map *map, float *scores,
 efv_status efv_sweep_windows(efv_context *context, efv_frames *frames, const efv_window *window,
                              efv_image_map *map, float **familiarity) {
     sweep s = {.frames = frames};
-    EFV_TRY(lay_axis(context, map->width, window->width, window->stride, &s.x));
-    EFV_TRY(lay_axis(context, map->height, window->height, window->stride, &s.y));
-    EFV_TRY(efv_windows_prepare(context, frames->model, s.y.span, s.x.span, window->scales,
-                                &s.windows));
+    EFV_TRY(lay_axis(context, map->width, window->width, window, &s.x));
+    EFV_TRY(lay_axis(context, map->height, window->height, window, &s.y));
+    EFV_OWNED(efv_windows) windows = NULL;
+    EFV_TRY(efv_windows_new(context, frames->model, s.y.span, s.x.span, window->scales, &windows));
+    s.windows = windows;
+    s.sums = s.x.windows > s.x.frames || s.y.windows > s.y.frames;
     map->rows = s.y.cells * s.y.places;
     map->columns = s.x.cells * s.x.places;
     map->depth = frames->model->head->class_count;
     const size_t places = efv_product(map->rows, map->columns),
                  cells = efv_product(s.y.cells, s.x.cells),
-                 size = (s.windows.depth + 1) * sizeof(float);
+                 size = (s.windows->depth + 1) * sizeof(float);
     EFV_TRY(efv_frames_claim(context, frames, efv_product(places, size)));
     EFV_TRY(efv_frames_claim(context, frames, cells * size));
     EFV_TRY(plan(context, frames, &s));
     EFV_TRY(efv_frames_survey(context, frames));
 
     *familiarity = NULL;
-    if (s.windows.depth > map->depth)
+    if (s.windows->depth > map->depth)
         EFV_SCRATCH(context, *familiarity, places);
     EFV_SCOPE(context);
     EFV_SCRATCH(context, s.coverage, cells);
-    EFV_SCRATCH(context, s.window_scores, s.y.windows * s.x.windows * s.windows.depth);
+    EFV_SCRATCH_ZEROED(context, s.window_scores, s.y.windows * s.x.windows * s.windows->depth);
     EFV_TRY(sweep_stripes(context, &s));
     float *scores;
     EFV_NEW_RAW(context, scores, places * map->depth);

@@ -18,7 +18,8 @@ efv_status efv_choose_window(efv_context *context, const efv_frames *frames,
     const efv_image_size trained = model->image_size;
     const double width = (double)trained.width * resolution(model),
                  height = (double)trained.height * resolution(model);
-    *window = (efv_window){options->window_width, options->window_height, options->stride, {0}};
+    *window = (efv_window){options->window_width, options->window_height, options->stride,
+                           .exact = options->exact};
     if (window->width == EFV_WHOLE_IMAGE) {
         window->width = frames->image.width;
         window->height = frames->image.height;

@@ -6,6 +6,7 @@
 
 typedef struct efv_window {
     size_t width, height, stride; /* in the image's pixels; the stride is 0 if none was chosen */
+    bool exact;
     double scales[EFV_MAX_CHANNELS];
 } efv_window;
 

@@ -1,5 +1,5 @@
 #include "base/simd.h"
-#include "model/windows_sums.h"
+#include "model/windows/sums.h"
 
 SIMD_INLINE vfloat sum_at(const efv_term *terms, size_t count, size_t i) {
     vfloat sum = {0};

@@ -1,4 +1,4 @@
-/* The inner loops of windows.c, built for each instruction set. */
+/* The inner loops of this folder, built for each instruction set. */
 #pragma once
 
 #include "base/context.h"

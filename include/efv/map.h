@@ -76,7 +76,7 @@ EFV_API efv_status efv_map_image(efv_context *context, const efv_model *model,
 
 /* Maps what an image's score for one class rests on: the evidence of its patches or, where the
  * model scores places by themselves, those scores.
- * @param model, input, class_index  as for efv_explain, but only an image will do
+ * @param model, input, class_index  as for efv_explain, but only an image without boxes will do
  * @param[out] explanation           NULL, or what efv_explain gives; NULL if places are scored
  * @param[out] map                   of the evidence or the scores */
 EFV_API efv_status efv_map_evidence(efv_context *context, const efv_model *model,
@@ -101,8 +101,8 @@ EFV_API efv_status efv_check_map_path(efv_context *context, const char *path);
 
 /* @param model, input, map, class_index  as for efv_draw_map
  * @param path  ends with .npy for the scores, which lose their last axis unless they are of
- *              classes; with .tif for each pixel's class, with the input's georeferencing; or with
- *              .png or .jpg for the picture. A name with no ending gets a PNG picture. */
+ *              classes; with .tif for each pixel's class, or 1 where it is anomalous, with the
+ *              input's georeferencing; or with .png, .jpg or nothing for the picture. */
 EFV_API efv_status efv_save_map(efv_context *context, const efv_model *model,
                                 const efv_input *input, const efv_image_map *map,
                                 size_t class_index, const char *path);

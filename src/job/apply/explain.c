@@ -66,7 +66,9 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
     EFV_TRY(efv_need_head(context, model));
     const efv_head *head = model->head;
     if (!head->weights)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "only a linear score can be split among patches");
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "this model scores places, so its score is no sum over patches; the map of "
+                        "its evidence shows them");
     if (class_index != EFV_BEST_CLASS && class_index >= head->class_count)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "the model has no class number %zu", class_index);
     EFV_SCOPE(context);

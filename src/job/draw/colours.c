@@ -2,9 +2,14 @@
 
 #include <math.h>
 
-#include "base/common.h"
+#include "model/places.h"
 
-efv_colour efv_class_colour(const efv_image_map *map, int32_t class_index) {
+bool efv_is_background(const efv_model *model, int32_t class_index) {
+    return class_index < 0 ||
+           (efv_model_scores_places(model) && (size_t)class_index == model->head->background);
+}
+
+efv_colour efv_class_colour(const efv_model *model, int32_t class_index) {
     /* The first seven stay apart for colour-blind readers. None is grey, as the image is. */
     static const uint32_t chosen[] = {0xf08c00, 0x1c6fe0, 0x00a676, 0xe055a8, 0xf2dc1e, 0x4cc9f0,
                                       0xd62718, 0x7b3fe4, 0x8fd400, 0x8c510a, 0x0b7285, 0xffa8c5,
@@ -12,8 +17,10 @@ efv_colour efv_class_colour(const efv_image_map *map, int32_t class_index) {
                                       0x7dffd4, 0xff6b57, 0xd000ff, 0x5f8fb4};
     if (class_index < 0)
         return EFV_COLOUR(0x9a9a9a);
-    if (map->kind == EFV_MAP_ANOMALY)
-        return class_index ? EFV_COLOUR(0xd62718) : EFV_COLOUR(0xffffff);
+    if (efv_is_background(model, class_index))
+        return EFV_COLOUR(0xd8d8d8);
+    if (efv_model_is_anomaly(model))
+        return EFV_COLOUR(0xd62718);
     if ((size_t)class_index < EFV_COUNT(chosen))
         return EFV_COLOUR(chosen[class_index]);
     /* Further hues go round by the golden angle, in three shades. */

@@ -13,8 +13,11 @@ typedef struct efv_colour {
 #define EFV_FAINT_INK EFV_COLOUR(0x656d76)
 #define EFV_BLANK EFV_COLOUR(0xeceef1) /* where there is no data */
 
-/* A class has the same one in every map. It may be EFV_PLACE_NO_CLASS. */
-efv_colour efv_class_colour(const efv_image_map *map, int32_t class_index);
+/* Whether it is no class, or that of the places where nothing shows. Pictures leave those grey. */
+bool efv_is_background(const efv_model *model, int32_t class_index);
+
+/* A class has the same one in every map of a model. It may be EFV_PLACE_NO_CLASS. */
+efv_colour efv_class_colour(const efv_model *model, int32_t class_index);
 
 /* Goes from `a` to `b` as the share goes from 0 to 1. */
 static inline efv_colour efv_mix(efv_colour a, efv_colour b, float share) {

@@ -2,8 +2,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "head/places/novelty.h"
 #include "job/draw/legend.h"
 #include "job/draw/picture.h"
+#include "model/places.h"
 
 enum {
     SMALLEST_SIDE = 400, /* bounds on the longer side of each copy of the image */
@@ -23,10 +25,10 @@ static efv_heat_scale evidence_scale(void) {
 
 static efv_heat_scale anomaly_scale(void) {
     return (efv_heat_scale){"anomaly score",
-                            {0.7f, 1, 1.5f},
-                            {"0.7", "1, the limit", "1.5"},
+                            {0.5f, 1, 1.5f},
+                            {"0.5", "1, the limit", "1.5"},
                             {EFV_BLANK, EFV_COLOUR(0xffc400), EFV_COLOUR(0xe0140a)},
-                            {0, 0.55f, 0.9f}};
+                            {0, 0.45f, 0.9f}};
 }
 
 static efv_heat_scale class_scale(bool calibrated) {
@@ -52,6 +54,11 @@ typedef struct figure {
     efv_canvas page, image, overlay;
 } figure;
 
+/* A model that scores places has probabilities only for whole images. */
+static bool has_probabilities(const efv_model *model) {
+    return efv_model_is_calibrated(model) && !efv_model_scores_places(model);
+}
+
 /* For each place, the probability or else the score of the class that is shown there. */
 static efv_status rate_places(efv_context *context, const figure *f, float **values) {
     const efv_image_map *map = f->map;
@@ -62,7 +69,7 @@ static efv_status rate_places(efv_context *context, const figure *f, float **val
     for (size_t place = 0; place < map->rows * map->columns; place++) {
         const int32_t best = map->classes[place];
         const float *scores = map->scores + place * map->depth;
-        if (best != EFV_PLACE_NO_DATA && efv_model_is_calibrated(f->model)) {
+        if (best != EFV_PLACE_NO_DATA && has_probabilities(f->model)) {
             efv_calibration_apply(head->calibration, head->multilabel, map->depth, scores, row);
             scores = row;
         }
@@ -82,15 +89,17 @@ static efv_status paint_map(efv_context *context, const figure *f) {
         return EFV_OK;
     }
     /* A class that is no likelier than others keeps just enough colour to be known by. */
-    const bool calibrated = efv_model_is_calibrated(f->model);
+    const bool calibrated = has_probabilities(f->model);
     const float chance =
         efv_model_is_multilabel(f->model) ? 0.5f : 1 / (float)EFV_MAX(map->depth, 2);
     for (size_t place = 0; place < map->rows * map->columns; place++) {
         const float sure =
             calibrated ? (values[place] - chance) / (1 - chance) : values[place] + 0.5f;
-        values[place] = map->classes[place] < 0 ? 0 : 0.15f + 0.7f * fminf(fmaxf(sure, 0), 1);
+        values[place] = efv_is_background(f->model, map->classes[place])
+                            ? 0
+                            : 0.15f + 0.7f * fminf(fmaxf(sure, 0), 1);
     }
-    efv_paint_classes(&f->overlay, map, values);
+    efv_paint_classes(&f->overlay, f->model, map, values);
     return efv_label_regions(context, &f->overlay, f->fonts, f->model, map, f->legend.classes,
                              f->legend.count);
 }
@@ -100,15 +109,12 @@ static const char *word_title(const figure *f, char *remark, size_t size) {
     const efv_image_map *map = f->map;
     const char *name = efv_model_class_name(f->model, f->class_index);
     if (map->kind == EFV_MAP_ANOMALY) {
-        float highest = 0;
+        float highest = -INFINITY;
         for (size_t place = 0; place < map->rows * map->columns; place++)
             highest = fmaxf(highest, map->scores[place]);
-        const int length =
-            isnan(map->score) ? 0 : snprintf(remark, size, "score %.2f; ", map->score);
-        snprintf(remark + length, size - (size_t)length, "%zu anomal%s, highest place %.2f",
-                 map->anomaly_count, map->anomaly_count == 1 ? "y" : "ies", highest);
-        return efv_model_class_name(f->model,
-                                    isnan(map->score) ? map->anomaly_count > 0 : map->class_index);
+        snprintf(remark, size, "score %.2f, %zu anomal%s", isinf(highest) ? NAN : highest,
+                 map->anomaly_count, map->anomaly_count == 1 ? "y" : "ies");
+        return efv_model_class_name(f->model, map->anomaly_count ? EFV_ANOMALOUS : EFV_GOOD);
     }
     if (!isnan(map->score) && f->class_index == map->class_index) {
         const int length = snprintf(remark, size, "score %+.2f", map->score);
@@ -203,8 +209,8 @@ efv_status efv_draw_map(efv_context *context, const efv_model *model, const efv_
     figure f = {model, input, map, chosen ? class_index : map->class_index, .fonts = fonts};
     if (map->kind != EFV_MAP_CLASSES)
         f.scale = map->kind == EFV_MAP_ANOMALY ? anomaly_scale() : evidence_scale();
-    else if (f.class_index != EFV_BEST_CLASS)
-        f.scale = class_scale(efv_model_is_calibrated(model));
+    else if (chosen || !efv_is_background(model, (int32_t)f.class_index))
+        f.scale = class_scale(has_probabilities(model));
     EFV_TRY(lay_out(context, &f));
     EFV_TRY(show_images(context, &f));
     EFV_TRY(paint_map(context, &f));

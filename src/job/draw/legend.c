@@ -98,7 +98,7 @@ void efv_draw_class_legend(const efv_canvas *canvas, efv_fonts *fonts,
                   right = left + legend->column_width - GUTTER,
                   middle = i % legend->rows * EFV_LINE_HEIGHT + EFV_LINE_HEIGHT / 2;
         efv_paint(canvas, left, middle - SWATCH / 2, SWATCH, SWATCH,
-                  efv_class_colour(legend->map, k), 1);
+                  efv_class_colour(legend->model, k), 1);
         efv_write_text(canvas, ink, left + SWATCH + GAP, middle, WIDEST_NAME, name_of(legend, k));
         snprintf(text, sizeof text, "%.1f%%", 100 * area_of(legend, k) / legend->map->data_area);
         write_up_to(canvas, ink, right - NUMBERS / 2, middle, text);

@@ -100,9 +100,10 @@ static int32_t vote(const efv_image_map *map, const around *near, const float *s
     return winner;
 }
 
-void efv_paint_classes(const efv_canvas *canvas, const efv_image_map *map, const float *strengths) {
+void efv_paint_classes(const efv_canvas *canvas, const efv_model *model, const efv_image_map *map,
+                       const float *strengths) {
     int32_t last = EFV_PLACE_NO_CLASS;
-    efv_colour colour = efv_class_colour(map, last);
+    efv_colour colour = efv_class_colour(model, last);
     for (int y = 0; y < canvas->height; y++) {
         const between down = locate(y, canvas->height, map->rows);
         efv_colour *row = efv_canvas_at(canvas, 0, y);
@@ -111,7 +112,7 @@ void efv_paint_classes(const efv_canvas *canvas, const efv_image_map *map, const
             float strength = 0;
             const int32_t winner = vote(map, &near, strengths, &strength);
             if (winner != last)
-                colour = efv_class_colour(map, last = winner);
+                colour = efv_class_colour(model, last = winner);
             row[x] =
                 winner == EFV_PLACE_NO_DATA ? faded(row[x]) : efv_tint(row[x], colour, strength);
         }
@@ -180,7 +181,8 @@ efv_status efv_label_regions(efv_context *context, const efv_canvas *canvas, efv
     const double across = canvas->width / (double)map->columns,
                  down = canvas->height / (double)map->rows;
     for (const int32_t *k = classes; k < classes + count; k++) {
-        if (*k < 0 || (double)largest[*k].side * fmin(across, down) < SMALLEST_REGION)
+        if (efv_is_background(model, *k) ||
+            (double)largest[*k].side * fmin(across, down) < SMALLEST_REGION)
             continue;
         const size_t row = largest[*k].end / map->columns, column = largest[*k].end % map->columns;
         const double back = (double)largest[*k].side / 2 - 1;
@@ -194,7 +196,7 @@ efv_status efv_label_regions(efv_context *context, const efv_canvas *canvas, efv
 
 void efv_outline_anomalies(const efv_canvas *canvas, efv_fonts *fonts, const efv_image_map *map) {
     enum { LINE = 2 };
-    const efv_colour colour = efv_class_colour(map, 1);
+    const efv_colour colour = EFV_COLOUR(0xd62718);
     const double across = canvas->width / (double)map->width,
                  down = canvas->height / (double)map->height;
     tag tags[MOST_SCORES];

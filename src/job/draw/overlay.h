@@ -25,7 +25,8 @@ efv_colour efv_tint(efv_colour pixel, efv_colour colour, float strength);
 /* Both take a value for each place, and a canvas that shows the image. */
 void efv_paint_heat(const efv_canvas *canvas, const efv_image_map *map, const efv_heat_scale *scale,
                     const float *values);
-void efv_paint_classes(const efv_canvas *canvas, const efv_image_map *map, const float *strengths);
+void efv_paint_classes(const efv_canvas *canvas, const efv_model *model, const efv_image_map *map,
+                       const float *strengths);
 
 /* Names each of some classes on its widest region, where there is room. */
 efv_status efv_label_regions(efv_context *context, const efv_canvas *canvas, efv_fonts *fonts,

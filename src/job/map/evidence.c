@@ -1,6 +1,11 @@
-/* The contributions of an image's patches to a score, as a map. */
+/* What an image's score rests on, as a map: the contributions of its patches, or its places. */
+#include "head/metrics.h"
+#include "head/places/novelty.h"
 #include "job/map/map.h"
+#include "job/map/scores.h"
+#include "job/map/summary.h"
 #include "job/result.h"
+#include "model/places.h"
 
 enum {
     LONGER_SIDE = 128, /* of the grid */
@@ -87,13 +92,36 @@ static efv_status map_contributions(efv_context *context, const efv_result *expl
     return EFV_OK;
 }
 
+static efv_status map_places(efv_context *context, const efv_model *model, const efv_input *input,
+                             size_t class_index, efv_image_map *map) {
+    EFV_SCOPE(context);
+    const size_t classes = model->head->class_count;
+    float *scores;
+    if (class_index != EFV_BEST_CLASS && class_index >= classes)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "the model has no class number %zu", class_index);
+    EFV_TRY(efv_score_one_frame(context, model, input, map, &scores));
+    const bool anomaly = map->kind == EFV_MAP_ANOMALY;
+    map->class_index =
+        anomaly || class_index == EFV_BEST_CLASS ? efv_best_class(scores, classes) : class_index;
+    map->score = scores[anomaly ? EFV_ANOMALOUS : map->class_index];
+    if (efv_model_is_calibrated(model)) {
+        EFV_TRY(efv_probabilities(context, model, scores, 1, scores));
+        map->probability = scores[map->class_index];
+    }
+    return efv_summarise_map(context, model, NULL, map);
+}
+
 efv_status efv_map_evidence(efv_context *context, const efv_model *model, const efv_input *input,
                             size_t class_index, efv_result **explanation, efv_image_map **map) {
     EFV_OWNED(efv_image_map) made = NULL;
     EFV_OWNED(efv_result) parts = NULL;
     EFV_TRY(efv_image_map_new(context, model, input, &made));
-    EFV_TRY(efv_explain(context, model, input, class_index, &parts));
-    EFV_TRY(map_contributions(context, parts, made));
+    if (efv_model_scores_places(model)) {
+        EFV_TRY(map_places(context, model, input, class_index, made));
+    } else {
+        EFV_TRY(efv_explain(context, model, input, class_index, &parts));
+        EFV_TRY(map_contributions(context, parts, made));
+    }
     if (explanation)
         *explanation = EFV_TAKE(parts);
     *map = EFV_TAKE(made);

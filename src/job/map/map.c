@@ -3,6 +3,7 @@
 #include "io/image/georeference.h"
 #include "job/map/scores.h"
 #include "job/map/summary.h"
+#include "model/places.h"
 
 efv_status efv_image_map_new(efv_context *context, const efv_model *model, const efv_input *input,
                              efv_image_map **map) {
@@ -13,9 +14,14 @@ efv_status efv_image_map_new(efv_context *context, const efv_model *model, const
                                          model->recipe.images
                                              ? "an image, not descriptors"
                                              : "a model of images, not of descriptors"));
+    if (input->boxes)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "a map takes a mask, but no boxes");
     EFV_NEW(context, *map, 1);
-    **map = (efv_image_map){
-        .pixel_area = NAN, .class_index = EFV_BEST_CLASS, .score = NAN, .probability = NAN};
+    **map = (efv_image_map){.kind = efv_model_is_anomaly(model) ? EFV_MAP_ANOMALY : EFV_MAP_CLASSES,
+                            .pixel_area = NAN,
+                            .class_index = EFV_BEST_CLASS,
+                            .score = NAN,
+                            .probability = NAN};
     return EFV_OK;
 }
 
@@ -42,7 +48,13 @@ static efv_status fill_map(efv_context *context, const efv_model *model, const e
     map->height = frames.image.height;
     map->window_width = window.width;
     map->window_height = window.height;
-    EFV_TRY(efv_sweep_windows(context, &frames, &window, map, &familiarity));
+    const bool whole = window.width >= map->width && window.height >= map->height;
+    if (!efv_model_scores_places(model))
+        EFV_TRY(efv_sweep_windows(context, &frames, &window, map, &familiarity));
+    else if (whole && !frames.image.path && !frames.mask.path)
+        EFV_TRY(efv_score_one_frame(context, model, input, map, &(float *){0}));
+    else
+        EFV_TRY(efv_stitch_frames(context, &frames, &window, map));
     EFV_TRY(efv_summarise_map(context, model, familiarity, map));
     if (map->data_area == 0)
         efv_source_notice(context, &(efv_source){.input = input},
@@ -56,8 +68,7 @@ efv_status efv_map_image(efv_context *context, const efv_model *model, const efv
                          const efv_map_options *options, efv_image_map **map) {
     EFV_OWNED(efv_image_map) made = NULL;
     EFV_TRY(efv_image_map_new(context, model, input, &made));
-    if (input->boxes)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "a map takes a mask, but no boxes");
+
     const size_t threads = context->threads; /* The job uses as many as the memory allows. */
     const efv_status status =
         fill_map(context, model, input, options ?: &(efv_map_options){0}, made);

@@ -1,6 +1,8 @@
 /* A map as a file: its scores, its classes or its picture. */
 #include <string.h>
 
+#include "base/array.h"
+#include "head/places/novelty.h"
 #include "io/array/npy.h"
 #include "io/file/path.h"
 #include "io/file/text.h"
@@ -30,6 +32,24 @@ static efv_status save_scores(efv_context *context, const efv_image_map *map, co
     return efv_output_commit(context, output);
 }
 
+/* Whatever the order of the model's classes, a mask has 1 where something is amiss. */
+static efv_status make_mask(efv_context *context, const efv_model *model, const char *names[2],
+                            efv_class_image *image) {
+    const int32_t *classes = image->classes.data;
+    int32_t *mask;
+    EFV_SCRATCH(context, mask, efv_array_count(&image->classes));
+    for (size_t i = 0; i < efv_array_count(&image->classes); i++)
+        mask[i] = classes[i] < 0 ? classes[i] : classes[i] == EFV_ANOMALOUS;
+    for (size_t value = 0; value < 2; value++) {
+        const int32_t k = value ? EFV_ANOMALOUS : EFV_GOOD;
+        names[value] = image->names[k];
+        memcpy(image->colours[value], efv_class_colour(model, k).rgb, 3);
+    }
+    image->classes.data = mask;
+    image->names = names;
+    return EFV_OK;
+}
+
 static efv_status encode_classes(efv_context *context, const efv_model *model,
                                  const efv_input *input, const efv_image_map *map, void **bytes,
                                  size_t *size) {
@@ -44,8 +64,11 @@ static efv_status encode_classes(efv_context *context, const efv_model *model,
                              .names = (const char *const *)model->head->class_names};
     for (size_t k = 0; k < EFV_COUNT(image.colours); k++)
         memcpy(image.colours[k],
-               efv_class_colour(map, k < image.class_count ? (int32_t)k : EFV_PLACE_NO_CLASS).rgb,
+               efv_class_colour(model, k < image.class_count ? (int32_t)k : EFV_PLACE_NO_CLASS).rgb,
                3);
+    const char *names[2];
+    if (map->kind == EFV_MAP_ANOMALY)
+        EFV_TRY(make_mask(context, model, names, &image));
     EFV_TRY(efv_read_georeference(context, efv_image_path(input), &image.georeference));
     if (image.georeference.from_world_file)
         efv_notice(context, "the TIFF takes its place from the image's world file, which names no "

@@ -1,6 +1,7 @@
 #include "job/map/summary.h"
 
 #include "head/metrics.h"
+#include "head/places/novelty.h"
 
 static efv_box box_of(const efv_image_map *map, size_t place) {
     const size_t row = place / map->columns, column = place % map->columns;
@@ -22,8 +23,9 @@ static int32_t classify(const efv_model *model, const efv_image_map *map, size_t
     const double area = area_of(box_of(map, place));
     size_t best = efv_best_class(scores, map->depth);
     if (map->kind == EFV_MAP_ANOMALY) {
-        best = *scores > 1;
-    } else if (rejected || !head->kind->decide(head, scores)) {
+        best = *scores > 1 ? EFV_ANOMALOUS : EFV_GOOD;
+    } else if (rejected || (head->place_depth ? scores[best] <= 0 && best != head->background
+                                              : !head->kind->decide(head, scores))) {
         areas[head->class_count] += area;
         return EFV_PLACE_NO_CLASS;
     }

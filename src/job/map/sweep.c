@@ -232,23 +232,38 @@ static efv_status plan(efv_context *context, efv_frames *frames, sweep *s) {
     return EFV_OK;
 }
 
-static size_t nearest_window(const axis *a, size_t place) {
-    return EFV_MIN(efv_spare((place + a->places - 1) / a->places, a->span / 2), a->windows - 1);
+/* The two windows whose centres lie on either side of a place, and the weight of the second. Where
+ * a place is centred on a window, they are the same. */
+typedef struct flanks {
+    size_t windows[2];
+    float weight;
+} flanks;
+
+static flanks flank(const axis *a, size_t place) {
+    const size_t cell = place / a->places, back = a->span / 2;
+    return (flanks){{EFV_MIN(efv_spare(cell, back), a->windows - 1),
+                     EFV_MIN(efv_spare(cell + a->places - 1, back), a->windows - 1)},
+                    place % 2 ? 0.75f : 0.25f};
 }
 
-/* A place has the scores of the window whose centre is nearest. A mean of those that cover it is
- * smoother, but less often right. */
+/* Interpolates between the windows' centres. A mean of all the windows that cover a place would be
+ * smoother, but is less often right. */
 static void fill_places(const sweep *s, const efv_image_map *map, float *scores,
                         float *familiarity) {
     for (size_t place = 0; place < map->rows * map->columns; place++, scores += map->depth) {
         const size_t y = place / map->columns, x = place % map->columns;
-        const size_t window = nearest_window(&s->y, y) * s->x.windows + nearest_window(&s->x, x);
-        const float *own = s->window_scores + window * s->windows->depth;
         const bool counts = s->coverage[y / s->y.places * s->x.cells + x / s->x.places] >= 0.5f;
-        for (size_t k = 0; k < map->depth; k++)
-            scores[k] = counts ? own[k] : NAN;
-        if (familiarity)
-            familiarity[place] = own[map->depth];
+        const flanks down = flank(&s->y, y), across = flank(&s->x, x);
+        for (size_t k = 0; k < s->windows->depth; k++) {
+            float rows[2];
+            for (size_t i = 0; i < 2; i++) {
+                const float left = scores_of(s, down.windows[i], across.windows[0])[k],
+                            right = scores_of(s, down.windows[i], across.windows[1])[k];
+                rows[i] = left + across.weight * (right - left);
+            }
+            *(k < map->depth ? &scores[k] : &familiarity[place]) =
+                counts ? rows[0] + down.weight * (rows[1] - rows[0]) : NAN;
+        }
     }
 }
 

@@ -2,7 +2,7 @@
  * moments of a fold add to the others', so one pass serves the detectors of every fold.
  *
  * Without a mask, a class is first taken to show everywhere in its image, and in later rounds where
- * the detectors that have not seen that image score highest (multiple-instance learning). */
+ * the detectors so far score highest (multiple-instance learning). */
 #include <math.h>
 #include <string.h>
 
@@ -22,8 +22,11 @@ enum {
     EXAMPLES = SHOWING + EMPTY + MISTAKEN
 };
 
-/* Empty places weigh as much as those of all classes together, and mistaken ones this share. */
-static const double MISTAKEN_WEIGHT = 0.15, RIDGE = 0.5;
+/* Empty places weigh twice as much as those of all classes together. Those beside a class, which
+ * may show more of it than is marked, have the first share of that, and mistaken ones add the
+ * second. */
+static const double BESIDE_WEIGHT = 0.25, MISTAKEN_WEIGHT = 0.075;
+static const double RIDGE = 0.3;
 /* The share of an image where its class is taken to show. */
 static const double SHOWING_SHARE = 0.015;
 
@@ -34,8 +37,8 @@ typedef struct learning {
     /* An example is a place's entries, a 1, and its target for each class, all times the root of
      * its weight. So the examples' moments hold both sides of the normal equations. */
     size_t example_length;
-    double *class_weights, total_weight, background_weight; /* of the inputs */
-    const float *held_out; /* the detectors that have not seen the fold being read */
+    double *class_weights, showing_weight, background_weight; /* of the inputs */
+    const float *detectors;                                   /* that score the images being read */
 } learning;
 
 /* The places of one image that may serve as examples of one kind. */
@@ -47,7 +50,7 @@ typedef struct reading {
     const learning *l;
     const float *field;
     const uint8_t *region; /* NULL without masks */
-    float *scores;         /* by the held-out detectors; NULL in the first round */
+    float *scores;         /* by the detectors so far; NULL in the first round */
     float *evidence, *sorted;
     bool *taken;
     choice chosen;
@@ -83,8 +86,7 @@ static void choose_highest(reading *r, size_t rank, float least) {
     const size_t places = efv_place_count(&r->l->spots->standard.shape);
     if (rank) {
         memcpy(r->sorted, r->evidence, places * sizeof *r->sorted);
-        const size_t known = efv_sort_highest_first(r->sorted, places);
-        least = known ? r->sorted[EFV_MIN(rank, known) - 1] : 0;
+        least = efv_rank_highest(r->sorted, places, rank);
     }
     r->chosen.count = 0;
     for (size_t place = 0; place < places; place++)
@@ -143,8 +145,8 @@ static efv_status read_examples(efv_context *worker, size_t input, const float *
     const efv_labels *labels = l->data->labels;
     const size_t places = efv_place_count(l->data->field), shown = count_shown(l, input);
     const double weight = efv_input_weight(labels, input),
-                 classes =
-                     (double)(labels->class_count - (l->spots->head.background != EFV_NO_CLASS));
+                 empty_weight = 2 * (double)(labels->class_count -
+                                             (l->spots->head.background != EFV_NO_CLASS));
     reading r = {l, field, l->data->regions ? l->data->regions + input * places : NULL,
                  .random = {efv_hash(l->data->seed, input), 0}, .next_example = examples};
     if (weight == 0)
@@ -155,7 +157,7 @@ static efv_status read_examples(efv_context *worker, size_t input, const float *
     EFV_SCRATCH(worker, r.chosen.places, places);
     if (l->round) {
         EFV_SCRATCH(worker, r.scores, places * labels->class_count);
-        EFV_TRY(efv_detect(worker, l->spots, l->held_out, field, r.scores));
+        EFV_TRY(efv_detect(worker, l->spots, l->detectors, field, r.scores));
     }
     for (size_t i = labels->starts[input], done = 0; i < labels->starts[input + 1]; i++) {
         const size_t k = labels->items[i].class_index;
@@ -166,12 +168,15 @@ static efv_status read_examples(efv_context *worker, size_t input, const float *
                      weight / l->class_weights[k]);
     }
     choose_empty(&r, 0);
-    add_examples(&r, EMPTY, EFV_NO_CLASS, classes * weight / l->total_weight);
+    const double trust = l->background_weight > 0 ? BESIDE_WEIGHT : 1;
+    add_examples(&r, EMPTY, EFV_NO_CLASS,
+                 empty_weight * weight *
+                     (shown ? trust / l->showing_weight : (1 - trust) / l->background_weight));
     if (shown || !r.scores)
         return EFV_OK;
     choose_empty(&r, efv_divide_up(places, 100));
     add_examples(&r, MISTAKEN, EFV_NO_CLASS,
-                 MISTAKEN_WEIGHT * classes * weight / l->background_weight);
+                 MISTAKEN_WEIGHT * empty_weight * weight / l->background_weight);
     return EFV_OK;
 }
 
@@ -181,7 +186,7 @@ static efv_status read_peaks(efv_context *worker, size_t input, const float *fie
     const learning *l = argument;
     float *places;
     EFV_SCRATCH(worker, places, efv_place_count(l->data->field) * l->spots->head.class_count);
-    EFV_TRY(efv_detect(worker, l->spots, l->held_out, field, places));
+    EFV_TRY(efv_detect(worker, l->spots, l->detectors, field, places));
     return efv_find_peaks(worker, l->spots, places, peaks);
 }
 
@@ -274,8 +279,7 @@ static efv_status prepare(efv_context *context, learning *l) {
     EFV_SCRATCH_ZEROED(context, l->class_weights, labels->class_count);
     for (size_t i = 0; i < labels->count; i++) {
         const double weight = efv_input_weight(labels, i);
-        l->total_weight += weight;
-        l->background_weight += count_shown(l, i) ? 0 : weight;
+        *(count_shown(l, i) ? &l->showing_weight : &l->background_weight) += weight;
         for (size_t item = labels->starts[i]; item < labels->starts[i + 1]; item++)
             l->class_weights[labels->items[item].class_index] += weight;
     }
@@ -287,8 +291,7 @@ static efv_status prepare(efv_context *context, learning *l) {
 static efv_status hold_out_peaks(efv_context *context, const learning *l, size_t fold,
                                  float *peaks) {
     EFV_SCOPE(context);
-    const size_t length = l->spots->head.class_count * EFV_PEAKS,
-                 *inputs = l->inputs + l->fold_starts[fold],
+    const size_t length = l->spots->head.class_count, *inputs = l->inputs + l->fold_starts[fold],
                  count = l->fold_starts[fold + 1] - l->fold_starts[fold];
     float *found;
     EFV_SCRATCH(context, found, count * length);
@@ -304,27 +307,25 @@ efv_status efv_learn_detectors(efv_context *context, const efv_head_data *data, 
                                float *peaks) {
     EFV_SCOPE(context);
     const size_t classes = spots->head.class_count, all = classes * efv_detector_length(spots),
-                 rounds = data->regions ? 2 : 3;
+                 rounds = data->regions ? 2 : 5;
     learning l = {data, spots, .example_length = efv_detector_length(spots) + classes};
     double *moments;
     float *held_out;
     EFV_TRY(prepare(context, &l));
     EFV_SCRATCH(context, moments, efv_product(l.fold_count, moments_length(&l)));
-    EFV_SCRATCH(context, held_out, l.fold_count * all);
-    for (; l.round < rounds; l.round++) {
+    EFV_SCRATCH(context, held_out, all);
+    for (l.detectors = spots->detectors; l.round < rounds; l.round++) {
         efv_progress(context, "learning where classes show", l.round, rounds);
         memset(moments, 0, l.fold_count * moments_length(&l) * sizeof *moments);
-        for (size_t fold = 0; fold < l.fold_count; fold++) {
-            l.held_out = held_out + fold * all;
-            EFV_TRY(add_moments(context, &l, fold, moments + fold * moments_length(&l)));
-        }
         for (size_t fold = 0; fold < l.fold_count; fold++)
-            EFV_TRY(fit_detectors(context, &l, moments, fold, held_out + fold * all));
+            EFV_TRY(add_moments(context, &l, fold, moments + fold * moments_length(&l)));
+        EFV_TRY(fit_detectors(context, &l, moments, l.fold_count, spots->detectors));
     }
+    l.detectors = held_out;
     for (size_t fold = 0; fold < l.fold_count; fold++) {
-        l.held_out = held_out + fold * all;
+        EFV_TRY(fit_detectors(context, &l, moments, fold, held_out));
         EFV_TRY(hold_out_peaks(context, &l, fold, peaks));
     }
     efv_progress(context, "learning where classes show", rounds, rounds);
-    return fit_detectors(context, &l, moments, l.fold_count, spots->detectors);
+    return EFV_OK;
 }

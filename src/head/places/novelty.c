@@ -98,11 +98,7 @@ efv_status efv_score_distances(efv_context *context, const efv_novelty *novelty,
         distances[i] = (distances[i] - usual[i]) / usual[novelty->cell_count + i];
     for (size_t i = 0; i < count; i++)
         sorted[i] = places[i] = score_place(shape, distances, i) / (float)novelty->threshold;
-    const size_t known = efv_sort_highest_first(sorted, count),
-                 peak = EFV_MIN(efv_divide_up(count, PLACES_PER_PEAK), known);
-    *score = known ? 0 : NAN;
-    for (size_t i = 0; i < peak; i++)
-        *score += sorted[i] / (float)peak;
+    *score = efv_mean_of_highest(sorted, count, efv_divide_up(count, PLACES_PER_PEAK));
     for (size_t i = 0; i < count; i++)
         places[i] = places[i] > *score ? *score : places[i];
     return EFV_OK;

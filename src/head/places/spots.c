@@ -7,10 +7,10 @@
 #include "head/stored.h"
 #include "io/dataset/inspection.h"
 
-enum { OWN_ARRAYS = 3, JUDGE_ARRAYS = 2 };
+enum { OWN_ARRAYS = 3, JUDGE_ARRAYS = 2, PLACES_PER_PEAK = 200 };
 
-/* The share of a class's absences in which no place scores above zero. */
-static const double QUIET_SHARE = 0.9;
+/* Of this many images without a class, one has a peak of that class above zero. */
+enum { ABSENCES_PER_ALARM = 10 };
 
 static void release(efv_head *head) {
     efv_spots *spots = (efv_spots *)head;
@@ -19,8 +19,6 @@ static void release(efv_head *head) {
     free(spots->detectors);
     free(spots->peak_units);
 }
-
-static size_t peak_count(const efv_spots *spots) { return spots->head.class_count * EFV_PEAKS; }
 
 static efv_status make_room(efv_context *context, const efv_field_shape *shape,
                             const char *const *names, size_t classes, bool multilabel,
@@ -33,12 +31,13 @@ static efv_status make_room(efv_context *context, const efv_field_shape *shape,
     head->place_depth = classes;
     EFV_TRY(efv_standard_open(context, shape, &spots->standard, &head->arrays[0]));
     EFV_NEW(context, spots->detectors, efv_product(classes, efv_detector_length(spots)));
-    EFV_NEW(context, spots->peak_units, 2 * peak_count(spots));
+    EFV_NEW(context, spots->peak_units, 2 * spots->head.class_count);
     head->arrays[1] = (efv_named_array){
         "spots/detectors",
         {spots->detectors, EFV_FLOAT32, 2, .shape = {classes, efv_detector_length(spots)}}};
     head->arrays[2] = (efv_named_array){
-        "spots/peak_units", {spots->peak_units, EFV_FLOAT32, 2, .shape = {2, peak_count(spots)}}};
+        "spots/peak_units",
+        {spots->peak_units, EFV_FLOAT32, 2, .shape = {2, spots->head.class_count}}};
     return EFV_OK;
 }
 
@@ -93,7 +92,7 @@ efv_status efv_detect(efv_context *context, const efv_spots *spots, const float 
 
 efv_status efv_find_peaks(efv_context *context, const efv_spots *spots, const float *places,
                           float *peaks) {
-    static const double shares[EFV_PEAKS] = {0.005, 0.03, 0.15};
+
     EFV_SCOPE(context);
     const size_t classes = spots->head.class_count, count = efv_place_count(&spots->standard.shape);
     float *scores;
@@ -101,19 +100,14 @@ efv_status efv_find_peaks(efv_context *context, const efv_spots *spots, const fl
     for (size_t k = 0; k < classes; k++) {
         for (size_t place = 0; place < count; place++)
             scores[place] = places[place * classes + k];
-        const size_t known = efv_sort_highest_first(scores, count);
-        for (size_t i = 0; i < EFV_PEAKS; i++, peaks++) {
-            const size_t highest = EFV_MIN((size_t)ceil(shares[i] * (double)count), known);
-            *peaks = 0;
-            for (size_t j = 0; j < highest; j++)
-                *peaks += scores[j] / (float)highest;
-        }
+        peaks[k] = efv_mean_of_highest(scores, count, efv_divide_up(count, PLACES_PER_PEAK));
+        peaks[k] = isnan(peaks[k]) ? 0 : peaks[k];
     }
     return EFV_OK;
 }
 
 static void put_in_units(const efv_spots *spots, float *peaks) {
-    const size_t count = peak_count(spots);
+    const size_t count = spots->head.class_count;
     for (size_t i = 0; i < count; i++)
         peaks[i] = (peaks[i] - spots->peak_units[i]) * spots->peak_units[count + i];
 }
@@ -146,23 +140,27 @@ static efv_status choose_background(efv_context *context, const efv_head_data *d
 static efv_status quieten(efv_context *context, const efv_labels *labels, efv_spots *spots,
                           float *peaks) {
     EFV_SCOPE(context);
-    const size_t stride = peak_count(spots);
+    const size_t stride = spots->head.class_count;
     float *highest;
     EFV_SCRATCH(context, highest, labels->count);
     for (size_t k = 0; k < labels->class_count; k++) {
         for (size_t i = 0; i < labels->count; i++)
-            highest[i] = efv_target(labels, i, k) < 0 ? peaks[i * stride + k * EFV_PEAKS] : NAN;
-        const size_t absences = efv_sort_highest_first(highest, labels->count);
-        const float zero = absences ? highest[(size_t)((1 - QUIET_SHARE) * (double)absences)] : 0;
+            highest[i] = efv_target(labels, i, k) < 0 ? peaks[i * stride + k] : NAN;
+        size_t absences = 0;
+        for (size_t i = 0; i < labels->count; i++)
+            absences += !isnan(highest[i]);
+        const float zero = absences ? efv_rank_highest(highest, labels->count,
+                                                       efv_divide_up(absences, ABSENCES_PER_ALARM))
+                                    : 0;
         spots->detectors[(k + 1) * efv_detector_length(spots) - 1] -= zero;
-        for (size_t i = 0; i < labels->count * EFV_PEAKS; i++)
-            peaks[i / EFV_PEAKS * stride + k * EFV_PEAKS + i % EFV_PEAKS] -= zero;
+        for (size_t i = 0; i < labels->count; i++)
+            peaks[i * stride + k] -= zero;
     }
     return EFV_OK;
 }
 
 static void learn_peak_units(const float *peaks, size_t inputs, efv_spots *spots) {
-    const size_t count = peak_count(spots);
+    const size_t count = spots->head.class_count;
     for (size_t j = 0; j < count; j++) {
         double mean = 0, variance = 0;
         for (size_t i = 0; i < inputs; i++)
@@ -177,7 +175,7 @@ static void learn_peak_units(const float *peaks, size_t inputs, efv_spots *spots
 
 static efv_status learn_judge(efv_context *context, const efv_head_settings *settings,
                               const efv_head_data *data, float *peaks, efv_spots *spots) {
-    const size_t inputs = data->labels->count, count = peak_count(spots);
+    const size_t inputs = data->labels->count, count = spots->head.class_count;
     EFV_OWNED(efv_store) store = NULL;
     EFV_TRY(efv_store_new(context, count, efv_team_share(context, inputs), data->memory, &store));
     learn_peak_units(peaks, inputs, spots);
@@ -198,7 +196,7 @@ static efv_status learn(efv_context *context, const efv_head_settings *settings,
     EFV_SCOPE(context);
     efv_spots *spots = (efv_spots *)*head;
     float *peaks;
-    EFV_SCRATCH(context, peaks, labels->count * peak_count(spots));
+    EFV_SCRATCH(context, peaks, labels->count * spots->head.class_count);
     EFV_TRY(choose_background(context, data, &(*head)->background));
     EFV_TRY(efv_standard_learn(context, data, true, &spots->standard));
     EFV_TRY(efv_learn_detectors(context, data, spots, peaks));
@@ -216,7 +214,7 @@ static efv_status apply_to_field(efv_context *context, const efv_head *head, efv
     const efv_spots *spots = (const efv_spots *)head;
     const size_t classes = head->class_count, count = efv_place_count(&spots->standard.shape);
     float *peaks;
-    EFV_SCRATCH(context, peaks, peak_count(spots));
+    EFV_SCRATCH(context, peaks, spots->head.class_count);
     EFV_TRY(efv_standardise(context, &spots->standard, field, &field));
     EFV_TRY(efv_detect(context, spots, spots->detectors, field, places));
     EFV_TRY(efv_find_peaks(context, spots, places, peaks));
@@ -245,7 +243,7 @@ static bool describe(const efv_head *head, json_t *header) {
 
 static efv_status restore(efv_context *context, const efv_stored_head *stored, efv_head **head) {
     efv_stored_head of_peaks = *stored;
-    of_peaks.dimension = json_array_size(json_object_get(stored->header, "classes")) * EFV_PEAKS;
+    of_peaks.dimension = json_array_size(json_object_get(stored->header, "classes"));
     EFV_OWNED(efv_head) judge = NULL;
     EFV_TRY(efv_classifier.restore(context, &of_peaks, &judge));
     EFV_TRY(make_room(context, stored->field, (const char *const *)judge->class_names,

@@ -1,12 +1,8 @@
 /* The spot head classifies images by what shows in a small part of them. Linear detectors score
- * each place for each class, and a classifier, the judge, reads the highest scores of each
- * detector. */
+ * each place for each class, and a classifier, the judge, reads the peak of each detector. */
 #pragma once
 
 #include "head/places/standard.h"
-
-/* For each class, the judge reads the highest score, and the means of two shares of the highest. */
-enum { EFV_PEAKS = 3 };
 
 typedef struct efv_spots {
     efv_head head;
@@ -24,7 +20,7 @@ static inline size_t efv_detector_length(const efv_spots *spots) {
 efv_status efv_detect(efv_context *context, const efv_spots *spots, const float *detectors,
                       const float *field, float *places);
 
-/* Gives classes x EFV_PEAKS values, not yet in their units. */
+/* The peak of each class, not yet in its unit: the mean of its few highest scores. */
 efv_status efv_find_peaks(efv_context *context, const efv_spots *spots, const float *places,
                           float *peaks);
 

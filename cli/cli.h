@@ -21,7 +21,7 @@ typedef enum cli_option {
     CLI_SPLIT,
     CLI_GROUPS,
     CLI_REGIONS,
-CLI_BOXES, /* from here to CLI_MULTILABEL, only "efv help data" explains them */
+    CLI_BOXES, /* from here to CLI_MULTILABEL, only "efv help data" explains them */
     CLI_PATH_COLUMN,
     CLI_LABEL_COLUMN,
     CLI_GROUP_COLUMN,
@@ -39,6 +39,7 @@ CLI_BOXES, /* from here to CLI_MULTILABEL, only "efv help data" explains them */
     CLI_CLASS,
     CLI_WINDOW,
     CLI_STRIDE,
+    CLI_EXACT,
     CLI_JSON,
     CLI_REPORT,
     CLI_PREDICTIONS,

@@ -25,7 +25,7 @@ enum {
 
 const cli_command cli_commands[] = {
     {"train", "DATA -o MODEL", "learn classes, or with --anomaly what good images are like",
- ABOUT_DATA " With --anomaly, it may be any folder of good images." ABOUT_RESUMING,
+     ABOUT_DATA " With --anomaly, it may be any folder of good images." ABOUT_RESUMING,
      "efv train photos/ -o photos.efv", cli_train, OUTPUT | DATA | LEARNING | TEAM, .operands = 1,
      .takes_settings = true},
     {"predict", "MODEL INPUT...", "print path,label,score for each input",
@@ -34,7 +34,8 @@ const cli_command cli_commands[] = {
      "efv predict photos.efv new/ --top 3 > labels.csv", cli_predict, INPUTS | ANSWERS | TEAM,
      .operands = 1, .takes_inputs = true},
     {"evaluate", "MODEL DATA", "measure accuracy, mAP or AUROC on labelled data",
- ABOUT_DATA " For an anomaly model, every class but good is anomalous, and DATA may be a root in MVTec's layout.",
+     ABOUT_DATA " For an anomaly model, every class but good is anomalous, and DATA may be a root "
+                "in MVTec's layout.",
      "efv evaluate photos.efv held-out/ --report report.html", cli_evaluate,
      DATA | GROUPS | RESULTS | TEAM, .operands = 2},
     {"crossval", "DATA", "cross-validate, refitting everything in each fold",
@@ -85,8 +86,8 @@ const cli_command cli_commands[] = {
      "georeferencing, and OUT.npy has the scores. The classes' areas, or the anomalies' boxes, "
      "are printed.",
      "efv map land.efv survey.tif -o classes.tif", cli_map,
-     OUTPUT | CLI_TAKES(CLI_WINDOW) | CLI_TAKES(CLI_STRIDE) | CLI_TAKES(CLI_CLASS) |
-         CLI_TAKES(CLI_MASK) | CLI_TAKES(CLI_JSON),
+     OUTPUT | CLI_TAKES(CLI_WINDOW) | CLI_TAKES(CLI_STRIDE) | CLI_TAKES(CLI_EXACT) |
+         CLI_TAKES(CLI_CLASS) | CLI_TAKES(CLI_MASK) | CLI_TAKES(CLI_JSON),
      .operands = 2},
     {"import", "PARAMS.npz --family F -o MODEL", "make a vocabulary from given parameters",
      "PARAMS.npz holds \"weights\", optionally \"theta\", and the family's arrays: \"mean\" and "

@@ -174,16 +174,17 @@ EFV_API const char *efv_recipe_name(size_t index);
 /* What a setting needs in order to have an effect. One with none of these shapes the mixture. */
 enum {
     EFV_FOR_IMAGES = 1,
-    EFV_FOR_DESCRIPTORS = 2, /* inputs that are your own descriptors */
-    EFV_FOR_VECTORS = 4,     /* it says how a set becomes a vector */
-    EFV_FOR_ANSWERS = 8,     /* a model that labels its inputs, of whichever kind */
-    EFV_FOR_CLASSES = 16,    /* a classifier */
-    EFV_FOR_ANOMALY = 32,    /* a model of good inputs alone */
-    EFV_ADJUSTABLE = 128     /* not a need: efv_model_set may change it in a finished model */
+    EFV_FOR_DESCRIPTORS = 2,  /* inputs that are your own descriptors */
+    EFV_FOR_VECTORS = 4,      /* it says how a set becomes a vector */
+    EFV_FOR_ANSWERS = 8,      /* a model that labels its inputs, of whichever kind */
+    EFV_FOR_CLASSES = 16,     /* a classifier */
+    EFV_FOR_ANOMALY = 32,     /* a model of good inputs alone */
+    EFV_NOT_FOR_ANOMALY = 64, /* any other model */
+    EFV_ADJUSTABLE = 128      /* not a need: efv_model_set may change it in a finished model */
 };
 
 /* @param name  one that efv_setting lists
- * @return its EFV_FOR_* and EFV_ADJUSTABLE flags; 0 if there is no such setting. */
+ * @return those of its flags; 0 if there is no such setting. */
 EFV_API unsigned efv_setting_traits(const char *name);
 
 enum {

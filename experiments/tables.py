@@ -14,7 +14,6 @@ from experiments.plan import (
 )
 from experiments.results import Results
 
-
 NOT_RUN = "not run"
 TITLES = {"kth": "KTH-TIPS2-a", "voc": "VOC 2007"}
 

@@ -37,6 +37,8 @@ GROUPS = {
     "validation": Group("validating.validation", "Classifiers and whole jobs"),
     "whole-job": Group("jobs.whole_job", "Classifiers and whole jobs", slow=True),
     "search": Group("searching.search", "Search"),
+    "maps": Group("mapping.maps", "Maps"),
+    "map-memory": Group("mapping.memory", "Maps", slow=True),
     "outputs": Group("writing.outputs", "Outputs"),
     "python": Group("wrapping.python", "Python"),
     "threads": Group("scaling.threads", "Scaling"),

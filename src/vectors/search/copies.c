@@ -3,8 +3,7 @@
  * 3. That would rather join too much, which suits validation but not someone who deletes copies. So
  *    a group stays together only through pairs that stand out from their surroundings:
  *
- *        1 - cosine  <=  CLOSENESS (1 - the cosine of either to a neighbour well outside the
- * group).
+ *        1 - cosine  <=  CLOSENESS (1 - the cosine of either to its nearest outsider).
  */
 #include "vectors/search/copies.h"
 
@@ -16,12 +15,13 @@
 #include "vectors/search/nearest.h"
 #include "vectors/search/whitening.h"
 
-#define CLOSENESS 0.7f
+#define CLOSENESS 0.75f
 
 enum {
     FEWEST_GROUPED = 4, /* by vectors/duplicates.h; any fewer rows are judged as one group */
-    OUTSIDE = 12,       /* the rank of that neighbour, past the group */
-    MOST_SURROUNDINGS = 1 << 15, /* rows among which it is sought, so that time stays linear */
+
+    MOST_SURROUNDINGS =
+        1 << 15, /* rows among which outsiders are sought, so that time stays linear */
     AT_ONCE = 1024
 };
 
@@ -118,7 +118,7 @@ static size_t first_of(const size_t *firsts, size_t row) {
 static void link_group(const efv_context *context, const finder *f, const keyed *group, size_t size,
                        const float *vectors, const efv_match *matches, size_t top) {
     const size_t dimension = f->codes->dimension;
-    const efv_match *outside = matches + EFV_MIN(size + OUTSIDE, top - 1);
+    const efv_match *outside = matches + EFV_MIN(size, top - 1);
     for (size_t a = 0; a < size; a++)
         for (size_t b = 0; b < a; b++) {
             const float cosine =
@@ -138,7 +138,7 @@ static efv_status link_groups(efv_context *context, const finder *f, const keyed
                               size_t count, size_t largest) {
     EFV_SCOPE(context);
     const size_t dimension = f->codes->dimension;
-    const size_t top = EFV_MIN(largest + OUTSIDE + 1, f->surroundings.count);
+    const size_t top = EFV_MIN(largest + 1, f->surroundings.count);
     float *vectors;
     efv_match *matches;
     EFV_SCRATCH(context, vectors, count * dimension);

@@ -100,30 +100,32 @@ def spelled(value: object) -> str:
         return json.dumps(text)
 
 
-def default_of(option: Any, handles: tuple[str, ...]) -> str:
-    """Give the value that None comes to. For images, that is as the default recipe has it."""
-    recipe = json.loads((ROOT / "recipes" / "default.json").read_text())
+def default_of(option: Any, preset: str | None) -> str:
+    """Give the value that None comes to. For images, that is as a preset has it."""
+    recipe = json.loads((ROOT / "recipes" / f"{preset or 'default'}.json").read_text())
     shared = recipe.get(option.name, option.default)
     values = [spelled(channel.get(option.name, shared)) for channel in recipe["channels"]]
     plain = spelled(option.default)
-    if "images" not in handles or set(values) == {plain}:
+    if not preset or set(values) == {plain}:
         return f" Default: {plain}." if option.default else ""
     own = values[0] if len(set(values)) == 1 else f"{', '.join(values)} by channel"
-    return f" Default: {own} in the default recipe for images; otherwise {plain}."
+    return f' Default: {own} for images, as in the recipe "{preset}"; otherwise {plain}.'
 
 
-def settings_for(handles: tuple[str, ...], fixed: dict[str, Any]) -> Iterator[Parameter]:
+def settings_for(sources: list["Source"]) -> Iterator[Parameter]:
+    handles, fixed = constant("_handles", sources), constant("_fixed", sources)
+    preset = constant("_usual_recipe", sources) if "images" in handles else None
     for keyword, option in options.SETTINGS.items():
-        if options.needs_of(keyword) <= set(handles) and keyword not in fixed:
-            yield parameter_of(keyword, option, handles)
+        if not options.unmet_needs(keyword, handles) and keyword not in fixed:
+            yield parameter_of(keyword, option, preset)
 
 
-def parameter_of(keyword: str, option: Any, handles: tuple[str, ...] = ()) -> Parameter:
+def parameter_of(keyword: str, option: Any, preset: str | None = None) -> Parameter:
     # A text that starts with a value, such as "fast rounds ...", keeps that value's spelling.
     first = option.help.split()[0].rstrip(",")
     is_value = option.help.split()[0].endswith(",") or first in option.argument.split("|")
     text = option.help if is_value else option.help[0].upper() + option.help[1:]
-    default = "" if keyword == "recipe" else default_of(option, handles)
+    default = "" if keyword == "recipe" else default_of(option, preset)
     return Parameter(keyword, f"{type_of(keyword, option)} | None", "None", f"{text}.{default}")
 
 
@@ -173,7 +175,7 @@ def constructor(name: str, sources: list[Source]) -> str:
     first = constant("_positional", sources)
     own = {p.name: p for source in reversed(sources) for p in declared(source)}
     table = [
-        *settings_for(constant("_handles", sources), constant("_fixed", sources)),
+        *settings_for(sources),
         *(parameter_of(*pair) for pair in options.RUN_OPTIONS.items()),
     ]
     listed = [own.pop(p.name, p) for p in table]

@@ -3,6 +3,7 @@
 The estimators follow scikit-learn's conventions. Start with ``help(efv.ImageClassifier)``.
 """
 
+from ._anomaly import AnomalyDetector
 from ._classifier import DescriptorClassifier, Explanation, ImageClassifier
 from ._errors import ConvergenceWarning, FailedInputsError, InputError, Notice
 from ._functions import Patches, extract, get_include, get_library, load
@@ -19,6 +20,7 @@ __all__ = [
     "RECIPES",
     "RUN_OPTIONS",
     "SETTINGS",
+    "AnomalyDetector",
     "ConvergenceWarning",
     "DescriptorClassifier",
     "Descriptors",

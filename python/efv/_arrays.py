@@ -64,6 +64,11 @@ def upright(picture: Any) -> Any:
     return ImageOps.exif_transpose(picture) if picture.getexif() else picture
 
 
+def by_index(mask: Any) -> Any:
+    """A mask with a palette counts by its indices, and not by their colours."""
+    return np.asarray(upright(mask)) if getattr(mask, "mode", None) == "P" else mask
+
+
 def to_numpy(value: Any) -> NDArray[Any]:
     """View an array of any library, copying only what NumPy cannot view."""
     if is_encoded(value):

@@ -2,40 +2,38 @@
 
 from ctypes import byref
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, TypedDict, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._classifier_parameters import DescriptorClassifierParameters, ImageClassifierParameters
 from ._context import Context, apply, settings_of
+from ._datasets import DataOptions, make_dataset, open_dataset, refuse_options, set_regions
 from ._errors import warn
 from ._estimator import Estimator, model_of
-from ._inputs import DESCRIPTORS, PIXELS, Inputs, make_dataset, open_dataset
+from ._inputs import DESCRIPTORS, PIXELS, Inputs
 from ._keywords import check_keywords
-from ._labels import Labels, name_of
-from ._library import BEST_CLASS, DatasetHandle, EvaluationHandle, Owned, ResultHandle, lib
+from ._labels import Labels, class_index, name_of
+from ._library import DatasetHandle, EvaluationHandle, Owned, ResultHandle, lib
 from ._maps import MapMaker
 from ._model import Model, parse_json, result_array
-from ._types import PATH_TYPES, ClassWeight, Groups, Input, InputCollection, StrPath, Targets
+from ._types import (
+    PATH_TYPES,
+    ClassWeight,
+    Groups,
+    Input,
+    InputCollection,
+    Regions,
+    StrPath,
+    Targets,
+)
 from ._weights import one_for_each, set_weights, with_balance
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 C = TypeVar("C", bound="Classifier")
-
-
-class DataOptions(TypedDict, total=False):
-    """The keywords that say how a data set is read, as the command's options of the same names."""
-
-    split: str | None  # the part to read, such as "test"
-    boxes: bool  # take VOC's bounding boxes as masks
-    path_column: str | None  # a manifest's columns, where they are not found by their names
-    label_column: str | None
-    group_column: str | None
-    label_separator: str | None  # between the labels in one cell; "|" by default
-    multilabel: bool  # an input may have no label or several, even if none has two
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +87,7 @@ class Classifier(Estimator):
         groups: Groups | None = None,
         *,
         sample_weight: ArrayLike | None = None,
+        regions: Regions | None = None,
         **options: "Unpack[DataOptions]",
     ) -> C:
         """Learn the classifier, and the vocabulary unless one was given.
@@ -106,15 +105,21 @@ class Classifier(Estimator):
             are for a data set. By default near-duplicates are found and kept together.
         sample_weight : array, optional
             An input of weight 2 counts twice in the classifier, and one of weight 0 not at all.
+        regions : path or list of masks, optional
+            Where in each image its class shows. This is a folder with a mask CLASS/NAME.png for
+            each image, or a path, an array or None for each. No mask means all background.
         **options
             How a data set is read: `split`, `boxes`, `path_column`, `label_column`,
             `group_column`, `label_separator` and `multilabel`, as for the command.
         """
         context = self._context()
         settings, vocabulary = settings_of(self._settings()), model_of(self.vocabulary)
+        if lib.efv_settings_is_anomaly(settings):
+            raise ValueError("the recipe is for anomalies; give it to an AnomalyDetector")
         with self._learning_columns():
             X = self._same_columns(X, learn=True)
             dataset, labels = self._dataset(context, X, y, groups, options)
+            set_regions(context, dataset, regions)
             set_weights(context, dataset, labels, self.class_weight, sample_weight)
             model = Model._made_by(context, lib.efv_train, settings, vocabulary, dataset)
         return self._adopt(model, labels)
@@ -128,6 +133,7 @@ class Classifier(Estimator):
         folds: int | None = None,
         predictions: bool = False,
         sample_weight: ArrayLike | None = None,
+        regions: Regions | None = None,
         **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
         """Cross-validate, and return what ``efv crossval --json`` prints.
@@ -146,6 +152,7 @@ class Classifier(Estimator):
         context, evaluation = self._context(), EvaluationHandle()
         settings, vocabulary = settings_of(self._settings()), model_of(self.vocabulary)
         dataset, labels = self._dataset(context, X, y, groups, options)
+        set_regions(context, dataset, regions)
         set_weights(context, dataset, labels, self.class_weight, sample_weight)
         arguments = settings, vocabulary, dataset, folds or 0, byref(evaluation)
         context.call_long(lib.efv_measure_folds, *arguments)
@@ -161,11 +168,14 @@ class Classifier(Estimator):
         X: InputCollection,
         y: Targets | None = None,
         groups: Groups | None = None,
+        *,
+        regions: Regions | None = None,
         **options: "Unpack[DataOptions]",
     ) -> dict[str, Any]:
         """Return what `efv evaluate --json` prints. Its intervals respect `groups`."""
         model, context, text = self._model, self._context(), Owned()
         dataset, _ = self._dataset(context, X, y, groups, options)
+        set_regions(context, dataset, regions)
         context.call_long(lib.efv_evaluate, model, dataset, byref(text))
         return parse_json(text)
 
@@ -254,10 +264,7 @@ class Classifier(Estimator):
     def explain(self, x: Input, label: Any = None) -> Explanation:
         """Split one input's score for a label, by default the best, among its patches."""
         model, result = self._model, ResultHandle()
-        names = [name_of(name) for name in model.classes]
-        if label is not None and name_of(label) not in names:
-            raise ValueError(f"the model has no class {label!r}; see classes_")
-        index = BEST_CLASS if label is None else names.index(name_of(label))
+        index = class_index(model, label)
         inputs = Inputs([self._same_columns(x)], self._kind)
         brief = model._is_brief(inputs.rows)
         apply(self._run, brief, lib.efv_explain, model, inputs, index, byref(result))
@@ -311,10 +318,7 @@ class Classifier(Estimator):
             if not isinstance(X, PATH_TYPES):
                 raise ValueError("y is required, unless X is a folder, a manifest or a VOC root")
             return open_dataset(context, X, groups=groups, **options), None
-        if options.get("split") is not None or options.get("boxes"):
-            raise ValueError("split and boxes are for a VOC root; see efv.Image for other boxes")
-        if given := [name for name, value in options.items() if value]:
-            raise ValueError(f"{given[0]} is for a data set that is given as a path, without y")
+        refuse_options(options)
         labels, names = Labels.parse(y)
         dataset = make_dataset(context, self._inputs(X), names, groups)
         if labels.form != "single":

@@ -34,7 +34,7 @@ class ImageClassifierParameters(Generated):
         family: str | None = None,
         n_components: int | Literal["auto"] | None = None,
         pca: int | Literal["auto"] | None = None,
-        encoder: Literal["fisher", "vlad", "bow", "histogram"] | None = None,
+        encoder: Literal["fisher", "vlad", "bow", "histogram", "field"] | None = None,
         normalizer: Literal["block", "diagonal"] | None = None,
         layout: Literal["efv", "vlfeat", "skimage"] | None = None,
         power: float | None = None,
@@ -77,6 +77,7 @@ class ImageClassifierParameters(Generated):
         loss: Literal["hinge", "squared", "auto"] | None = None,
         reweigh: bool | None = None,
         balance: bool | None = None,
+        spots: bool | Literal["auto"] | None = None,
         reject: float | Literal["auto"] | None = None,
         random_state: Seed | None = None,
         threads: int | Literal["auto"] | None = None,
@@ -103,8 +104,8 @@ class ImageClassifierParameters(Generated):
             Describe images by this frozen network; with a recipe, by both.
         descriptor : str, optional
             Use one channel of sift, sift-bin, brief, lbp, covariance, colour-histogram,
-            lhs, contrast or colour. Default: "sift", "contrast", "colour" by channel in
-            the default recipe for images; otherwise "auto".
+            lhs, contrast or colour. Default: "sift", "contrast", "colour" by channel
+            for images, as in the recipe "default"; otherwise "auto".
         layer : int or str, optional
             Use one channel, of this output of the network; -1 is the last.
         average : bool, optional
@@ -118,13 +119,13 @@ class ImageClassifierParameters(Generated):
             the descriptor. Default: "auto".
         n_components : int or "auto", optional
             K, the mixture's size; auto is up to 256, as the data allows. Default: 96,
-            32, 64 by channel in the default recipe for images; otherwise "auto".
+            32, 64 by channel for images, as in the recipe "default"; otherwise "auto".
         pca : int or "auto", optional
             Dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for your own
-            descriptors. Default: 61, "auto", 45 by channel in the default recipe for
-            images; otherwise "auto".
-        encoder : {"fisher", "vlad", "bow", "histogram"}, optional
-            How a set becomes a vector. Default: "fisher".
+            descriptors. Default: 61, "auto", 45 by channel for images, as in the recipe
+            "default"; otherwise "auto".
+        encoder : {"fisher", "vlad", "bow", "histogram", "field"}, optional
+            How a set becomes a vector; anomaly and spots use field. Default: "fisher".
         normalizer : {"block", "diagonal"}, optional
             Form of the Fisher information. Default: "block".
         layout : {"efv", "vlfeat", "skimage"}, optional
@@ -132,16 +133,16 @@ class ImageClassifierParameters(Generated):
         power : float, optional
             Exponent of the signed power step; 1 leaves it out. Default: 0.5.
         intra : bool, optional
-            Give each component's block unit length. Default: True in the default recipe
-            for images; otherwise False.
+            Give each component's block unit length. Default: True for images, as in the
+            recipe "default"; otherwise False.
         l2 : bool, optional
             Give the vector unit length. Default: True.
         cardinality : bool or "auto", optional
             Add a term for the set's size; auto bounds it. Default: "auto".
         fidelity : {"exact", "fast"}, optional
             fast rounds and prunes the posteriors in fitting and encoding, as far as a
-            classifier does not notice. Default: "fast" in the default recipe for
-            images; otherwise "exact".
+            classifier does not notice. Default: "fast" for images, as in the recipe
+            "default"; otherwise "exact".
         pooling : str, optional
             Rows x columns of regions encoded apart, as in 1x1,3x1. Default: "1x1".
         reduce : int or "auto", optional
@@ -149,7 +150,7 @@ class ImageClassifierParameters(Generated):
             192 for an index, and otherwise leaves them whole. Default: "auto".
         weight : float, optional
             A channel's share of the dot product, against the others'. Default: 4, 1,
-            0.5 by channel in the default recipe for images; otherwise 1.
+            0.5 by channel for images, as in the recipe "default"; otherwise 1.
         range : array, optional
             The values of black and white, for all bands or for each; auto is 0,255 for
             8-bit images and is otherwise learned. Default: "auto".
@@ -163,15 +164,15 @@ class ImageClassifierParameters(Generated):
             True.
         min_pixels : int, optional
             Enlarge smaller images to this area. Default: 100000, 60000, 100000 by
-            channel in the default recipe for images; otherwise 100000.
+            channel for images, as in the recipe "default"; otherwise 100000.
         max_pixels : int, optional
             Reduce larger images to this area. Default: 150000, 75000, 100000 by channel
-            in the default recipe for images; otherwise 250000.
+            for images, as in the recipe "default"; otherwise 250000.
         max_zoom : float, optional
             Enlarge by at most this factor. Default: 4.
         levels : int, optional
-            Levels of the pyramid. Default: 7, 5, 7 by channel in the default recipe for
-            images; otherwise 5.
+            Levels of the pyramid. Default: 7, 5, 7 by channel for images, as in the
+            recipe "default"; otherwise 5.
         level_factor : float, optional
             Each level's side over the last one's. Default: 0.7071068.
         level_blur : float, optional
@@ -179,37 +180,39 @@ class ImageClassifierParameters(Generated):
             Default: 0.
         patch : int or "auto", optional
             Side of a patch in pixels; auto is 24 for most descriptors. Default: 12,
-            "auto", 16 by channel in the default recipe for images; otherwise "auto".
+            "auto", 16 by channel for images, as in the recipe "default"; otherwise
+            "auto".
         step : int or "auto", optional
             Pixels between patches; auto is 6 for most descriptors. Default: "auto",
-            "auto", 8 by channel in the default recipe for images; otherwise "auto".
+            "auto", 8 by channel for images, as in the recipe "default"; otherwise
+            "auto".
         thin : bool, optional
-            Double the step at the largest level, which costs most. Default: True in the
-            default recipe for images; otherwise False.
+            Double the step at the largest level, which costs most. Default: True for
+            images, as in the recipe "default"; otherwise False.
         root : bool, optional
-            Use RootSIFT. Default: True, False, False by channel in the default recipe
-            for images; otherwise False.
+            Use RootSIFT. Default: True, False, False by channel for images, as in the
+            recipe "default"; otherwise False.
         position : bool, optional
-            Append each patch's position to its descriptor. Default: True in the default
-            recipe for images; otherwise False.
+            Append each patch's position to its descriptor. Default: True for images, as
+            in the recipe "default"; otherwise False.
         level : bool, optional
-            With the position, append the patch's level of the pyramid. Default: True in
-            the default recipe for images; otherwise False.
+            With the position, append the patch's level of the pyramid. Default: True
+            for images, as in the recipe "default"; otherwise False.
         mirror : bool, optional
-            Describe the mirror image too. Default: True, False, True by channel in the
-            default recipe for images; otherwise False.
+            Describe the mirror image too. Default: True, False, True by channel for
+            images, as in the recipe "default"; otherwise False.
         poses : bool, optional
             Turn each patch to a standard pose, and pool the poses apart. Default: True
-            in the default recipe for images; otherwise False.
+            for images, as in the recipe "default"; otherwise False.
         turns : bool or "auto", optional
             Make quarter-turns of an image all alike; with poses, auto leaves that to
             training. Default: "auto".
         samples : int, optional
-            Descriptors drawn to fit the mixture; 0 for all of them. Default: 100000 in
-            the default recipe for images; otherwise 1000000.
+            Descriptors drawn to fit the mixture; 0 for all of them. Default: 100000 for
+            images, as in the recipe "default"; otherwise 1000000.
         iterations : int or "auto", optional
-            Most EM iterations; auto is 10 for images and otherwise 100. Default: 4 in
-            the default recipe for images; otherwise "auto".
+            Most EM iterations; auto is 10 for images and otherwise 100. Default: 4 for
+            images, as in the recipe "default"; otherwise "auto".
         tolerance : float, optional
             Stop EM when a descriptor's log-likelihood gains less. Default: 0.001.
         density : bool, optional
@@ -232,16 +235,19 @@ class ImageClassifierParameters(Generated):
             The SVM's cost; auto chooses it by cross-validation. Default: "auto".
         loss : {"hinge", "squared", "auto"}, optional
             The SVM's loss; hinge is the squared hinge, squared is least squares, and
-            auto is the one that validates better. Default: "auto" in the default recipe
-            for images; otherwise "hinge".
+            auto is the one that validates better. Default: "auto" for images, as in the
+            recipe "default"; otherwise "hinge".
         reweigh : bool, optional
             Let training change the channels' weights where validation is clear.
-            Default: True in the default recipe for images; otherwise False.
+            Default: True for images, as in the recipe "default"; otherwise False.
         balance : bool, optional
             Weigh every class equally, however few inputs it has. Default: False.
+        spots : bool or "auto", optional
+            Classify by what shows in a small part of the image; with a network or
+            balance, auto leaves that to training. Default: "auto".
         reject : float or "auto", optional
-            Give no label to inputs less familiar than all but this share of the
-            training inputs, such as 0.02; auto labels all. Default: "auto".
+            The share of ordinary inputs that get no label, or are called anomalous,
+            such as 0.02; auto is none, or 0.01 with anomaly. Default: "auto".
         random_state : int, Generator or RandomState, optional
             Seed of every random choice. Default: 0.
         threads : int or "auto", optional
@@ -319,6 +325,7 @@ class ImageClassifierParameters(Generated):
         self.loss = loss
         self.reweigh = reweigh
         self.balance = balance
+        self.spots = spots
         self.reject = reject
         self.random_state = random_state
         self.threads = threads
@@ -341,7 +348,7 @@ class DescriptorClassifierParameters(Generated):
         family: str | None = None,
         n_components: int | Literal["auto"] | None = None,
         pca: int | Literal["auto"] | None = None,
-        encoder: Literal["fisher", "vlad", "bow", "histogram"] | None = None,
+        encoder: Literal["fisher", "vlad", "bow", "histogram", "field"] | None = None,
         normalizer: Literal["block", "diagonal"] | None = None,
         layout: Literal["efv", "vlfeat", "skimage"] | None = None,
         power: float | None = None,
@@ -396,8 +403,8 @@ class DescriptorClassifierParameters(Generated):
         pca : int or "auto", optional
             Dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for your own
             descriptors. Default: "auto".
-        encoder : {"fisher", "vlad", "bow", "histogram"}, optional
-            How a set becomes a vector. Default: "fisher".
+        encoder : {"fisher", "vlad", "bow", "histogram", "field"}, optional
+            How a set becomes a vector; anomaly and spots use field. Default: "fisher".
         normalizer : {"block", "diagonal"}, optional
             Form of the Fisher information. Default: "block".
         layout : {"efv", "vlfeat", "skimage"}, optional
@@ -454,8 +461,8 @@ class DescriptorClassifierParameters(Generated):
         balance : bool, optional
             Weigh every class equally, however few inputs it has. Default: False.
         reject : float or "auto", optional
-            Give no label to inputs less familiar than all but this share of the
-            training inputs, such as 0.02; auto labels all. Default: "auto".
+            The share of ordinary inputs that get no label, or are called anomalous,
+            such as 0.02; auto is none, or 0.01 with anomaly. Default: "auto".
         random_state : int, Generator or RandomState, optional
             Seed of every random choice. Default: 0.
         threads : int or "auto", optional

@@ -35,9 +35,13 @@ def _source(settings: Mapping[str, Any], images: bool) -> str:
     return settings["descriptor"] if images else "descriptors"
 
 
+def _family(settings: Mapping[str, Any]) -> str:
+    return "no mixture" if settings["encoder"] in ("field", "histogram") else settings["family"]
+
+
 def model_text(info: Mapping[str, Any]) -> str:
     inputs = "images" if info["images"] else "descriptors"
-    families = dict.fromkeys(channel["family"] for channel in info["recipe"]["channels"])
+    families = dict.fromkeys(map(_family, info["recipe"]["channels"]))
     classes = f"; classes {_classes(info['classes'], 5)}" if info.get("classes") else ""
     return (
         f"<efv.Model of {inputs}: {', '.join(families)}, {info['dimension']} dimensions{classes}>"
@@ -56,13 +60,15 @@ def model_tables(info: Mapping[str, Any]) -> str:
     if info.get("c"):
         facts["C"] = f"{info['c']:.3g}"
     if info["recipe"].get("reject", "auto") != "auto":
-        facts["Rejects"] = f"{info['recipe']['reject']:.1%} of inputs like those of training"
+        facts["Alarms on" if info["recipe"].get("anomaly") else "Rejects"] = (
+            f"{info['recipe']['reject']:.1%} of inputs like those of training"
+        )
     channels = [
         (
             _source(settings, info["images"]),
             channel["input_dimension"],
             settings["pca"] or "none",
-            settings["family"],
+            _family(settings),
             channel["components"],
             settings["encoder"],
             f"{channel['dimension']:,}",

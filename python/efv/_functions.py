@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ._anomaly import AnomalyDetector
 from ._classifier import DescriptorClassifier, ImageClassifier
 from ._context import apply, run_of, settings_of
 from ._estimator import Estimator, model_of
@@ -67,7 +68,7 @@ def extract(
 
 def load(
     path: StrPath, **run_options: Any
-) -> ImageClassifier | DescriptorClassifier | FisherVector | Index:
+) -> ImageClassifier | DescriptorClassifier | AnomalyDetector | FisherVector | Index:
     """Read a model or index file as the estimator that suits it.
 
     A model without classes becomes a `FisherVector`. To name the class yourself, for a subclass or
@@ -83,6 +84,8 @@ def load(
     if is_index(path):
         return Index.load(path, **run_options)
     model = Model.load(path)
+    if lib.efv_model_is_anomaly(model):
+        return AnomalyDetector.from_model(model, **run_options)
     if not model.classes:
         return FisherVector.from_model(model, **run_options)
     classifier = ImageClassifier if model.info["images"] else DescriptorClassifier

@@ -14,16 +14,16 @@ from ._arrays import (
     NO_ARRAY,
     RECORD,
     Sets,
+    by_index,
     describe,
     describe_tensors,
     is_array,
     is_pillow,
     to_numpy,
-    upright,
 )
-from ._context import DEFAULT_RUN, Context, apply, run_of
+from ._context import DEFAULT_RUN, apply, run_of
 from ._dlpack import is_on_gpu
-from ._library import DatasetHandle, DatasetOptions, Owned, lib
+from ._library import DatasetHandle, Owned, lib
 from ._options import c_text
 from ._shapes import as_sets, check_pixels, collection_of, flatten_map
 from ._types import PATH_TYPES, Descriptors, Image, StrPath
@@ -166,8 +166,7 @@ class Inputs:
             item, kind = item.array, DESCRIPTORS
         elif is_pillow(item):
             kind = PIXELS
-        if getattr(mask, "mode", None) == "P":  # a palette mask goes by index
-            mask = np.asarray(upright(mask))
+        mask = by_index(mask)
         if kind == PIXELS and mask is None and isinstance(item, np.ma.MaskedArray):
             item, mask = item.data, ~np.atleast_3d(np.ma.getmaskarray(item)).any(axis=2)
         path, array = self._path_or_array(item, kind)
@@ -200,43 +199,3 @@ class Inputs:
             raise ValueError(f"boxes are rows of left, top, right, bottom, not {boxes.shape}")
         self.keep(boxes)
         return boxes.ctypes.data, boxes.size // 4
-
-
-def open_dataset(context: Context, path: StrPath, **options: Any) -> DatasetHandle:
-    """Read a folder of class folders, a manifest or a VOC root, with efv_dataset_options."""
-    if not isinstance(options.get("groups"), str | None):
-        raise ValueError("the groups of a folder or manifest are 'subfolder', 'column' or 'none'")
-    fields = {
-        name: bool(value) if name in ("boxes", "multilabel") else c_text(value)
-        for name, value in options.items()
-        if value is not None
-    }
-    dataset = DatasetHandle()
-    context.call_long(
-        lib.efv_dataset_open, c_text(path), byref(DatasetOptions(**fields)), byref(dataset)
-    )
-    return dataset
-
-
-def make_dataset(
-    context: Context, inputs: Inputs, names: list[list[str]], groups: Iterable[Any] | None
-) -> DatasetHandle:
-    """Give each input the names of its classes, and its group."""
-    ungrouped = isinstance(groups, str) and groups == "none"
-    if ungrouped:
-        groups = None
-    elif isinstance(groups, str):
-        raise ValueError(f"groups={groups!r} needs a folder or manifest; give a group per input")
-    group_names = [None] * len(inputs) if groups is None else [c_text(str(g)) for g in groups]
-    for what, count in ("labels", len(names)), ("groups", len(group_names)):
-        if count != len(inputs):
-            raise ValueError(f"there are {len(inputs)} inputs but {count} {what}")
-    dataset = DatasetHandle()
-    dataset.inputs = inputs
-    context.call(lib.efv_dataset_new, byref(dataset))
-    if ungrouped:
-        lib.efv_dataset_ungroup(dataset)
-    for index, (own, group) in enumerate(zip(names, group_names, strict=True)):
-        labels = (ctypes.c_char_p * len(own))(*map(c_text, own))
-        context.call(lib.efv_dataset_add, dataset, inputs.record(index), labels, len(own), group)
-    return dataset

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._errors import InputError
+from ._library import BEST_CLASS
 from ._model import Model
 
 Form = Literal["single", "lists", "indicator"]
@@ -37,6 +38,16 @@ def name_of(label: Any) -> str:
     if label is None or type(label).__name__ in ("NAType", "NaTType"):
         raise ValueError("a label is missing; leave out the inputs that have none")
     return unicodedata.normalize("NFC", str(label))  # as the library spells it
+
+
+def class_index(model: Model, label: Any) -> int:
+    """Find a label among the model's classes. None stands for the best."""
+    if label is None:
+        return BEST_CLASS
+    names = [name_of(name) for name in model.classes]
+    if name_of(label) not in names:
+        raise ValueError(f"the model has no class {label!r}; see classes_")
+    return names.index(name_of(label))
 
 
 def _is_collection(value: object) -> bool:

@@ -72,9 +72,13 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "settings_new": (_STATUS, _P, _P),
     "settings_free": (None, _P),
     "settings_set": (_STATUS, _P, _P, _TEXT, _TEXT),
+    "settings_is_anomaly": (c_bool, _P),
     "split_sets": (_STATUS, _P, _P, _P, _P, _P, _P),
     "settings_set_network": (_STATUS, _P, _P, _P, _SIZE),
     "dataset_open": (_STATUS, _P, _TEXT, _P, _P),
+    "dataset_open_inspection": (_STATUS, _P, _TEXT, _P, c_bool, _P),
+    "dataset_set_region": (_STATUS, _P, _P, _SIZE, _P),
+    "dataset_find_regions": (_STATUS, _P, _P, _TEXT),
     "dataset_new": (_STATUS, _P, _P),
     "dataset_free": (None, _P),
     "dataset_add": (_STATUS, _P, _P, _P, _P, _SIZE, _TEXT),
@@ -101,6 +105,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "model_class_count": (_SIZE, _P),
     "model_class_name": (_TEXT, _P, _SIZE),
     "model_is_multilabel": (c_bool, _P),
+    "model_is_anomaly": (c_bool, _P),
     "model_describe": (_STATUS, _P, _P, _P),
     "model_array": (POINTER(NamedArray), _P, _SIZE),
     "encode": (_STATUS, _P, _P, _P, _SIZE, _P),
@@ -192,6 +197,7 @@ class SettingsHandle(Owned):
 class DatasetHandle(Owned):
     release = lib.efv_dataset_free
     inputs: object  # whose arrays it borrows
+    regions: list[Any]  # likewise
 
 
 class ModelHandle(Owned):

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,7 @@ NEEDS = {
     "answers": "giving labels",
     "classes": "a classifier",
     "anomaly": "finding anomalies",
+    "mixtures": "models other than those of anomalies",
 }
 _ADJUSTABLE = 128
 
@@ -50,9 +51,10 @@ _TRAITS = {keyword: lib.efv_setting_traits(s.name.encode()) for keyword, s in SE
 ADJUSTABLE = tuple(k for k, traits in _TRAITS.items() if traits & _ADJUSTABLE)  # after a fit too
 
 
-def needs_of(keyword: str) -> set[str]:
-    """Name what an estimator must deal with, such as "images", for a setting to apply to it."""
-    return {need for bit, need in enumerate(NEEDS) if _TRAITS[keyword] >> bit & 1}
+def unmet_needs(keyword: str, handles: Collection[str]) -> set[str]:
+    """Name what an estimator lacks, such as "images", for a setting to apply to it."""
+    needs = {need for bit, need in enumerate(NEEDS) if _TRAITS.get(keyword, 0) >> bit & 1}
+    return needs.difference(handles, () if "anomaly" in handles else ["mixtures"])
 
 
 def c_text(text: str | bytes | os.PathLike[Any]) -> bytes:

@@ -14,7 +14,7 @@ from typing import Any, ClassVar, TypeVar
 
 from ._errors import warn
 from ._keywords import check_keywords
-from ._options import KEYWORDS, NEEDS, SETTINGS, needs_of
+from ._options import KEYWORDS, NEEDS, SETTINGS, unmet_needs
 from ._types import Progress
 
 P = TypeVar("P", bound="Parametrised")
@@ -57,10 +57,11 @@ def _briefly(value: object) -> str:
 class Parametrised:
     """An object whose state before a fit is its constructor's arguments."""
 
-    # The needs of settings that it meets, as `needs_of` names them.
+    # The needs of settings that it meets, as `NEEDS` names them.
     _handles: ClassVar[tuple[str, ...]] = ("images", "descriptors", "vectors", "answers", "classes")
     _positional: ClassVar[tuple[str, ...]] = ()  # the parameters that need no keyword
     _fixed: ClassVar[Mapping[str, Any]] = {}  # settings that are not the user's to choose
+    _usual_recipe: ClassVar[str] = "default"  # for images, whose values the docstring gives
     _parameters: ClassVar[tuple[str, ...]] = ()  # of this class's constructor
     _keywords: ClassVar[tuple[str, ...]] = ()  # and those of its ancestors
     _is_open: ClassVar[bool] = True  # whether the constructor takes other settings too
@@ -92,28 +93,24 @@ class Parametrised:
         cls._keywords = tuple(dict.fromkeys((*(() if is_public else cls._keywords), *named)))
 
     @classmethod
-    def _unmet_needs(cls, name: str) -> set[str]:
-        return needs_of(name).difference(cls._handles) if name in SETTINGS else set()
-
-    @classmethod
     def _check_names(cls, given: Iterable[str], known: tuple[str, ...]) -> None:
         """Refuse what is no parameter, except a setting that the library can store in the model."""
         for name in (name for name in given if name not in known):
             if name in cls._fixed:
                 raise ValueError(f"{cls.__name__} always has {name}={cls._fixed[name]!r}")
-            unmet = cls._unmet_needs(name)
+            unmet = unmet_needs(name, cls._handles)
             if not unmet:
                 check_keywords([name], known, cls.__name__)
             purpose = " and ".join(words for need, words in NEEDS.items() if need in unmet)
             text = f"{name!r} is a setting for {purpose}, and no parameter of {cls.__name__}"
             if unmet & {"images", "anomaly"}:
-                raise ValueError(text)
+                raise ValueError(f"{text}; see AnomalyDetector" if "anomaly" in unmet else text)
             warn(f"{text}; it is passed on to the model")
 
     def _pass_on(self, settings: Mapping[str, Any]) -> None:
         """Keep settings that the constructor does not name."""
         vars(self).update(settings)
-        if foreign := [name for name in settings if self._unmet_needs(name)]:
+        if foreign := [name for name in settings if unmet_needs(name, self._handles)]:
             self._passed_on = tuple(dict.fromkeys((*self._passed_on, *foreign)))
 
     @classmethod
@@ -126,7 +123,7 @@ class Parametrised:
     def _settings(self) -> dict[str, Any]:
         """Give the keywords for a fit. A subclass may use a foreign setting's name as it likes."""
         given = ((name, value) for name, value in vars(self).items() if value is not None)
-        own = {n: v for n, v in given if n in self._passed_on or not self._unmet_needs(n)}
+        own = {n: v for n, v in given if n in self._passed_on or not unmet_needs(n, self._handles)}
         return {**own, **self._fixed}
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:

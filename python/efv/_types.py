@@ -60,6 +60,7 @@ InputCollection: TypeAlias = Input | Iterable[Input] | Mapping[str, Array]
 Batches: TypeAlias = Iterable[Array] | Callable[[], Iterable[Array]]
 Targets: TypeAlias = ArrayLike | Iterable[Any]  # labels, collections of them, or a 0/1 matrix
 Groups: TypeAlias = ArrayLike | Iterable[Any]  # or "subfolder", "column" or "none"
+Regions: TypeAlias = StrPath | Iterable[StrPath | Array | None]  # a folder, or each one's mask
 ClassWeight: TypeAlias = Mapping[Any, float] | Literal["balanced"]
 Recipe: TypeAlias = StrPath | Mapping[str, Any]
 Seed: TypeAlias = int | _Random

@@ -19,7 +19,13 @@ from sklearn.utils import estimator_checks, estimator_html_repr
 
 import efv
 
-ESTIMATORS = [efv.Mixture, efv.FisherVector, efv.ImageClassifier, efv.DescriptorClassifier]
+ESTIMATORS = [
+    efv.Mixture,
+    efv.FisherVector,
+    efv.ImageClassifier,
+    efv.DescriptorClassifier,
+    efv.AnomalyDetector,
+]
 SETS, LABELS = labelled_sets()
 
 

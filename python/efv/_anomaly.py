@@ -51,10 +51,11 @@ class AnomalyDetector(AnomalyDetectorParameters, MapMaker, Estimator):
     Examples
     --------
     >>> import efv
-    >>> detector = efv.AnomalyDetector(reject=0.05).fit("train/wood")
-    >>> detector.predict(["test/pebbles/20.jpg"])
-    array([-1])
-    >>> detector.map("test/pebbles/20.jpg", window="whole").save("anomalies.png")
+    >>> detector = efv.AnomalyDetector().fit("train/wood")
+    >>> wood, pebbles = detector.anomaly_score(["test/wood/20.jpg", "test/pebbles/20.jpg"])
+    >>> bool(pebbles > wood)
+    True
+    >>> detector.map("test/pebbles/20.jpg").save("anomalies.png")
     """
 
     _estimator_type = "outlier_detector"  # for scikit-learn before 1.6

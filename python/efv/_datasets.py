@@ -1,7 +1,6 @@
 """Data sets: inputs with their labels, groups and regions."""
 
 import ctypes
-
 from ctypes import byref
 from typing import Any, TypedDict
 

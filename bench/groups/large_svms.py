@@ -56,7 +56,8 @@ def streaming(load: Workload, hinge: bool) -> Row:
     read, spill = bytes_read() - before, 0.9 * size
     train, *exact = trainer(load, data, C, AMPLE_MEMORY, solver)
     train()
-    ratio = objective(*data, *solution, hinge) / objective(*data, *exact, hinge)
+    ours, best = (objective(*data, each[0], each[1], hinge) for each in (solution, exact))
+    ratio = ours / best
     check = Check(f"{read / spill:.1f} reads; objective {ratio:.4f} of the best", ratio < 1.003)
     loss = "squared hinge" if hinge else "least squares"
     work = f"Streaming SVM, {loss}, {count:,} × {dimension:,}, nine tenths on disk: bytes read"

@@ -169,7 +169,10 @@ class Index(IndexParameters, Estimator):
         vocabulary = model_of(self.vocabulary)
         inputs = _inputs_for(previous.model() if previous else vocabulary, X)
         inputs.keep((vocabulary, previous))
-        options = (c_void_p * 4)(*(x and x._as_parameter_.value for x in (vocabulary, previous)))
+        handles = (
+            given._as_parameter_ if given else c_void_p() for given in (vocabulary, previous)
+        )
+        options = (c_void_p * 4)(*handles)  # an efv_index_options
         arguments = settings_of(self._settings()), inputs, len(inputs), options
         return self._hold(_Items(self._context(), lib.efv_index_build, *arguments))
 

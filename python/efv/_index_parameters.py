@@ -27,7 +27,7 @@ class IndexParameters(Generated):
         family: str | None = None,
         n_components: int | Literal["auto"] | None = None,
         pca: int | Literal["auto"] | None = None,
-        encoder: Literal["fisher", "vlad", "bow", "histogram"] | None = None,
+        encoder: Literal["fisher", "vlad", "bow", "histogram", "field"] | None = None,
         normalizer: Literal["block", "diagonal"] | None = None,
         layout: Literal["efv", "vlfeat", "skimage"] | None = None,
         power: float | None = None,
@@ -110,8 +110,8 @@ class IndexParameters(Generated):
             Dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for your own
             descriptors. Default: 61, "auto", 45 by channel in the default recipe for
             images; otherwise "auto".
-        encoder : {"fisher", "vlad", "bow", "histogram"}, optional
-            How a set becomes a vector. Default: "fisher".
+        encoder : {"fisher", "vlad", "bow", "histogram", "field"}, optional
+            How a set becomes a vector; anomaly and spots use field. Default: "fisher".
         normalizer : {"block", "diagonal"}, optional
             Form of the Fisher information. Default: "block".
         layout : {"efv", "vlfeat", "skimage"}, optional

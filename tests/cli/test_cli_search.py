@@ -203,6 +203,7 @@ def test_odd_names_stay_text_in_tables_and_pages(images, image_model):
     assert [row[1] for row in rows] == shown
     assert Page("matches.html").tags.count("img") == 4
     assert "script" not in Page("matches.html").tags
+    assert "no vectors" in refusal("index", images, "--anomaly", "-o", "index", status=2)
     assert "takes no query" in refusal("search", "index", odd[1], "--duplicates", status=2)
     assert "would replace" in refusal("search", "index", "--report", "index", status=2)
     assert "index.resume" not in names(Path())

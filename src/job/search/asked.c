@@ -16,8 +16,12 @@ static efv_status resolve_afresh(efv_context *context, const efv_settings *setti
                                  efv_training *training) {
     EFV_OWNED(efv_settings) own = NULL;
     EFV_TRY(efv_settings_copy(context, settings, "search", &own));
-    return efv_corpus_recipe(context, &training->corpus, own, training->vocabulary,
-                             &training->recipe);
+    EFV_TRY(efv_corpus_recipe(context, &training->corpus, own, training->vocabulary,
+                              &training->recipe));
+    if (efv_wants_fields(&training->recipe.head))
+        return EFV_FAIL(context, EFV_ERROR_USAGE,
+                        "anomaly and spots make no vectors that an index could hold");
+    return EFV_OK;
 }
 
 /* The first setting that has another value in `b`, or NULL. */

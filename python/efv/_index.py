@@ -153,6 +153,7 @@ class Index(IndexParameters, Estimator):
 
     _handles = ("images", "descriptors", "vectors")
     _positional = ("recipe",)
+    _usual_recipe = "search"
 
     vocabulary: Model | Estimator | StrPath | None = None
     """A fitted estimator, Model or path whose vocabulary is reused, with any whitening."""

@@ -90,8 +90,8 @@ class IndexParameters(Generated):
             Describe images by this frozen network; with a recipe, by both.
         descriptor : str, optional
             Use one channel of sift, sift-bin, brief, lbp, covariance, colour-histogram,
-            lhs, contrast or colour. Default: "sift", "contrast", "colour" by channel in
-            the default recipe for images; otherwise "auto".
+            lhs, contrast or colour. Default: "sift", "colour" by channel for images, as
+            in the recipe "search"; otherwise "auto".
         layer : int or str, optional
             Use one channel, of this output of the network; -1 is the last.
         average : bool, optional
@@ -104,12 +104,12 @@ class IndexParameters(Generated):
             gaussian, bernoulli, exponential, poisson, dirichlet or wishart; auto suits
             the descriptor. Default: "auto".
         n_components : int or "auto", optional
-            K, the mixture's size; auto is up to 256, as the data allows. Default: 96,
-            32, 64 by channel in the default recipe for images; otherwise "auto".
+            K, the mixture's size; auto is up to 256, as the data allows. Default: 192,
+            96 by channel for images, as in the recipe "search"; otherwise "auto".
         pca : int or "auto", optional
             Dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for your own
-            descriptors. Default: 61, "auto", 45 by channel in the default recipe for
-            images; otherwise "auto".
+            descriptors. Default: 64, 32 by channel for images, as in the recipe
+            "search"; otherwise "auto".
         encoder : {"fisher", "vlad", "bow", "histogram", "field"}, optional
             How a set becomes a vector; anomaly and spots use field. Default: "fisher".
         normalizer : {"block", "diagonal"}, optional
@@ -119,24 +119,24 @@ class IndexParameters(Generated):
         power : float, optional
             Exponent of the signed power step; 1 leaves it out. Default: 0.5.
         intra : bool, optional
-            Give each component's block unit length. Default: True in the default recipe
-            for images; otherwise False.
+            Give each component's block unit length. Default: True for images, as in the
+            recipe "search"; otherwise False.
         l2 : bool, optional
             Give the vector unit length. Default: True.
         cardinality : bool or "auto", optional
             Add a term for the set's size; auto bounds it. Default: "auto".
         fidelity : {"exact", "fast"}, optional
             fast rounds and prunes the posteriors in fitting and encoding, as far as a
-            classifier does not notice. Default: "fast" in the default recipe for
-            images; otherwise "exact".
+            classifier does not notice. Default: "fast" for images, as in the recipe
+            "search"; otherwise "exact".
         pooling : str, optional
             Rows x columns of regions encoded apart, as in 1x1,3x1. Default: "1x1".
         reduce : int or "auto", optional
             Whiten the vectors that encode gives, and shorten them to N entries; auto is
             192 for an index, and otherwise leaves them whole. Default: "auto".
         weight : float, optional
-            A channel's share of the dot product, against the others'. Default: 4, 1,
-            0.5 by channel in the default recipe for images; otherwise 1.
+            A channel's share of the dot product, against the others'. Default: 5, 2 by
+            channel for images, as in the recipe "search"; otherwise 1.
         range : array, optional
             The values of black and white, for all bands or for each; auto is 0,255 for
             8-bit images and is otherwise learned. Default: "auto".
@@ -149,56 +149,55 @@ class IndexParameters(Generated):
             Describe a box as an image of its own, and hide what a mask hides. Default:
             True.
         min_pixels : int, optional
-            Enlarge smaller images to this area. Default: 100000, 60000, 100000 by
-            channel in the default recipe for images; otherwise 100000.
+            Enlarge smaller images to this area. Default: 8000 for images, as in the
+            recipe "search"; otherwise 100000.
         max_pixels : int, optional
-            Reduce larger images to this area. Default: 150000, 75000, 100000 by channel
-            in the default recipe for images; otherwise 250000.
+            Reduce larger images to this area. Default: 150000 for images, as in the
+            recipe "search"; otherwise 250000.
         max_zoom : float, optional
             Enlarge by at most this factor. Default: 4.
         levels : int, optional
-            Levels of the pyramid. Default: 7, 5, 7 by channel in the default recipe for
-            images; otherwise 5.
+            Levels of the pyramid. Default: 7 for images, as in the recipe "search";
+            otherwise 5.
         level_factor : float, optional
             Each level's side over the last one's. Default: 0.7071068.
         level_blur : float, optional
             Make levels by a Gaussian of this deviation, 0.5 or more; 0 for a cubic.
             Default: 0.
         patch : int or "auto", optional
-            Side of a patch in pixels; auto is 24 for most descriptors. Default: 12,
-            "auto", 16 by channel in the default recipe for images; otherwise "auto".
+            Side of a patch in pixels; auto is 24 for most descriptors. Default: 16, 12
+            by channel for images, as in the recipe "search"; otherwise "auto".
         step : int or "auto", optional
-            Pixels between patches; auto is 6 for most descriptors. Default: "auto",
-            "auto", 8 by channel in the default recipe for images; otherwise "auto".
+            Pixels between patches; auto is 6 for most descriptors. Default: 4 for
+            images, as in the recipe "search"; otherwise "auto".
         thin : bool, optional
-            Double the step at the largest level, which costs most. Default: True in the
-            default recipe for images; otherwise False.
+            Double the step at the largest level, which costs most. Default: True for
+            images, as in the recipe "search"; otherwise False.
         root : bool, optional
-            Use RootSIFT. Default: True, False, False by channel in the default recipe
-            for images; otherwise False.
+            Use RootSIFT. Default: True, False by channel for images, as in the recipe
+            "search"; otherwise False.
         position : bool, optional
-            Append each patch's position to its descriptor. Default: True in the default
-            recipe for images; otherwise False.
+            Append each patch's position to its descriptor. Default: False.
         level : bool, optional
-            With the position, append the patch's level of the pyramid. Default: True in
-            the default recipe for images; otherwise False.
+            With the position, append the patch's level of the pyramid. Default: False.
         mirror : bool, optional
-            Describe the mirror image too. Default: True, False, True by channel in the
-            default recipe for images; otherwise False.
+            Describe the mirror image too. Default: True for images, as in the recipe
+            "search"; otherwise False.
         poses : bool, optional
             Turn each patch to a standard pose, and pool the poses apart. Default: True
-            in the default recipe for images; otherwise False.
+            for images, as in the recipe "search"; otherwise False.
         turns : bool or "auto", optional
             Make quarter-turns of an image all alike; with poses, auto leaves that to
-            training. Default: "auto".
+            training. Default: True for images, as in the recipe "search"; otherwise
+            "auto".
         packed_bits : bool, optional
             Each byte of your descriptors holds 8 bits, highest first. Default: False.
         samples : int, optional
-            Descriptors drawn to fit the mixture; 0 for all of them. Default: 100000 in
-            the default recipe for images; otherwise 1000000.
+            Descriptors drawn to fit the mixture; 0 for all of them. Default: 100000 for
+            images, as in the recipe "search"; otherwise 1000000.
         iterations : int or "auto", optional
-            Most EM iterations; auto is 10 for images and otherwise 100. Default: 4 in
-            the default recipe for images; otherwise "auto".
+            Most EM iterations; auto is 10 for images and otherwise 100. Default: 4 for
+            images, as in the recipe "search"; otherwise "auto".
         tolerance : float, optional
             Stop EM when a descriptor's log-likelihood gains less. Default: 0.001.
         density : bool, optional

@@ -80,10 +80,9 @@ static bool add_fit(const efv_model *model, const efv_channel *channel, const do
     return rows > 0;
 }
 
-/* `described` says whether any channel has rows. */
-static efv_status measure_profile(efv_context *context, const efv_model *model,
-                                  const efv_source *source, const double *statistics,
-                                  efv_profile *profile, bool *described) {
+efv_status efv_measure_profile(efv_context *context, const efv_model *model,
+                               const efv_source *source, const double *statistics,
+                               efv_profile *profile, bool *described) {
     *profile = (efv_profile){0};
     *described = false;
     for (const efv_channel *c = model->channels; c < model->channels + model->recipe.channel_count;
@@ -111,7 +110,7 @@ efv_status efv_encode_input(efv_context *context, const efv_model *model, const 
     EFV_TRY(accumulate(context, model, input, index, &source, &statistics));
     if (!profile)
         return efv_source_blame(context, &source, efv_finish(context, model, statistics, vector));
-    EFV_TRY(measure_profile(context, model, &source, statistics, profile, &(bool){0}));
+    EFV_TRY(efv_measure_profile(context, model, &source, statistics, profile, &(bool){0}));
     return efv_source_blame(context, &source, efv_finish_whole(context, model, statistics, vector));
 }
 
@@ -121,7 +120,7 @@ static efv_status remark_if_far(efv_context *context, const efv_model *model,
                                 const efv_source *source, const double *statistics, bool *far) {
     efv_profile profile;
     bool described;
-    EFV_TRY(measure_profile(context, model, source, statistics, &profile, &described));
+    EFV_TRY(efv_measure_profile(context, model, source, statistics, &profile, &described));
     const char *cause = efv_bounds_judge(&model->head->bounds, &profile);
     *far = cause;
     char text[256] = "";

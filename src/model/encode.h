@@ -7,6 +7,11 @@
 efv_status efv_gather_statistics(efv_context *context, const efv_model *model,
                                  const efv_source *source, double **statistics);
 
+/* `described` says whether any channel has rows. */
+efv_status efv_measure_profile(efv_context *context, const efv_model *model,
+                               const efv_source *source, const double *statistics,
+                               efv_profile *profile, bool *described);
+
 /* As efv_finish, but without any whitening: the vector that a head reads. */
 efv_status efv_finish_whole(efv_context *context, const efv_model *model, const double *statistics,
                             float *vector);

@@ -59,9 +59,9 @@ def truth(root: Path, image: Path) -> Any:
 
 def patchcore(ratio: float, root: Path) -> Figures:
     # These take seconds to import, and only this peer needs them.
-    import torch  # noqa: PLC0415
-    from anomalib.data.utils import read_image  # noqa: PLC0415
-    from anomalib.models import Patchcore  # noqa: PLC0415
+    import torch
+    from anomalib.data.utils import read_image
+    from anomalib.models import Patchcore
 
     torch.set_num_threads(1)
     module = Patchcore(coreset_sampling_ratio=ratio)

@@ -168,7 +168,7 @@ static efv_status read_examples(efv_context *worker, size_t input, const float *
                      weight / l->class_weights[k]);
     }
     choose_empty(&r, 0);
-    const double trust = l->background_weight > 0 ? BESIDE_WEIGHT : 1;
+    const double trust = l->background_weight == 0 ? 1 : r.region ? BESIDE_WEIGHT : 0;
     add_examples(&r, EMPTY, EFV_NO_CLASS,
                  empty_weight * weight *
                      (shown ? trust / l->showing_weight : (1 - trust) / l->background_weight));
@@ -312,11 +312,14 @@ efv_status efv_learn_detectors(efv_context *context, const efv_head_data *data, 
     double *moments;
     float *held_out;
     EFV_TRY(prepare(context, &l));
-    EFV_SCRATCH(context, moments, efv_product(l.fold_count, moments_length(&l)));
+    EFV_SCRATCH_ZEROED(context, moments, efv_product(l.fold_count, moments_length(&l)));
     EFV_SCRATCH(context, held_out, all);
     for (l.detectors = spots->detectors; l.round < rounds; l.round++) {
         efv_progress(context, "learning where classes show", l.round, rounds);
-        memset(moments, 0, l.fold_count * moments_length(&l) * sizeof *moments);
+        /* Earlier rounds fade slowly, or a class that covers much would shrink to its oddest part.
+         */
+        for (size_t i = 0; i < l.fold_count * moments_length(&l); i++)
+            moments[i] /= 2;
         for (size_t fold = 0; fold < l.fold_count; fold++)
             EFV_TRY(add_moments(context, &l, fold, moments + fold * moments_length(&l)));
         EFV_TRY(fit_detectors(context, &l, moments, l.fold_count, spots->detectors));

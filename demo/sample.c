@@ -1,6 +1,6 @@
 /* efv-sample DIR writes the built-in sample: DIR/train and DIR/test, with a folder for each
- * material, and DIR/mixed.png, which shows several at once. Each image has its own angle, scale,
- * tint, light and sensor noise, all drawn from a fixed seed. */
+ * material, and DIR/mixed.png and DIR/yard.jpg, which show several at once. Each image has its own
+ * angle, scale, tint, light and sensor noise, all drawn from a fixed seed. */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -13,7 +13,7 @@
 #include "materials.h"
 
 enum { SIDE = 160, TRAINING = 20, TESTING = 15, PER_CLASS = TRAINING + TESTING, SEED = 2015 };
-enum { MIXED_WIDTH = 400, MIXED_HEIGHT = 280 };
+enum { MIXED_WIDTH = 400, MIXED_HEIGHT = 280, YARD_WIDTH = 1120, YARD_HEIGHT = 800 };
 
 /* A piece of material as one photograph shows it. */
 typedef struct view {
@@ -118,16 +118,46 @@ static efv_status write_mixed(efv_context *context, const char *root) {
     return save(context, path, rgb, MIXED_WIDTH, MIXED_HEIGHT, true);
 }
 
+/* A deck, a paved corner, a path and a rug: large enough for a map. */
+static size_t yard_material(float x, float y) {
+    const float path = 600 + 130 * sinf(y / 150);
+    if (fabsf(x - path) < 125)
+        return PEBBLES;
+    if (x < path)
+        return hypotf(x - 170, y - 620) < 210 ? WEAVE : WOOD;
+    return y < 330 + 0.1f * (YARD_WIDTH - x) ? MARBLE : BRICKS;
+}
+
+static efv_status write_yard(efv_context *context, const char *root) {
+    view views[MATERIAL_COUNT];
+    for (size_t kind = 0; kind < MATERIAL_COUNT; kind++) {
+        views[kind] = choose_view(kind, (size_t)2 * MATERIAL_COUNT * PER_CLASS + kind);
+        views[kind].cosine = 1;
+        views[kind].sine = 0;
+    }
+    EFV_SCOPE(context);
+    uint8_t *rgb;
+    EFV_SCRATCH(context, rgb, 3 * YARD_WIDTH * YARD_HEIGHT);
+    for (size_t y = 0; y < YARD_HEIGHT; y++)
+        for (size_t x = 0; x < YARD_WIDTH; x++)
+            shade(&views[yard_material((float)x, (float)y)], (float)x, (float)y,
+                  rgb + 3 * (y * YARD_WIDTH + x));
+    char path[EFV_PATH_SIZE + 16];
+    snprintf(path, sizeof path, "%s/yard.jpg", root);
+    return save(context, path, rgb, YARD_WIDTH, YARD_HEIGHT, false);
+}
+
 static efv_status write_sample(efv_context *context, char *root) {
     EFV_TRY(make_folder(context, root));
     EFV_TRY(efv_parallel_for(context, MATERIAL_COUNT * PER_CLASS, write_example, root));
+    EFV_TRY(write_yard(context, root));
     return write_mixed(context, root);
 }
 
 int main(int argc, char **argv) {
     if (argc != 2 || argv[1][0] == '-' || argv[1][0] == '\0') {
-        fputs("Usage: efv-sample DIR\nWrites generated textures to DIR/train, DIR/test and "
-              "DIR/mixed.png.\n",
+        fputs("Usage: efv-sample DIR\nWrites generated textures to DIR/train, DIR/test, "
+              "DIR/mixed.png and DIR/yard.jpg.\n",
               stderr);
         return 2;
     }

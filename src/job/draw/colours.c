@@ -2,11 +2,12 @@
 
 #include <math.h>
 
-#include "model/places.h"
+#include "head/places/novelty.h"
+#include "model/model.h"
 
 bool efv_is_background(const efv_model *model, int32_t class_index) {
-    return class_index < 0 ||
-           (efv_model_scores_places(model) && (size_t)class_index == model->head->background);
+    const size_t background = efv_model_is_anomaly(model) ? EFV_GOOD : model->head->background;
+    return class_index < 0 || (size_t)class_index == background;
 }
 
 efv_colour efv_class_colour(const efv_model *model, int32_t class_index) {

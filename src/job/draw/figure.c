@@ -25,10 +25,10 @@ static efv_heat_scale evidence_scale(void) {
 
 static efv_heat_scale anomaly_scale(void) {
     return (efv_heat_scale){"anomaly score",
-                            {0.5f, 1, 1.5f},
-                            {"0.5", "1, the limit", "1.5"},
+                            {0.5f, 1, 2.5f},
+                            {"0.5", "1, limit", "2.5"},
                             {EFV_BLANK, EFV_COLOUR(0xffc400), EFV_COLOUR(0xe0140a)},
-                            {0, 0.45f, 0.9f}};
+                            {0, 0.55f, 0.9f}};
 }
 
 static efv_heat_scale class_scale(bool calibrated) {

@@ -104,7 +104,8 @@ static void print_summary(const cli_run *run, const efv_image_map *map) {
 void cli_map(cli_run *run) {
     const efv_input input = {.path = run->operands[1], .mask_path = run->options[CLI_MASK]};
     const char *output = run->options[CLI_OUTPUT];
-    efv_map_options options = {.stride = cli_read_count(run, CLI_STRIDE, 1, 0)};
+    efv_map_options options = {.stride = cli_read_count(run, CLI_STRIDE, 1, 0),
+                               .exact = run->options[CLI_EXACT]};
     read_window(run, &options);
     const size_t class_index = prepare(run);
     const bool prints = !cli_is_stdout(output);

@@ -3,6 +3,7 @@
 import argparse
 import csv
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +50,20 @@ def measure(
     return [f"{100 * centres.mean():.1f}", f"{100 * right.mean():.1f}", f"{milliseconds:.0f}"]
 
 
+def lines_of(name: str, network: Path | None, manifest: Path) -> Iterator[list[str]]:
+    tiles, labels = shuffled_tiles(manifest)
+    classifier = efv.ImageClassifier(network=network, threads=1).fit(manifest, split="train")
+    cropped = 100 * np.mean(classifier.predict(list(tiles)) == labels)
+    yield [name, "each tile, cut out", f"{cropped:.1f}", "", ""]
+    for way, shift, exact in (
+        ("`map`", 0, False),
+        ("`map`, tiles a quarter off the frames", SIDE // 4, False),
+        ("`map`, tiles half off the frames", SIDE // 2, False),
+        ("`map --exact`", 0, True),
+    ):
+        yield [name, way, *measure(classifier, tiles, labels, shift, exact=exact)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m experiments.maps", description=__doc__)
     add = parser.add_argument
@@ -56,21 +71,10 @@ def main() -> None:
     add("--networks", type=Path, default=NETWORKS)
     add("--docs", type=Path, default=process.ROOT / "docs")
     options = parser.parse_args()
-    tiles, labels = shuffled_tiles(options.manifest)
-    lines = []
-    for name, network in (("default", None), ("small", options.networks / "small.onnx")):
-        classifier = efv.ImageClassifier(network=network, threads=1)
-        classifier.fit(options.manifest, split="train")
-        cropped = 100 * np.mean(classifier.predict(list(tiles)) == labels)
-        lines.append([name, "each tile, cut out", f"{cropped:.1f}", "", ""])
-        for way, shift, exact in (
-            ("`map`", 0, False),
-            ("`map`, tiles a quarter off the frames", SIDE // 4, False),
-            ("`map`, tiles half off the frames", SIDE // 2, False),
-            ("`map --exact`", 0, True),
-        ):
-            lines.append([name, way, *measure(classifier, tiles, labels, shift, exact=exact)])
-            print(*lines[-1], sep="  ", flush=True)
+    lines = [
+        *lines_of("default", None, options.manifest),
+        *lines_of("small", options.networks / "small.onnx", options.manifest),
+    ]
     header = ["Model", "", "Tiles' centres", "All places", "ms a megapixel"]
     replace_section(options.docs / "maps.md", "mosaic", table(header, lines))
 

@@ -9,9 +9,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image
 
 import efv
+from bench.baseline import Array
+from bench.groups.scaling import peak_of
 from bench.linear_probe import NETWORKS
 from bench.row import Check, Row, race, within
-from bench.workload import Array, Workload, pixels_of
+from bench.workload import Workload, pixels_of
 
 SIDE, STRIDE, CLASSES = 256, 64, 21
 LARGE_SIDE, MEMORY = 20_000, 256 << 20
@@ -68,8 +70,8 @@ def memory(load: Workload) -> Iterator[Row]:
     count = (-(-side // SIDE)) ** 2
     stream = (tiles[i % len(tiles)] for i in range(count))
     tifffile.imwrite(path, stream, shape=(side, side, 3), dtype="u1", tile=(SIDE, SIDE))
-    outcome = load.run("map", model, path, "-o", classes, "--memory", MEMORY, threads=2)
+    _, peak = peak_of(load, "map", model, path, "-o", classes, "--memory", MEMORY)
     with tifffile.TiffFile(classes) as file:
         check = Check("a class for each pixel", file.pages.first.shape == (side, side))
     work = f"Map of a tiled TIFF of {side * side / 1e6:.0f} megapixels"
-    yield Row(work, "`--memory 256M`", outcome.peak_bytes, MEMORY, 1, check, unit="B")
+    yield Row(work, "`--memory 256M`", peak, MEMORY, 1, check, target="under it", unit="B")

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._context import Run, apply
 from ._inputs import PIXELS, Inputs
-from ._labels import name_of
+from ._labels import class_index
 from ._library import BEST_CLASS, Owned, declare, lib
 from ._model import Model
 from ._options import c_text
@@ -61,15 +61,6 @@ class _Options(ctypes.Structure):
 
 class _Handle(Owned):
     release = lib.efv_image_map_free
-
-
-def _class_index(model: Model, label: Any) -> int:
-    if label is None:
-        return BEST_CLASS
-    names = [name_of(name) for name in model.classes]
-    if name_of(label) not in names:
-        raise ValueError(f"the model has no class {label!r}; see classes_")
-    return names.index(name_of(label))
 
 
 class Map(np.ndarray[Any, np.dtype[np.float32]]):
@@ -133,7 +124,7 @@ class Map(np.ndarray[Any, np.dtype[np.float32]]):
     def _arguments(self, label: Any) -> tuple[Any, ...]:
         if not hasattr(self, "_source"):
             raise ValueError("this is a copy or a view of a map, and has only its scores")
-        return *self._source, _class_index(self._source[0], label)
+        return *self._source, class_index(self._source[0], label)
 
     def save(self, path: StrPath, label: Any = None) -> None:
         """Write the file that the `efv` command would.
@@ -235,6 +226,6 @@ class MapMaker:
     def evidence(self: Any, image: Input, label: Any = None) -> Map:
         """Map what an image's score for a label, by default the best, rests on."""
         made: Map = self._make_map(
-            lib.efv_map_evidence, image, _class_index(self._model, label), None
+            lib.efv_map_evidence, image, class_index(self._model, label), None
         )
         return made

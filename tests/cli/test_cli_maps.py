@@ -79,7 +79,7 @@ WRITERS = {
         path, np.moveaxis(a, 2, 0), photometric="rgb", rowsperstrip=37, extratags=[(274, "H", 1, 6)]
     ),
     "bits.tif": lambda path, a: Image.fromarray(np.tile(a[..., 0] > 99, (2, 2))).save(path),
-    "plain.png": lambda path, a: Image.fromarray(a).save(path, compress_level=0),
+    "plain.png": lambda path, a: Image.fromarray(a & 192).save(path, compress_level=1),
     "plain.jpg": lambda path, a: Image.fromarray(a).save(path),
 }
 
@@ -138,9 +138,11 @@ def test_weak_evidence_looks_weak(image_model, sample):
         picture = np.asarray(Image.open("why.png"), float)[52:452]
         original = np.asarray(Image.open(image).resize((400, 400), Image.Resampling.BICUBIC))
         assert np.abs(picture[:, 16:416] - original).mean() < 2
-        return np.abs(picture[:, 432:832, 0] - picture[:, 432:832, 2]).mean()
+        return np.maximum(picture[:, 432:832, 0] - picture[:, 432:832, 2], 0).mean()
 
-    assert tint(sample / "test" / "wood" / "20.jpg") > 2 * tint(sample / "test" / "fur" / "20.jpg")
+    assert tint(sample / "test" / "wood" / "20.jpg") > 2 * tint(
+        sample / "test" / "pebbles" / "20.jpg"
+    )
 
 
 def test_an_anomaly_gets_its_box_in_one_frame_or_among_many(sample):

@@ -23,10 +23,11 @@ def yard(sample):
 
 @pytest.fixture(scope="module", params=["default", "objects", "paper-lbph", "network"])
 def classifier(request, images):
-    settings = {"recipe": request.param} | ({} if request.param == "paper-lbph" else QUICK)
+    settings = {"recipe": request.param, "min_pixels": 0, "levels": 3}
+    settings |= {} if request.param == "paper-lbph" else QUICK
     if request.param == "network":
         settings = QUICK | {"network": tiny_network()}
-    return efv.ImageClassifier(**settings).fit(images)
+    return efv.ImageClassifier(**settings).fit(images, groups="none")
 
 
 def cropped_scores(classifier, image, stride):
@@ -129,7 +130,7 @@ def test_a_place_may_have_several_labels_or_be_rejected(image_paths, yard):
     assert found.areas["all"] == 400 * np.sum(found[..., 0] > 0) > found.areas["wood"] > 0
     names = [path.parent.name for path in image_paths]
     image = yard.copy()
-    image[:, 240:] = np.indices((320, 240, 3))[0] // 4 % 2 * 255
+    image[:, 240:] = 255
     found = efv.ImageClassifier(**SMALL, reject=0.1).fit(image_paths, names).map(image)
     assert (found.indices[:, -4:] == -1).all() and found.areas[None] > 0
 

@@ -122,7 +122,7 @@ efv_status efv_open_frame(efv_context *context, const efv_frames *frames,
                                               : (efv_image){0};
     *frame = (efv_source){frames->input, .width = image.width, .height = image.height};
     EFV_TRY(efv_masked_image_new(context, &image, frames->radiometry, mask.width ? &mask : NULL,
-                                 NULL, 0, model->recipe.crop, &frame->image));
+                                 NULL, 0, true, &frame->image));
     efv_pixels *pixels = &frame->image->pyramid.pixels;
     EFV_TRY(efv_follow_sample(context, frames->sample, pixels));
     double mask_opaque;

@@ -246,6 +246,13 @@ static flanks flank(const axis *a, size_t place) {
                     place % 2 ? 0.75f : 0.25f};
 }
 
+/* Whether the frame that has a cell is beyond the model's bounds, which windows do not measure. */
+static bool is_far_off(const sweep *s, size_t row, size_t column) {
+    const float *frame =
+        scores_of(s, first_cell(&s->y, row / s->y.pitch), first_cell(&s->x, column / s->x.pitch));
+    return s->sums && frame[s->windows->depth - 1] == 0;
+}
+
 /* Interpolates between the windows' centres. A mean of all the windows that cover a place would be
  * smoother, but is less often right. */
 static void fill_places(const sweep *s, const efv_image_map *map, float *scores,
@@ -264,6 +271,8 @@ static void fill_places(const sweep *s, const efv_image_map *map, float *scores,
             *(k < map->depth ? &scores[k] : &familiarity[place]) =
                 counts ? rows[0] + down.weight * (rows[1] - rows[0]) : NAN;
         }
+        if (familiarity && is_far_off(s, y / s->y.places, x / s->x.places))
+            familiarity[place] = 0;
     }
 }
 

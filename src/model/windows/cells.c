@@ -1,6 +1,7 @@
 /* From a frame to the statistics of its cells. */
 #include <string.h>
 
+#include "model/encode.h"
 #include "model/windows/channel.h"
 
 static size_t cell_of(const efv_windows *windows, const efv_source *frame, efv_patch patch) {
@@ -169,5 +170,12 @@ efv_status efv_windows_describe(efv_context *context, const efv_windows *windows
     }
     if (model->lookup)
         efv_lookup_scores(model->lookup, statistics, scores);
-    return efv_windows_apply_head(context, windows, 1, &vector, &scores);
+    EFV_TRY(efv_windows_apply_head(context, windows, 1, &vector, &scores));
+    if (windows->depth == model->head->class_count)
+        return EFV_OK;
+    efv_profile profile;
+    EFV_TRY(efv_measure_profile(context, model, frame, statistics, &profile, &(bool){0}));
+    if (efv_bounds_judge(&model->head->bounds, &profile))
+        scores[windows->depth - 1] = 0;
+    return EFV_OK;
 }

@@ -1,5 +1,4 @@
-/* efv search: rows of CSV for queries, for the items themselves, or for groups of near-duplicates.
- */
+/* efv search: rows of CSV for queries, for the items themselves, or for near-duplicates. */
 #include "page.h"
 
 enum { USUAL_TOP = 10, MATCHES_AT_ONCE = 1 << 16, FEWEST_AT_ONCE = 24 };

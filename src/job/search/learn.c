@@ -36,6 +36,8 @@ efv_status efv_learn_short_model(efv_context *context, efv_training training,
     EFV_SCOPE(context);
     const size_t count = training.corpus.input_count, seed = training.recipe.seed;
     const size_t drawn = learned->drawn = EFV_MIN(count, (size_t)EFV_WHITENING_SAMPLE);
+    if (!drawn)
+        return EFV_FAIL(context, EFV_ERROR_INPUT, "there are no inputs");
     efv_input *sample;
     EFV_SCRATCH(context, sample, drawn);
     for (size_t i = 0; i < drawn; i++)

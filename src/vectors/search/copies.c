@@ -19,9 +19,7 @@
 
 enum {
     FEWEST_GROUPED = 4, /* by vectors/duplicates.h; any fewer rows are judged as one group */
-
-    MOST_SURROUNDINGS =
-        1 << 15, /* rows among which outsiders are sought, so that time stays linear */
+    MOST_SURROUNDINGS = 1 << 15, /* rows in which to seek outsiders; it keeps time linear */
     AT_ONCE = 1024
 };
 

@@ -41,6 +41,7 @@ static void put(efv_codes *codes, size_t row, const float *vector) {
     const double factor = peak > 0 ? (INT8_MAX << bits) / (double)peak : 0;
     uint16_t whole[EFV_MAX_REDUCED];
     uint8_t bytes[EFV_MAX_REDUCED], *high = efv_codes_high(codes, row);
+    memset(whole, 0, codes->depth * sizeof *whole); /* for the analyser, which loses count */
     for (size_t j = 0; j < dimension; j++)
         whole[j] = (uint16_t)(int32_t)(vector[j] * factor + (zero + 0.5));
     for (size_t j = dimension; j < codes->depth; j++)
@@ -61,6 +62,7 @@ SIMD_INLINE void get_fractions(const efv_codes *codes, size_t row, float *restri
     const int bits = (int)codes->low_bits, mask = (1 << bits) - 1;
     const uint8_t *restrict low = codes->low + row * size;
     const float step = 1 / (float)(1 << bits);
+    memset(entries, 0, codes->depth * sizeof *entries); /* for the analyser, as above */
     for (int shift = 0; shift < 8; shift += bits, entries += size)
         for (size_t j = 0; j < size; j++)
             entries[j] = (float)(low[j] >> shift & mask) * step - 0.5f;

@@ -147,23 +147,25 @@ static void add_tag(const efv_canvas *canvas, efv_fonts *fonts, tag own, const c
 }
 
 typedef struct square {
-    size_t side, end; /* the place at its bottom right */
+    size_t side;
+    size_t row, column; /* of the place at its bottom right */
 } square;
 
 /* Finds the largest square of places for each class. `sides` has room for two rows. */
 static void find_squares(const efv_image_map *map, size_t *sides, square *largest) {
     const size_t columns = map->columns;
-    for (size_t place = 0; place < map->rows * columns; place++) {
-        const int32_t *own = map->classes + place;
-        const size_t x = place % columns, odd = place / columns % 2;
-        size_t *row = sides + odd * columns;
-        const size_t *above = sides + !odd * columns;
-        row[x] = 1;
-        if (x && place >= columns && *own == own[-1] && *own == *(own - columns) &&
-            *own == *(own - columns - 1))
-            row[x] += EFV_MIN(row[x - 1], EFV_MIN(above[x], above[x - 1]));
-        if (*own >= 0 && row[x] > largest[*own].side)
-            largest[*own] = (square){row[x], place};
+    for (size_t y = 0; y < map->rows; y++) {
+        size_t *row = sides + y % 2 * columns;
+        const size_t *above = sides + (1 - y % 2) * columns;
+        for (size_t x = 0; x < columns; x++) {
+            const int32_t *own = map->classes + y * columns + x;
+            row[x] = 1;
+            if (x && y && *own == own[-1] && *own == *(own - columns) &&
+                *own == *(own - columns - 1))
+                row[x] += EFV_MIN(row[x - 1], EFV_MIN(above[x], above[x - 1]));
+            if (*own >= 0 && row[x] > largest[*own].side)
+                largest[*own] = (square){row[x], y, x};
+        }
     }
 }
 
@@ -184,7 +186,7 @@ efv_status efv_label_regions(efv_context *context, const efv_canvas *canvas, efv
         if (efv_is_background(model, *k) ||
             (double)largest[*k].side * fmin(across, down) < SMALLEST_REGION)
             continue;
-        const size_t row = largest[*k].end / map->columns, column = largest[*k].end % map->columns;
+        const size_t row = largest[*k].row, column = largest[*k].column;
         const double back = (double)largest[*k].side / 2 - 1;
         const char *name = efv_model_class_name(model, (size_t)*k);
         const tag own = place_tag(canvas, fonts, (int)(((double)column - back) * across),

@@ -8,12 +8,13 @@
 efv_status efv_image_map_new(efv_context *context, const efv_model *model, const efv_input *input,
                              efv_image_map **map) {
     EFV_TRY(efv_need_head(context, model));
-    if (!model->recipe.images || !efv_input_is_image(input))
-        return efv_source_blame(context, &(efv_source){.input = input},
-                                EFV_FAIL(context, EFV_ERROR_INPUT, "a map needs %s",
-                                         model->recipe.images
-                                             ? "an image, not descriptors"
-                                             : "a model of images, not of descriptors"));
+    if (!model->recipe.images || !efv_input_is_image(input)) {
+        efv_set_message(context, "a map needs %s",
+                        model->recipe.images ? "an image, not descriptors"
+                                             : "a model of images, not of descriptors");
+        efv_source_blame(context, &(efv_source){.input = input}, EFV_ERROR_INPUT);
+        return EFV_ERROR_INPUT;
+    }
     if (input->boxes)
         return EFV_FAIL(context, EFV_ERROR_USAGE, "a map takes a mask, but no boxes");
     EFV_NEW(context, *map, 1);
@@ -73,6 +74,7 @@ efv_status efv_map_image(efv_context *context, const efv_model *model, const efv
     const efv_status status =
         fill_map(context, model, input, options ?: &(efv_map_options){0}, made);
     context->threads = threads;
+    efv_scratch_shrink(context, efv_memory_budget(context) / 16); /* A picture may follow. */
     if (made->width * made->height > EFV_MAX_WORKING_PIXELS)
         efv_scratch_trim(context);
     EFV_TRY(status);

@@ -10,8 +10,8 @@
 enum {
     USUAL_CELLS = 4,    /* along a window's side */
     USUAL_STRIPE = 32,  /* frames */
-    MOST_TOGETHER = 24, /* windows in a task, which share one reading of the classifier */
-    BATCH_BYTES = 12 << 20,
+    MOST_TOGETHER = 12, /* windows in a task, which share one reading of the classifier */
+    BATCH_BYTES = 8 << 20,
     LARGEST_BLOCK = 256 << 20
 };
 
@@ -37,7 +37,7 @@ typedef struct sweep {
 
     size_t stripe_frames, block_rows, step_rows; /* in frames */
     size_t together;
-    float *ring; /* the statistics of `ring_rows` of a stripe's cells */
+    float **ring; /* the statistics of `ring_rows` of a stripe's cells */
     size_t ring_rows;
 
     range stripe, step; /* the frames in hand, across and down */
@@ -95,9 +95,8 @@ static range windows_ending(const axis *a, range frames) {
 }
 
 static float *cell_at(const sweep *s, size_t row, size_t column) {
-    const size_t place =
-        row % s->ring_rows * s->stripe_frames * s->x.span + column - s->stripe.first * s->x.span;
-    return s->ring + place * s->windows->cell_length;
+    return s->ring[row % s->ring_rows] +
+           (column - s->stripe.first * s->x.span) * s->windows->cell_length;
 }
 
 static float *scores_of(const sweep *s, size_t row, size_t column) {
@@ -186,9 +185,10 @@ static efv_status sweep_block(efv_context *context, sweep *s, range rows) {
 
 static efv_status sweep_stripes(efv_context *context, sweep *s) {
     EFV_SCOPE(context);
-    EFV_SCRATCH(context, s->ring,
-                s->sums ? s->ring_rows * s->stripe_frames * s->x.span * s->windows->cell_length
-                        : 0);
+    /* A block for each row is small enough for the context to keep for the next map. */
+    EFV_SCRATCH(context, s->ring, s->ring_rows);
+    for (size_t row = 0; s->sums && row < s->ring_rows; row++)
+        EFV_SCRATCH(context, s->ring[row], s->stripe_frames * s->x.span * s->windows->cell_length);
     const size_t shared = s->sums && s->x.span > 1;
     for (size_t done = 0; done < s->x.frames; done = s->stripe.end) {
         const size_t first = efv_spare(done, shared);
@@ -268,11 +268,12 @@ static void fill_places(const sweep *s, const efv_image_map *map, float *scores,
                             right = scores_of(s, down.windows[i], across.windows[1])[k];
                 rows[i] = left + across.weight * (right - left);
             }
-            *(k < map->depth ? &scores[k] : &familiarity[place]) =
-                counts ? rows[0] + down.weight * (rows[1] - rows[0]) : NAN;
+            const float value = counts ? rows[0] + down.weight * (rows[1] - rows[0]) : NAN;
+            if (k < map->depth)
+                scores[k] = value;
+            else if (familiarity)
+                familiarity[place] = is_far_off(s, y / s->y.places, x / s->x.places) ? 0 : value;
         }
-        if (familiarity && is_far_off(s, y / s->y.places, x / s->x.places))
-            familiarity[place] = 0;
     }
 }
 

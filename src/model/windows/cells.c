@@ -4,7 +4,7 @@
 #include "model/encode.h"
 #include "model/windows/channel.h"
 
-static size_t cell_of(const efv_windows *windows, const efv_source *frame, efv_patch patch) {
+static inline size_t cell_of(const efv_windows *windows, const efv_source *frame, efv_patch patch) {
     const size_t row = (size_t)(patch.y * (float)windows->rows / (float)frame->height),
                  column = (size_t)(patch.x * (float)windows->columns / (float)frame->width);
     return EFV_MIN(row, windows->rows - 1) * windows->columns +

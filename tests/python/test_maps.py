@@ -163,3 +163,17 @@ def test_a_model_of_the_first_release_needs_a_window(yard):
     np.testing.assert_allclose(
         old.map(yard, window=SIDE, stride=SIDE), cropped_scores(old, yard, SIDE), atol=1e-4
     )
+
+
+def test_deep_bands_keep_the_range_of_training(image_paths, yard):
+    def five_bands(pixels):
+        return 1000 + 8 * np.asarray(pixels, np.uint16)[..., [0, 1, 2, 0, 1]]
+
+    training = [five_bands(Image.open(path)) for path in image_paths]
+    labels = [path.parent.name for path in image_paths]
+    classifier = efv.ImageClassifier(**SMALL).fit(training, labels, groups="none")
+    image = five_bands(yard)
+    found = classifier.map(image, stride=SIDE)
+    crops = classifier.decision_function([image[:SIDE, x : x + SIDE] for x in (0, SIDE, 2 * SIDE)])
+    np.testing.assert_allclose(found[0], crops, atol=1e-4)
+    assert found._repr_png_().startswith(b"\x89PNG")

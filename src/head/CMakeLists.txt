@@ -1,1 +1,1 @@
-efv_module(head LINKS efv_vectors efv_io efv_mixture)
+efv_module(head LINKS efv_vectors efv_io efv_encoder)

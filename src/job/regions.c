@@ -24,10 +24,9 @@ static uint8_t cover(const uint8_t *lit, const efv_image *mask, size_t rows, siz
     return (uint8_t)efv_divide_up(UINT8_MAX * count, (right - left) * (bottom - top));
 }
 
-static efv_status read_mask(efv_context *context, const efv_input *region, const efv_input *input,
-                            const float sides[2], efv_image *mask) {
-    if (input->boxes)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "regions cannot be used with boxes");
+static efv_status read_mask(efv_context *context, const efv_input *region, const float sides[2],
+                            efv_image *mask) {
+
     EFV_TRY(region->kind == EFV_INPUT_FILE
                 ? efv_read_mask(context, region->path, mask)
                 : efv_image_from_array(context, &region->array, "mask", mask));
@@ -50,8 +49,7 @@ efv_status efv_read_region(efv_context *context, const efv_dataset *dataset, siz
     memset(covered, 0, rows * columns);
     if (!region)
         return EFV_OK;
-    EFV_TRY(
-        efv_source_blame(context, &named, read_mask(context, region, named.input, sides, &mask)));
+    EFV_TRY(efv_source_blame(context, &named, read_mask(context, region, sides, &mask)));
     EFV_SCRATCH(context, lit, mask.width * mask.height);
     memset(lit, 1, mask.width * mask.height);
     EFV_TRY(efv_keep_lit(context, &mask, lit, mask.width));

@@ -159,6 +159,8 @@ efv_status efv_recipe_complete(efv_context *context, efv_material material, efv_
                             "'%s' is a setting for images, but the inputs are descriptors", name);
     }
     EFV_TRY(check_head(context, recipe));
+    /* Paint over a mask would itself be unusual, so masks and boxes only choose among places. */
+    recipe->crop &= !efv_wants_fields(&recipe->head);
     efv_radiometry radiometry;
     EFV_TRY(efv_radiometry_choose_bands(context, recipe->band_list, &radiometry));
     if (radiometry.chosen_count && radiometry.chosen_count != recipe->bands)
@@ -206,7 +208,8 @@ efv_status efv_recipe_check_all_used(efv_context *context, const efv_recipe *rec
     const char *for_grid = efv_first_difference(recipe, &defaults, EFV_FOR_GRID);
     EFV_TRY(check_used(context, for_grid, for_grid, grid, "efv's own descriptors"));
     EFV_TRY(check_used(context, "c", !isnan(recipe->head.c), !recipe->head.anomaly, "classifiers"));
-EFV_TRY(check_used(context, "balance", recipe->head.balance, !recipe->head.anomaly, "classifiers"));
+    EFV_TRY(
+        check_used(context, "balance", recipe->head.balance, !recipe->head.anomaly, "classifiers"));
     EFV_TRY(check_used(context, "average", average, layers, "a network's layers"));
     EFV_TRY(check_used(context, "network-input", strcmp(recipe->network_input, "auto") != 0, layers,
                        "a network"));

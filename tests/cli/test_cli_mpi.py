@@ -23,6 +23,7 @@ from cli_support import (
     wait_until,
     write_sets,
 )
+from parts import write_parts
 from tiny_network import tiny_network
 
 pytestmark = pytest.mark.skipif(
@@ -100,6 +101,17 @@ def test_ranks_share_a_network(images):
     )
     team = run_json("crossval", *settings, "--folds", 2, "--mpi", launcher=mpirun(2))
     assert team["confusion"] == run_json("crossval", *settings, "--folds", 2)["confusion"]
+
+
+@pytest.mark.parametrize("head", [("--anomaly",), ("--regions", "masks")])
+def test_ranks_share_the_heads_that_score_places(head, tmp_path):
+    parts = write_parts(tmp_path / "parts", {"good": 9, "hole": 4}, tmp_path / "masks")
+    settings = ("train", parts, *head, "--max-pixels", 96**2, "--pca", 0, "-o")
+    run(*settings, "alone.efv")
+    together(3, *settings, "team.efv")
+    check_same_predictions(
+        together(2, "predict", "team.efv", parts), run("predict", "alone.efv", parts)
+    )
 
 
 def test_a_rank_without_inputs(tmp_path):

@@ -8,6 +8,7 @@
 
 #include "base/random.h"
 
+#include "encoder/loops.h"
 #include "head/places/spots.h"
 #include "kernel/linear.h"
 
@@ -22,9 +23,8 @@ enum {
     EXAMPLES = SHOWING + EMPTY + MISTAKEN
 };
 
-/* Empty places weigh twice as much as those of all classes together. Those beside a class, which
- * may show more of it than is marked, have the first share of that, and mistaken ones add the
- * second. */
+/* Empty places weigh twice as much as those of all classes together. Those beside a mask, which may
+ * show more of its class, have the first share of that, and mistaken ones add the second. */
 static const double BESIDE_WEIGHT = 0.25, MISTAKEN_WEIGHT = 0.075;
 static const double RIDGE = 0.3;
 /* The share of an image where its class is taken to show. */
@@ -210,18 +210,13 @@ static efv_status add_moments(efv_context *context, const learning *l, size_t fo
     return EFV_OK;
 }
 
-static double dot(const double *a, const double *b, size_t count) {
-    double sums[4] = {0}; /* They take turns, so that none waits for the last addition. */
-    for (size_t i = 0; i < count; i++)
-        sums[i % 4] += a[i] * b[i];
-    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
 /* Conjugate gradients, which the ridge makes quick. `matrix` has rows of `stride`, and `residual`
  * starts as the right-hand side. */
 static efv_status solve(efv_context *context, const double *matrix, size_t size, size_t stride,
                         double *residual, float *solution) {
     EFV_SCOPE(context);
+    double (*const dot)(const double *, const double *, size_t) =
+        EFV_ISA_SELECT(context->isa, efv_encoder_loops)->dot;
     double *direction, *product, squares = dot(residual, residual, size);
     EFV_SCRATCH(context, direction, size);
     EFV_SCRATCH(context, product, size);

@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "base/team.h"
 #include "head/folds.h"
+#include "head/places/rows.h"
 #include "vectors/select.h"
 
 enum { MEASURED_INPUTS = 128 };
@@ -88,18 +89,6 @@ efv_status efv_standard_learn(efv_context *context, const efv_head_data *data, b
     return EFV_OK;
 }
 
-static void standardise_row(const float *restrict row, const float *restrict means,
-                            const float *restrict scales, size_t depth, float *restrict to) {
-    float squares = 0;
-    for (size_t d = 0; d < depth; d++) {
-        to[d] = (row[d] - means[d]) * scales[d];
-        squares += to[d] * to[d];
-    }
-    const float factor = 1 / sqrtf(sqrtf(squares / (float)depth + 1e-12f));
-    for (size_t d = 0; d < depth; d++)
-        to[d] *= factor;
-}
-
 efv_status efv_standardise(efv_context *context, const efv_standard *standard, const float *field,
                            const float **standardised) {
     const efv_field_shape *shape = &standard->shape;
@@ -109,9 +98,10 @@ efv_status efv_standardise(efv_context *context, const efv_standard *standard, c
     for (const efv_field_layer *l = shape->layers; l < shape->layers + shape->layer_count; l++)
         for (size_t cell = 0; cell < efv_layer_cells(l); cell++)
             if (efv_cell_counts(l, field, cell))
-                standardise_row(efv_cell_row(l, field, cell), standard->units + l->entry,
-                                standard->units + shape->depth + l->entry, l->depth,
-                                made + l->offset + cell * l->depth);
+                EFV_ISA_SELECT(context->isa, efv_standard_rows)
+                    ->standardise(efv_cell_row(l, field, cell), standard->units + l->entry,
+                                  standard->units + shape->depth + l->entry, l->depth,
+                                  made + l->offset + cell * l->depth);
     return EFV_OK;
 }
 

@@ -35,8 +35,8 @@ static efv_status encode_all(efv_context *context, validation *v) {
     EFV_OWNED(efv_store) vectors = NULL;
     EFV_TRY(efv_training_encode(context, training, &model, &vectors));
     if (training->seeks_duplicates)
-        EFV_TRY(efv_group_duplicates(context, &training->corpus, vectors,
-                                     efv_memory_share(context, model), &training->labels));
+        EFV_TRY(
+            efv_group_duplicates(context, &training->corpus, model, vectors, &training->labels));
     if (training->vocabulary && !model->field.length)
         v->vectors = EFV_TAKE(vectors);
     return EFV_OK;

@@ -1,5 +1,8 @@
 #include "job/learn/groups.h"
 
+#include "base/team.h"
+#include "head/places/pattern.h"
+#include "job/run.h"
 #include "vectors/duplicates.h"
 
 /* For each input, the size of its rarest class. Inputs of no class count as one. */
@@ -20,7 +23,8 @@ static efv_status measure_kinds(efv_context *context, const efv_labels *labels, 
 }
 
 efv_status efv_group_duplicates(efv_context *context, const efv_corpus *corpus,
-                                const efv_store *store, size_t memory, efv_labels *labels) {
+                                const efv_model *model, const efv_store *store,
+                                efv_labels *labels) {
     uint32_t *groups, *kinds, *firsts;
     EFV_SCRATCH_ZEROED(context, groups, labels->count);
     EFV_SCOPE(context);
@@ -31,7 +35,12 @@ efv_status efv_group_duplicates(efv_context *context, const efv_corpus *corpus,
     EFV_SCRATCH_ZEROED(context, joined, corpus->count);
     EFV_TRY(efv_labels_select(context, labels, corpus->members, corpus->count, &members));
     EFV_TRY(measure_kinds(context, &members, kinds));
-    EFV_TRY(efv_find_duplicates(context, store, corpus->count, kinds, memory, firsts));
+    size_t memory = efv_memory_share(context, model);
+    EFV_OWNED(efv_store) patterns = NULL;
+    if (model->field.length)
+        EFV_TRY(efv_store_patterns(context, &model->field, store,
+                                   efv_team_share(context, corpus->count), memory /= 2, &patterns));
+    EFV_TRY(efv_find_duplicates(context, patterns ?: store, corpus->count, kinds, memory, firsts));
 
     size_t copies = 0, found = 0;
     for (size_t i = 0; i < corpus->count; i++) {

@@ -9,4 +9,4 @@
  * inputs. If there are near-duplicates, it says so and gives the labels groups that have no names,
  * in scratch memory of the caller's scope. */
 efv_status efv_group_duplicates(efv_context *context, const efv_corpus *corpus,
-                                const efv_store *store, size_t memory, efv_labels *labels);
+                                const efv_model *model, const efv_store *store, efv_labels *labels);

@@ -1,7 +1,7 @@
 /* When training learns spots, and the masks that it learns them from. */
 #pragma once
 
-#include "job/learn/train.h"
+#include "job/learn/training.h"
 
 /* Gives the training its recipe: one of spots if the data has regions. */
 efv_status efv_choose_recipe(efv_context *context, const efv_settings *settings,

@@ -128,7 +128,7 @@ static efv_status learn_head(efv_context *context, efv_training *training,
     EFV_TRY(efv_whiten_by_store(context, training->vocabulary, store, corpus->count, model));
 
     if (training->seeks_duplicates)
-        EFV_TRY(efv_group_duplicates(context, corpus, store, memory, &training->labels));
+        EFV_TRY(efv_group_duplicates(context, corpus, model, store, &training->labels));
     training->seeks_duplicates = false;
 
     EFV_SCOPE(context);

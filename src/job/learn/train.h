@@ -1,22 +1,7 @@
 /* Learning a head, with the vocabulary under it. */
 #pragma once
 
-#include "io/dataset/dataset.h"
-#include "job/learn/corpus.h"
-#include "vectors/store.h"
-
-/* A labelled data set, checked, and what to learn from it. */
-typedef struct efv_training {
-    efv_recipe recipe;
-    const efv_model *vocabulary; /* NULL to learn one */
-    const efv_dataset *dataset;
-    bool tries_spots; /* and keeps them if they validate clearly better */
-    efv_recipe spot_recipe;
-    efv_corpus corpus;
-    efv_labels labels;        /* of all inputs, readable or not */
-    bool seeks_duplicates;    /* to give the labels groups */
-    const efv_store *vectors; /* of the corpus's members, if they are encoded already */
-} efv_training;
+#include "job/learn/training.h"
 
 /* `EFV_TRAINING training = {0};` is released when it goes out of scope. */
 void efv_training_clear(efv_training *training);

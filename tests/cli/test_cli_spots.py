@@ -1,0 +1,99 @@
+"""Classes that show in a small part of the image, and the masks that say where."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from cli_support import refusal, rows, run, run_json
+from parts import SIDE, write_parts
+from PIL import Image
+from tiny_network import tiny_network
+
+COUNTS = {"good": 24, "hole": 10, "scratch": 10}
+QUICK = ("--max-pixels", SIDE**2)
+
+
+@pytest.fixture(scope="module")
+def root(tmp_path_factory):
+    root = tmp_path_factory.mktemp("spots")
+    write_parts(root / "train", COUNTS, root / "train masks")
+    write_parts(root / "test", COUNTS, root / "test masks", seed=1)
+    return root
+
+
+@pytest.fixture(scope="module")
+def model(root):
+    masks = ("--regions", root / "train masks")
+    run("train", root / "train", *masks, *QUICK, "-o", root / "model.efv", "--threads", 1)
+    return root / "model.efv"
+
+
+def test_masks_teach_what_and_where(root, model):
+    result = run_json("evaluate", model, root / "test", "--regions", root / "test masks")
+    assert result["balanced_accuracy"] == 1
+    assert result["pixel_auroc"] > 0.97
+    assert result["calibration_error"] < 0.2
+
+
+def test_labels_alone_teach_where_too(root):
+    masks = ("--regions", root / "test masks")
+    run("train", root / "train", "--spots", *QUICK, "--reject", 0.02, "-o", "model.efv")
+    result = run_json("evaluate", "model.efv", root / "test", *masks)
+    assert result["balanced_accuracy"] > 0.85
+    assert result["pixel_auroc"] > 0.9
+    Image.new("L", (SIDE, SIDE)).save("black.png")
+    assert rows(run("predict", "model.efv", "black.png"))[0][1] == ""
+
+
+def test_training_chooses_spots_only_where_they_help(root, tmp_path):
+    """A speck moves a Fisher vector less than the strength of the noise does."""
+    Path("tiny.onnx").write_bytes(tiny_network(side=SIDE))
+    random = np.random.default_rng(0)
+    for index in range(90):
+        pixels = random.normal(random.uniform(110, 145, 3), random.uniform(5, 25), (SIDE, SIDE, 3))
+        y, x = random.integers(4, SIDE - 4, 2)
+        pixels[y : y + 4, x : x + 4] += (-60, 60, -60) if index % 3 == 0 else 0
+        folder = tmp_path / "specks" / ("speck" if index % 3 == 0 else "good")
+        folder.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(np.uint8(pixels.clip(0, 255))).save(folder / f"{index}.png")
+    settings = ("--network", "tiny.onnx", "-o", "model.efv")
+    assert "by spots" in run("train", "specks", *settings).stderr
+    assert run_json("info", "model.efv")["recipe"]["spots"] is True
+    assert "by spots" not in run("train", "specks", *settings, "--no-spots").stderr
+    for path in Path("specks/speck").iterdir():
+        Image.open(path).point(lambda value: value // 2).save(path)
+    assert "by spots" not in run("train", "specks", *settings).stderr
+
+
+def test_masks_as_people_save_them_give_the_same_model(root, model):
+    """With another ending, at twice the size, as zeros and ones, and beside black ones."""
+    for path in (root / "train masks").glob("*/*"):
+        Path("masks", path.parent.name).mkdir(parents=True, exist_ok=True)
+        mask = np.uint8(Image.open(path)).repeat(2, 0).repeat(2, 1)
+        Image.fromarray(mask).save(f"masks/{path.parent.name}/{path.stem}_mask.tif")
+    Path("masks/good").mkdir()
+    Image.new("RGB", (SIDE, SIDE)).save("masks/good/000.png")
+    run("train", root / "train", "--regions", "masks", *QUICK, "-o", "model.efv", "--threads", 3)
+    assert Path("model.efv").read_bytes() == model.read_bytes()
+
+
+def test_an_image_may_have_several_spots_or_none(root):
+    lines = [
+        f"{path},{path.parent.name.replace('good', '')}" for path in (root / "train").glob("*/*")
+    ]
+    Path("parts.csv").write_text("\n".join(["path,label", *sorted(lines)]))
+    masks = ("--regions", root / "train masks", "--multilabel")
+    assert run_json("crossval", "parts.csv", *masks, *QUICK, "--folds", 2)["mean_ap"] > 0.95
+
+
+def test_masks_that_cannot_serve(root, image_model, images):
+    train = ("train", root / "train", *QUICK, "-o", "model.efv", "--regions")
+    assert "holds no mask" in refusal(*train, images, status=1)
+    assert "could be the mask of" in refusal(*train, root / "train masks/hole", status=1)
+    assert "turned off" in refusal(*train, root / "train masks", "--no-spots", status=2)
+    shutil.copytree(root / "train masks", "masks")
+    Image.new("L", (SIDE, SIDE // 2), 255).save("masks/hole/003.png")
+    assert "hole/003.png: its mask is 96 x 48" in run(*train, "masks", status=1).stderr
+    masks = ("--regions", root / "test masks")
+    assert "says where" in refusal("evaluate", image_model, root / "test", *masks, status=2)

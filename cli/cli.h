@@ -145,9 +145,10 @@ size_t cli_read_count(cli_run *run, cli_option option, size_t least, size_t abse
 
 /* help.c --------------------------------------------------------------------------------------- */
 void cli_print_overview(void);
-void cli_print_command_help(const cli_command *command);
+void cli_print_command_help(cli_run *run, const cli_command *command);
 void cli_print_data_help(void);
-void cli_print_settings_help(void);
+void cli_print_settings_help(cli_run *run);
+void cli_print_recipes_help(cli_run *run);
 void cli_print_version(const efv_context *context);
 
 /* inputs.c ------------------------------------------------------------------------------------- */

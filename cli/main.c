@@ -80,11 +80,13 @@ static void help(const char *topic) {
     if (!topic)
         cli_print_overview();
     else if (strcmp(topic, "settings") == 0)
-        cli_print_settings_help();
+        cli_print_settings_help(&run);
+    else if (strcmp(topic, "recipes") == 0)
+        cli_print_recipes_help(&run);
     else if (strcmp(topic, "data") == 0)
         cli_print_data_help();
     else
-        cli_print_command_help(find_command(topic));
+        cli_print_command_help(&run, find_command(topic));
 }
 
 int main(int argc, char **argv) {

@@ -218,6 +218,13 @@ EFV_API efv_status efv_settings_set(efv_context *context, efv_settings *settings
 EFV_API efv_status efv_settings_set_network(efv_context *context, efv_settings *settings,
                                             const void *bytes, size_t size);
 
+/* Tells what a run on ordinary images would use, before any data is seen.
+ * @param settings   NULL for the defaults
+ * @param[out] json  a recipe file with every setting, and with the recipe's "about" if it has one
+ */
+EFV_API efv_status efv_settings_describe(efv_context *context, const efv_settings *settings,
+                                         char **json);
+
 /* @return whether `settings` or their recipe ask for "anomaly". */
 EFV_API bool efv_settings_is_anomaly(const efv_settings *settings);
 

@@ -274,6 +274,16 @@ efv_status efv_settings_resolve(efv_context *context, const efv_settings *settin
     return EFV_OK;
 }
 
+efv_status efv_settings_describe(efv_context *context, const efv_settings *settings, char **json) {
+    efv_recipe recipe;
+    EFV_TRY(efv_settings_resolve(context, settings, EFV_IMAGES, 0, NULL, &recipe));
+    EFV_JSON described = efv_recipe_to_json(&recipe);
+    json_t *about = settings ? json_object_get(settings->recipe, "about") : NULL;
+    if (about && json_object_set(described, "about", about) != 0)
+        return EFV_OUT_OF_MEMORY(context);
+    return efv_json_to_text(context, EFV_TAKE(described), json);
+}
+
 efv_status efv_recipe_from_json(efv_context *context, const json_t *json, size_t bands,
                                 efv_network *network, efv_recipe *recipe) {
     EFV_TRY(read_whole_recipe(context, json, recipe));

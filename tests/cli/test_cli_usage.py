@@ -3,6 +3,7 @@
 import contextlib
 import os
 import pty
+import json
 import re
 import select
 import shutil
@@ -15,7 +16,9 @@ COMMANDS = re.findall(r"^  efv (\w+) +[A-Z]", run("--help").stdout, re.MULTILINE
 
 
 def test_overview_lists_every_command():
-    expected = "train predict evaluate crossval fit encode extract explain map import info"
+    expected = (
+        "train predict evaluate crossval index search fit encode extract explain map import info"
+    )
     assert " ".join(COMMANDS) == expected
 
 
@@ -30,9 +33,43 @@ def test_help_is_short_and_has_an_example(name):
 
 def test_help_shows_defaults_and_recipes():
     text = run("train", "-h").stdout
-    for expected in ("-k, --components", "--[no-]l2", "--threads N", "(default: ", "paper-sift"):
+    for expected in (
+        "-k, --components",
+        "--[no-]balance",
+        "--threads N",
+        "(default: ",
+        "paper-sift",
+    ):
         assert expected in text
     assert "--label-column" in text
+
+
+def test_help_gives_the_settings_of_a_default_run(images, tmp_path):
+    run("train", images, "-o", tmp_path / "model.efv")
+    recipe = json.loads(run("info", tmp_path / "model.efv", "--json").stdout)["recipe"]
+    text = " ".join(run("help", "settings").stdout.split())
+    shown = dict(re.findall(r" --(?:\[no-\])?([\w-]+) (?:(?! --).)*?\(default: ([^;)]+)", text))
+    for name in (
+        "descriptor",
+        "components",
+        "pca",
+        "patch",
+        "max-pixels",
+        "samples",
+        "poses",
+        "loss",
+    ):
+        used = [channel.get(name, recipe.get(name)) for channel in recipe["channels"]]
+        words = ["on" if value is True else str(value) for value in used]
+        assert shown[name] == (" / ".join(words) if len(set(words)) > 1 else words[0])
+
+
+def test_help_says_what_each_preset_is_for():
+    text = " ".join(run("help", "recipes").stdout.split())
+    presets = sorted((ROOT / "recipes").glob("*.json"))
+    assert presets
+    for path in presets:
+        assert f"{path.stem} {json.loads(path.read_text())['about']}" in text
 
 
 def test_manual_and_docs_name_every_command_and_option():

@@ -1,7 +1,8 @@
 """Runs the code blocks of the README and the docs, and the examples.
 
 A page's `sh` and `python` blocks run in order, in a folder that holds the generated sample. Its `c`
-blocks are compiled and its `json` blocks parsed. `<!-- not run: REASON -->` excuses the next block.
+blocks are compiled, and one that starts with `/* NAME.c */` stays under that name. Its `json` blocks
+are parsed. `<!-- not run: REASON -->` excuses the next block.
 """
 
 import json
@@ -50,8 +51,10 @@ def test_page(page, sample, tmp_path, monkeypatch):
         elif language == "python":
             exec(compile("\n" * line + code, page, "exec"), namespace)
         elif language == "c":
-            Path("block.c").write_text(code)
-            run("cc", "-Wall", "-Werror", "-fsyntax-only", "-I", ROOT / "include", "block.c")
+            named = re.match(r"/\* (\w+\.c) \*/", code)
+            source = Path(named[1] if named else "block.c")
+            source.write_text(code)
+            run("cc", "-Wall", "-Werror", "-fsyntax-only", "-I", ROOT / "include", source)
         else:
             json.loads(code)
 

@@ -1,9 +1,9 @@
 """Help, version and wrong usage."""
 
 import contextlib
+import json
 import os
 import pty
-import json
 import re
 import select
 import shutil

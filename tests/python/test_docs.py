@@ -1,8 +1,8 @@
 """Runs the code blocks of the README and the docs, and the examples.
 
 A page's `sh` and `python` blocks run in order, in a folder that holds the generated sample. Its `c`
-blocks are compiled, and one that starts with `/* NAME.c */` stays under that name. Its `json` blocks
-are parsed. `<!-- not run: REASON -->` excuses the next block.
+blocks are compiled, and one that starts with `/* NAME.c */` stays under that name. Its `json`
+blocks are parsed. `<!-- not run: REASON -->` excuses the next block.
 """
 
 import json

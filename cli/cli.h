@@ -50,6 +50,7 @@ typedef enum cli_option {
 } cli_option;
 
 #define CLI_TAKES(option) (1u << (option))
+_Static_assert(CLI_OPTION_COUNT <= 32, "CLI_TAKES needs a wider type");
 
 typedef struct cli_run cli_run;
 

@@ -1,6 +1,7 @@
 /* efv-sample DIR writes the built-in sample: DIR/train and DIR/test, with a folder for each
- * material, and DIR/mixed.png and DIR/yard.jpg, which show several at once. Each image has its own
- * angle, scale, tint, light and sensor noise, all drawn from a fixed seed. */
+ * material; DIR/mixed.png and DIR/yard.jpg, which show several at once; and DIR/parts, good and
+ * faulty boards in MVTec's layout. Each image has its own angle, scale, tint, light and sensor
+ * noise, all drawn from a fixed seed. */
 #include <errno.h>
 #include <math.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #include "materials.h"
 
 enum { SIDE = 160, TRAINING = 20, TESTING = 15, PER_CLASS = TRAINING + TESTING, SEED = 2015 };
+enum { GOOD_TO_LEARN = 40, GOOD_TO_TEST = 24, FAULTY = 24 };
 enum { MIXED_WIDTH = 400, MIXED_HEIGHT = 280, YARD_WIDTH = 1120, YARD_HEIGHT = 800 };
 
 /* A piece of material as one photograph shows it. */
@@ -74,6 +76,19 @@ static efv_status make_folder(efv_context *context, const char *path) {
     return EFV_OK;
 }
 
+/* Saves a small image as ROOT/PART/LABEL/NUMBER, in the folders that it makes. */
+static efv_status file_away(efv_context *context, const char *root, const char *part,
+                            const char *label, size_t number, const uint8_t *rgb, bool lossless) {
+    char path[EFV_PATH_SIZE + 64];
+    snprintf(path, sizeof path, "%s/%s", root, part);
+    EFV_TRY(make_folder(context, path));
+    snprintf(path, sizeof path, "%s/%s/%s", root, part, label);
+    EFV_TRY(make_folder(context, path));
+    snprintf(path, sizeof path, "%s/%s/%s/%02zu.%s", root, part, label, number,
+             lossless ? "png" : "jpg");
+    return save(context, path, rgb, SIDE, SIDE, lossless);
+}
+
 static efv_status write_example(efv_context *context, size_t index, void *root) {
     const size_t kind = index / PER_CLASS, number = index % PER_CLASS;
     const view at = choose_view(kind, index);
@@ -83,13 +98,46 @@ static efv_status write_example(efv_context *context, size_t index, void *root) 
         for (size_t x = 0; x < SIDE; x++)
             shade(&at, (float)x, (float)y, rgb + 3 * (y * SIDE + x));
 
-    char part[EFV_PATH_SIZE], folder[EFV_PATH_SIZE + 32], path[EFV_PATH_SIZE + 64];
-    snprintf(part, sizeof part, "%s/%s", (const char *)root, number < TRAINING ? "train" : "test");
-    snprintf(folder, sizeof folder, "%s/%s", part, at.material->name);
-    snprintf(path, sizeof path, "%s/%02zu.jpg", folder, number);
-    EFV_TRY(make_folder(context, part));
-    EFV_TRY(make_folder(context, folder));
-    return save(context, path, rgb, SIDE, SIDE, false);
+    return file_away(context, root, number < TRAINING ? "train" : "test", at.material->name, number,
+                     rgb, false);
+}
+
+/* How much of a pixel a hole or a scratch covers, from its offset to the fault's middle. */
+static float fault_share(bool hole, float angle, float x, float y) {
+    const float along = x * cosf(angle) + y * sinf(angle),
+                across = y * cosf(angle) - x * sinf(angle);
+    const float inside = hole
+                             ? 5 - hypotf(along, 1.3f * across)
+                             : fminf(20 - fabsf(along), 1.4f - fabsf(across - along * along / 150));
+    return fminf(fmaxf(inside, 0), 1);
+}
+
+static efv_status write_part(efv_context *context, size_t index, void *root) {
+    efv_random random = {efv_hash(SEED + 1, index), 0};
+    view at = choose_view(WOOD, efv_random_bits(&random));
+    at.sine = between(&random, -0.1f, 0.1f);
+    at.cosine = 1;
+    const float left = between(&random, 25, SIDE - 25), top = between(&random, 25, SIDE - 25),
+                angle = between(&random, 0.6f, 2.5f);
+    const bool faulty = index >= GOOD_TO_LEARN + GOOD_TO_TEST, hole = index % 2;
+    uint8_t *rgb, *mask;
+    EFV_SCRATCH(context, rgb, 3 * SIDE * SIDE);
+    EFV_SCRATCH(context, mask, 3 * SIDE * SIDE);
+    for (size_t y = 0, i = 0; y < SIDE; y++)
+        for (size_t x = 0; x < SIDE; x++) {
+            const float share =
+                faulty ? fault_share(hole, angle, (float)x - left, (float)y - top) : 0;
+            shade(&at, (float)x, (float)y, rgb + i);
+            for (const size_t end = i + 3; i < end; i++) {
+                rgb[i] = (uint8_t)((float)rgb[i] * (1 - share) + (hole ? 35 : 215) * share);
+                mask[i] = share > 0 ? UINT8_MAX : 0;
+            }
+        }
+    const char *label = !faulty ? "good" : hole ? "hole" : "scratch";
+    if (faulty)
+        EFV_TRY(file_away(context, root, "ground_truth", label, index, mask, true));
+    return file_away(context, root, index < GOOD_TO_LEARN ? "train" : "test", label, index, rgb,
+                     false);
 }
 
 /* A path of pebbles that winds between wood and bricks. */
@@ -150,6 +198,10 @@ static efv_status write_yard(efv_context *context, const char *root) {
 static efv_status write_sample(efv_context *context, char *root) {
     EFV_TRY(make_folder(context, root));
     EFV_TRY(efv_parallel_for(context, MATERIAL_COUNT * PER_CLASS, write_example, root));
+    char parts[EFV_PATH_SIZE];
+    snprintf(parts, sizeof parts, "%s/parts", root);
+    EFV_TRY(make_folder(context, parts));
+    EFV_TRY(efv_parallel_for(context, GOOD_TO_LEARN + GOOD_TO_TEST + FAULTY, write_part, parts));
     EFV_TRY(write_yard(context, root));
     return write_mixed(context, root);
 }
@@ -157,7 +209,7 @@ static efv_status write_sample(efv_context *context, char *root) {
 int main(int argc, char **argv) {
     if (argc != 2 || argv[1][0] == '-' || argv[1][0] == '\0') {
         fputs("Usage: efv-sample DIR\nWrites generated textures to DIR/train, DIR/test, "
-              "DIR/mixed.png and DIR/yard.jpg.\n",
+              "DIR/parts, DIR/mixed.png and DIR/yard.jpg.\n",
               stderr);
         return 2;
     }

@@ -69,7 +69,7 @@ def test_auroc_is_that_of_scikit_learn(root, model):
     assert pixels > 0.95
 
 
-@pytest.mark.parametrize(("count", "fewest"), [(10, 0), (40, 4)])
+@pytest.mark.parametrize(("count", "fewest"), [(10, 0), (40, 1)])
 def test_false_alarms_follow_the_rate(count, fewest, tmp_path):
     unseen = write_parts(tmp_path / "unseen", {"good": 100}, seed=9)
     training = write_parts(tmp_path / "training", {"good": count}, seed=count)

@@ -46,15 +46,15 @@ def test_labels_alone_teach_where_too(root):
     assert rows(run("predict", "model.efv", "black.png"))[0][1] == ""
 
 
-def test_training_chooses_spots_only_where_they_help(root, tmp_path):
+def test_training_chooses_spots_only_where_they_help():
     """A speck moves a Fisher vector less than the strength of the noise does."""
     Path("tiny.onnx").write_bytes(tiny_network(side=SIDE))
     random = np.random.default_rng(0)
-    for index in range(90):
-        pixels = random.normal(random.uniform(110, 145, 3), random.uniform(5, 25), (SIDE, SIDE, 3))
-        y, x = random.integers(4, SIDE - 4, 2)
-        pixels[y : y + 4, x : x + 4] += (-60, 60, -60) if index % 3 == 0 else 0
-        folder = tmp_path / "specks" / ("speck" if index % 3 == 0 else "good")
+    for index in range(120):
+        pixels = random.normal(128, random.uniform(15, 30), (SIDE, SIDE))
+        y, x = 4 * random.integers(1, SIDE // 4 - 1, 2)
+        pixels[y : y + 4, x : x + 4] -= 70 * (index % 3 == 0)
+        folder = Path("specks", "speck" if index % 3 == 0 else "good")
         folder.mkdir(parents=True, exist_ok=True)
         Image.fromarray(np.uint8(pixels.clip(0, 255))).save(folder / f"{index}.png")
     settings = ("--network", "tiny.onnx", "-o", "model.efv")

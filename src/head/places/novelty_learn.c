@@ -7,12 +7,12 @@
 #include "base/random.h"
 #include "head/folds.h"
 #include "head/places/novelty.h"
-#include "head/tail.h"
 
 enum {
     FEWEST_INPUTS = 5,
     MOST_INPUTS = 2000,
     MOST_FOLDS = 10,
+    FEWEST_IN_TAIL = 5,
     MOST_ROWS = 60000,
     MOST_ROW_ENTRIES = 8 << 20,
     MOST_CENTRES = 2048,
@@ -21,6 +21,8 @@ enum {
 
 /* A cell's variance is drawn towards its layer's by this share, and more while images are few. */
 static const double POOLED_SHARE = 0.3, POOLED_IMAGES = 8;
+/* A tail's scale is about this share of where it starts, which counts as so many scores. */
+static const double PRIOR_SCALE = 0.4, PRIOR_SCORES = 20;
 
 typedef struct learning {
     const efv_head_data *data;
@@ -203,16 +205,23 @@ static efv_status learn_usual(efv_context *context, const learning *l, size_t fo
     return EFV_OK;
 }
 
-/* The least score that no more than the rate of good images would pass. No image that stays within
- * one deviation is anomalous, however alike the good ones are. */
-static double find_threshold(float *scores, size_t count, double rate) {
-    qsort(scores, count, sizeof *scores, efv_compare_floats);
-    double low = 1, high = 1e6;
-    for (size_t step = 0; step < 50; step++) {
-        const double middle = (low + high) / 2;
-        *(efv_tail_share(scores, count, middle) > rate ? &low : &high) = middle;
+/* The score that the given share of good images would pass, from held-out ones in rising order. A
+ * new image passes the i-th highest of n with a probability of i / (n + 1). A rarer score comes
+ * from an exponential tail, whose scale a few scores say little about. So it starts from a prior,
+ * and allows for being unsure of it (the Lomax distribution). */
+static double find_threshold(const float *scores, size_t count, double rate) {
+    const double rank = fmin(rate * (double)(count + 1), (double)count),
+                 highest = scores[count - 1];
+    if (rank >= 1) {
+        const size_t at = count - (size_t)rank, below = at - (at > 0);
+        return scores[at] + (rank - floor(rank)) * (scores[below] - scores[at]);
     }
-    return high;
+    const size_t in_tail = EFV_MIN(EFV_MAX(count / 10, (size_t)FEWEST_IN_TAIL), count - 1);
+    const double start = scores[count - 1 - in_tail], evidence = (double)in_tail + PRIOR_SCORES;
+    double excess = PRIOR_SCORES * PRIOR_SCALE * fmax(start, 1);
+    for (size_t i = count - in_tail; i < count; i++)
+        excess += scores[i] - start;
+    return fmax(start + excess * (pow((double)(in_tail + 1) / rank, 1 / evidence) - 1), highest);
 }
 
 static efv_status learn_threshold(efv_context *context, const learning *l) {
@@ -235,7 +244,9 @@ static efv_status learn_threshold(efv_context *context, const learning *l) {
             scored += !isnan(scores[scored]);
         }
     }
-    novelty->threshold = find_threshold(scores, scored, novelty->rate);
+    qsort(scores, scored, sizeof *scores, efv_compare_floats);
+    /* No image that stays within one deviation is anomalous, however alike the good ones are. */
+    novelty->threshold = scored ? fmax(find_threshold(scores, scored, novelty->rate), 1) : 1;
     return learn_usual(context, l, l->fold_count, novelty->usual);
 }
 

@@ -106,9 +106,8 @@ static efv_status write_example(efv_context *context, size_t index, void *root) 
 static float fault_share(bool hole, float angle, float x, float y) {
     const float along = x * cosf(angle) + y * sinf(angle),
                 across = y * cosf(angle) - x * sinf(angle);
-    const float inside = hole
-                             ? 5 - hypotf(along, 1.3f * across)
-                             : fminf(20 - fabsf(along), 1.4f - fabsf(across - along * along / 150));
+    const float inside = hole ? 8 - hypotf(along, 1.3f * across)
+                              : fminf(26 - fabsf(along), 2 - fabsf(across - along * along / 150));
     return fminf(fmaxf(inside, 0), 1);
 }
 

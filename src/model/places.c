@@ -4,8 +4,8 @@
 
 efv_status efv_add_field_layer(efv_context *context, efv_model *model, efv_channel *channel) {
     const efv_channel_recipe *recipe = channel->recipe;
-    efv_field_layer layer = {1, 1, efv_feed_shape(channel->feed).dimension,
-                             .share = channel->share};
+    efv_field_layer layer = {1, 1, efv_feed_shape(channel->feed).dimension, .share = channel->share,
+                             .hand_crafted = !recipe->layer[0]};
     if (recipe->mixture.components != EFV_AUTO)
         layer.prototypes = recipe->mixture.components;
     if (!recipe->layer[0]) {

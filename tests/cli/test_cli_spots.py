@@ -8,7 +8,6 @@ import pytest
 from cli_support import refusal, rows, run, run_json
 from parts import SIDE, write_parts
 from PIL import Image
-from tiny_network import tiny_network
 
 COUNTS = {"good": 24, "hole": 10, "scratch": 10}
 QUICK = ("--max-pixels", SIDE**2)
@@ -46,24 +45,13 @@ def test_labels_alone_teach_where_too(root):
     assert rows(run("predict", "model.efv", "black.png"))[0][1] == ""
 
 
-def test_training_chooses_spots_only_where_they_help():
-    """A speck moves a Fisher vector less than the strength of the noise does."""
-    Path("tiny.onnx").write_bytes(tiny_network(side=SIDE))
-    random = np.random.default_rng(0)
-    for index in range(120):
-        pixels = random.normal(128, random.uniform(15, 30), (SIDE, SIDE))
-        y, x = 4 * random.integers(1, SIDE // 4 - 1, 2)
-        pixels[y : y + 4, x : x + 4] -= 70 * (index % 3 == 0)
-        folder = Path("specks", "speck" if index % 3 == 0 else "good")
-        folder.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(np.uint8(pixels.clip(0, 255))).save(folder / f"{index}.png")
-    settings = ("--network", "tiny.onnx", "-o", "model.efv")
-    assert "by spots" in run("train", "specks", *settings).stderr
+def test_training_chooses_spots_only_where_they_help(sample):
+    train = ("train", "--balance", "-o", "model.efv")
+    assert "by spots" in run(*train, sample / "parts/test").stderr
     assert run_json("info", "model.efv")["recipe"]["spots"] is True
-    assert "by spots" not in run("train", "specks", *settings, "--no-spots").stderr
-    for path in Path("specks/speck").iterdir():
-        Image.open(path).point(lambda value: value // 2).save(path)
-    assert "by spots" not in run("train", "specks", *settings).stderr
+    shutil.copytree(sample / "train/wood", "materials/good")
+    shutil.copytree(sample / "train/marble", "materials/marble")
+    assert "by spots" not in run(*train, "materials").stderr
 
 
 def test_masks_as_people_save_them_give_the_same_model(root, model):

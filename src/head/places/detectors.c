@@ -203,7 +203,7 @@ static efv_status add_moments(efv_context *context, const learning *l, size_t fo
         efv_rows rows = efv_rows_packed(values, EFV_ROWS_FLOAT, 0, l->example_length);
         for (const float *v = values; v < values + count * examples.result_length;
              v += l->example_length)
-            if (v[l->data->field->depth] > 0)
+            if (v[l->spots->standard.shape.depth] > 0)
                 memmove(values + rows.count++ * l->example_length, v, rows.stride);
         EFV_TRY(efv_accumulate_moments(context, &rows, &(efv_moment_request){0}, moments));
     }

@@ -13,6 +13,7 @@ typedef struct efv_field_layer {
     size_t entry;      /* how many entries a place has in the layers before */
     size_t prototypes; /* as the user chose, or 0 */
     double share;      /* of the channels' weight */
+    bool hand_crafted; /* rather than a network's */
 } efv_field_layer;
 
 /* The places of a field are the cells of its finest layer. */

@@ -22,7 +22,7 @@ static efv_status make_room(efv_context *context, const efv_field_shape *shape, 
     efv_novelty *novelty = (efv_novelty *)*head;
     (*head)->dimension = shape->length;
     (*head)->place_depth = 1;
-    EFV_TRY(efv_standard_open(context, shape, &novelty->standard, &(*head)->arrays[0]));
+    EFV_TRY(efv_standard_open(context, shape, false, &novelty->standard, &(*head)->arrays[0]));
     for (size_t i = 0; i < shape->layer_count; i++)
         novelty->cell_count += efv_layer_cells(&shape->layers[i]);
     EFV_NEW(context, novelty->usual, 2 * novelty->cell_count);

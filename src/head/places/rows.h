@@ -1,4 +1,4 @@
-/* The inner loop of standard.h, built for each instruction set. */
+/* The inner loops of standard.h, built for each instruction set. */
 #pragma once
 
 #include "base/context.h"
@@ -6,6 +6,8 @@
 typedef struct efv_row_kernels {
     void (*standardise)(const float *row, const float *means, const float *scales, size_t depth,
                         float *to);
+    /* Of a standardised row, less their usual value. */
+    void (*magnitudes)(const float *row, size_t depth, float *to);
 } efv_row_kernels;
 
 EFV_ISA_DECLARE(efv_row_kernels, efv_standard_rows);

@@ -22,4 +22,9 @@ static void standardise(const float *restrict row, const float *restrict means,
         to[d] = (row[d] - means[d]) * scales[d] * factor;
 }
 
-const efv_row_kernels EFV_ISA_SYMBOL(efv_standard_rows) = {standardise};
+static void magnitudes(const float *restrict row, size_t depth, float *restrict to) {
+    for (size_t d = 0; d < depth; d++)
+        to[d] = fabsf(row[d]) - 0.7f;
+}
+
+const efv_row_kernels EFV_ISA_SYMBOL(efv_standard_rows) = {standardise, magnitudes};

@@ -29,7 +29,7 @@ static efv_status make_room(efv_context *context, const efv_field_shape *shape,
     head->dimension = shape->length;
     head->multilabel = multilabel;
     head->place_depth = classes;
-    EFV_TRY(efv_standard_open(context, shape, &spots->standard, &head->arrays[0]));
+    EFV_TRY(efv_standard_open(context, shape, true, &spots->standard, &head->arrays[0]));
     EFV_NEW(context, spots->detectors, efv_product(classes, efv_detector_length(spots)));
     EFV_NEW(context, spots->peak_units, 2 * spots->head.class_count);
     head->arrays[1] = (efv_named_array){

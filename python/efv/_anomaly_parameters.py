@@ -69,8 +69,8 @@ class AnomalyDetectorParameters(Generated):
             for images, as in the recipe "anomaly"; otherwise "auto".
         pca : int or "auto", optional
             Dimensions to keep, 0 for no PCA; auto is 64 for SIFT and none for your own
-            descriptors. Default: 48 for images, as in the recipe "anomaly"; otherwise
-            "auto".
+            descriptors. Default: 48, 48, 48, 24 by channel for images, as in the recipe
+            "anomaly"; otherwise "auto".
         range : array, optional
             The values of black and white, for all bands or for each; auto is 0,255 for
             8-bit images and is otherwise learned. Default: "auto".
@@ -85,7 +85,7 @@ class AnomalyDetectorParameters(Generated):
             recipe "anomaly"; otherwise 250000.
         patch : int or "auto", optional
             Side of a patch in pixels; auto is 24 for most descriptors. Default: 24, 40,
-            80, 24 by channel for images, as in the recipe "anomaly"; otherwise "auto".
+            80, 8 by channel for images, as in the recipe "anomaly"; otherwise "auto".
         step : int or "auto", optional
             Pixels between patches; auto is 6 for most descriptors. Default: 8, 8, 16, 8
             by channel for images, as in the recipe "anomaly"; otherwise "auto".

@@ -110,6 +110,27 @@ static efv_status add_rows(efv_context *context, size_t first, size_t count, dou
     return EFV_OK;
 }
 
+efv_status efv_channel_add_layer(efv_context *context, efv_channel *channel,
+                                 const efv_network *network, efv_field_shape *field) {
+    const efv_channel_recipe *recipe = channel->recipe;
+    efv_field_layer layer = {1, 1, efv_feed_shape(channel->feed).dimension, .share = channel->share,
+                             .hand_crafted = !recipe->layer[0]};
+    if (recipe->mixture.components != EFV_AUTO)
+        layer.prototypes = recipe->mixture.components;
+    if (!recipe->layer[0]) {
+        layer.rows = layer.columns = efv_divide_up(recipe->sampling.square, recipe->sampling.step);
+    } else if (!recipe->tap.average) {
+        layer.rows = network->layers[recipe->tap.layer].rows;
+        layer.columns = network->layers[recipe->tap.layer].columns;
+    }
+    if (EFV_MAX(layer.rows, layer.columns) > EFV_MOST_PLACES)
+        return EFV_FAIL(context, EFV_ERROR_USAGE, "a layer has over %d places along a side",
+                        EFV_MOST_PLACES);
+    efv_field_add_layer(field, layer);
+    channel->layer = &field->layers[field->layer_count - 1];
+    return EFV_OK;
+}
+
 static efv_status lay_out(efv_context *context, const efv_source *source,
                           const efv_channel *channel, double *statistics) {
     efv_features features;

@@ -56,6 +56,10 @@ efv_status efv_channel_rows_in_place(efv_context *context, const efv_source *sou
 efv_status efv_channel_check_set(efv_context *context, const efv_source *source,
                                  const efv_channel *channel);
 
+/* Makes a channel that is otherwise complete the next layer of a field. */
+efv_status efv_channel_add_layer(efv_context *context, efv_channel *channel,
+                                 const efv_network *network, efv_field_shape *field);
+
 /* Adds the input's rows to the zeroed statistics of the channel's pooling cells. Unless `features`
  * is NULL, it also receives the rows with their positions, in the source's scope. */
 efv_status efv_channel_accumulate(efv_context *context, const efv_source *source,

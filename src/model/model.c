@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "model/places.h"
-
 efv_status efv_model_new(efv_context *context, const efv_recipe *recipe, efv_model **model) {
     EFV_OWNED(efv_model) made = NULL;
     EFV_NEW(context, made, 1);
@@ -198,7 +196,7 @@ static efv_status complete_vocabulary(efv_context *context, efv_model *model) {
         channel->share = channel->recipe->weight / total_weight;
         channel->offset = model->dimension;
         if (efv_is_field(channel->recipe))
-            EFV_TRY(efv_add_field_layer(context, model, channel));
+            EFV_TRY(efv_channel_add_layer(context, channel, model->recipe.network, &model->field));
         model->dimension += regions * efv_region_length(channel);
         list_parts(model, i);
         channel->statistics_offset = model->statistics_length;

@@ -2,26 +2,6 @@
 
 #include "model/encode.h"
 
-efv_status efv_add_field_layer(efv_context *context, efv_model *model, efv_channel *channel) {
-    const efv_channel_recipe *recipe = channel->recipe;
-    efv_field_layer layer = {1, 1, efv_feed_shape(channel->feed).dimension, .share = channel->share,
-                             .hand_crafted = !recipe->layer[0]};
-    if (recipe->mixture.components != EFV_AUTO)
-        layer.prototypes = recipe->mixture.components;
-    if (!recipe->layer[0]) {
-        layer.rows = layer.columns = efv_divide_up(recipe->sampling.square, recipe->sampling.step);
-    } else if (!recipe->tap.average) {
-        layer.rows = model->recipe.network->layers[recipe->tap.layer].rows;
-        layer.columns = model->recipe.network->layers[recipe->tap.layer].columns;
-    }
-    if (EFV_MAX(layer.rows, layer.columns) > EFV_MOST_PLACES)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "a layer has over %d places along a side",
-                        EFV_MOST_PLACES);
-    efv_field_add_layer(&model->field, layer);
-    channel->layer = &model->field.layers[model->field.layer_count - 1];
-    return EFV_OK;
-}
-
 efv_status efv_score_field(efv_context *context, const efv_model *model, const float *field,
                            efv_place_scores *places) {
     const efv_head *head = model->head;

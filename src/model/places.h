@@ -3,9 +3,6 @@
 
 #include "model/model.h"
 
-/* Adds the layer of a channel that is otherwise complete. */
-efv_status efv_add_field_layer(efv_context *context, efv_model *model, efv_channel *channel);
-
 static inline bool efv_model_scores_places(const efv_model *model) {
     return model->head && model->head->place_depth;
 }

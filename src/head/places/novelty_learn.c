@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "head/folds.h"
 #include "head/places/novelty.h"
+#include "head/places/reading.h"
 
 enum {
     FEWEST_INPUTS = 5,

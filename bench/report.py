@@ -34,12 +34,13 @@ def amount(value: float, unit: str) -> str:
 
 
 def cells(row: Row) -> list[str]:
+    ratio = f"{row.ratio:.2f}×" if row.ratio < 10 else f"{row.ratio:.1f}×"
     return [
         row.work,
         row.peer,
         amount(row.ours, row.unit),
-        amount(row.theirs, row.unit),
-        f"{row.ratio:.2f}×" if row.ratio < 10 else f"{row.ratio:.1f}×",
+        amount(row.theirs, row.unit) if row.peer else "",
+        ratio if row.peer else "",
         f"{row.limit / row.ours:.0%}" if row.limit else "",
         row.check.text if row.check.passed else f"**failed:** {row.check.text}",
     ]

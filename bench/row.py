@@ -20,7 +20,7 @@ class Check:
 @dataclass(frozen=True)
 class Row:
     work: str
-    peer: str
+    peer: str  # empty if `theirs` is only a bound of our own, which the tables leave out
     ours: float
     theirs: float
     goal: float  # the least that theirs / ours should be

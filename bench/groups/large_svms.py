@@ -61,8 +61,8 @@ def streaming(load: Workload, hinge: bool) -> Row:
     check = Check(f"{read / spill:.1f} reads; objective {ratio:.4f} of the best", ratio < 1.003)
     loss = "squared hinge" if hinge else "least squares"
     work = f"Streaming SVM, {loss}, {count:,} × {dimension:,}, nine tenths on disk: bytes read"
-    peer = f"{READS_OF_THE_SPILL} reads"
-    return Row(work, peer, read, READS_OF_THE_SPILL * spill, 3, check, unit="B")
+    target = f"a third of {READS_OF_THE_SPILL} reads"
+    return Row(work, "", read, READS_OF_THE_SPILL * spill, 3, check, target=target, unit="B")
 
 
 def little_memory(load: Workload) -> Iterator[Row]:

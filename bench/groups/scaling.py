@@ -91,7 +91,7 @@ def memory(load: Workload) -> Iterator[Row]:
     _, peak = peak_of(load, "train", data, "-o", free, *settings)
     check = Check("K stayed 512", fitted(free)["components"] == 512)
     work = "`efv train` on 1M descriptors, K = 512: peak memory"
-    yield Row(work, "the limit", peak, 1e9, 1, check, target="under it", unit="B")
+    yield Row(work, "", peak, 1e9, 1, check, target="under 1 GB", unit="B")
 
     count = 4 * MEMORY_CAP // (64 * 4)
     job = ("fit", *descriptor_files(load, count), "-k", 256, "--samples", count, *EXACT_EM)

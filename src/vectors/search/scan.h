@@ -1,7 +1,7 @@
 /* The inner loops over codes. */
 #pragma once
 
-#include "vectors/search/codes.h"
+#include "vectors/search/code_layout.h"
 #include "vectors/search/whitening.h"
 
 /* One query, and the best rows that it has met. */

@@ -28,6 +28,8 @@ static void every_preset_learns_from_thumbnails(void **state) {
     efv_context *context = *state;
     const efv_input *images = make_images(context, 28);
     for (size_t i = 0; efv_recipe_name(i); i++) {
+        if (strcmp(efv_recipe_name(i), "anomaly") == 0) /* It learns no classes. */
+            continue;
         efv_model *model = train_model(
             context,
             SETTINGS(context, "recipe", efv_recipe_name(i), "components", "4", "samples", "2000"),

@@ -80,7 +80,7 @@ const cli_command cli_commands[] = {
      "Orange places raised the class's score and blue ones lowered it. The sums are printed.",
      "efv explain photos.efv new/001.jpg -o why.png", cli_explain,
      OUTPUT | CLI_TAKES(CLI_CLASS) | CLI_TAKES(CLI_MASK) | CLI_TAKES(CLI_JSON), .operands = 2},
-    {"map", "MODEL IMAGE -o OUT.png|.tif|.npy", "find the class, or the anomaly, at each place",
+    {"map", "MODEL IMAGE -o OUT.png|tif|npy", "find the class, or the anomaly, at each place",
      "The image may have any size, and should have the training images' resolution; if not, give "
      "--window. OUT.png or .jpg is a picture, OUT.tif has each pixel's class and the image's "
      "georeferencing, and OUT.npy has the scores. The classes' areas, or the anomalies' boxes, "

@@ -98,6 +98,8 @@ static void answer_inputs(cli_run *run) {
 void cli_predict(cli_run *run) {
     run->top = cli_read_count(run, CLI_TOP, 1, 0);
     cli_load_classifier(run, run->operands[0]);
+    if (run->top > 1 && efv_model_is_anomaly(run->model))
+        cli_fail(run, EFV_ERROR_USAGE, "an anomaly model has one score; leave out --top");
     if (run->options[CLI_PROBABILITIES])
         cli_check(run, efv_probabilities(run->context, run->model, NULL, 0, NULL));
     if (run->options[CLI_FAMILIARITY] && isnan(efv_model_reject_rate(run->model)))

@@ -5,6 +5,10 @@
 
 #include "extractor/image/masked.h"
 #include "extractor/source.h"
+#include "io/file/path.h"
+#include "io/file/text.h"
+
+enum { JPEG_RINGING = 48 }; /* the most that compression leaves beside a white region */
 
 /* The pixels of a cell along one axis, of which there is at least one. */
 static size_t span(size_t cell, size_t cells, size_t pixels, size_t *end) {
@@ -52,7 +56,8 @@ efv_status efv_read_region(efv_context *context, const efv_dataset *dataset, siz
     EFV_TRY(efv_source_blame(context, &named, read_mask(context, region, sides, &mask)));
     EFV_SCRATCH(context, lit, mask.width * mask.height);
     memset(lit, 1, mask.width * mask.height);
-    EFV_TRY(efv_keep_lit(context, &mask, lit, mask.width));
+    const bool lossy = region->path && efv_is_one_of(efv_path_ending(region->path), "jpg jpeg");
+    EFV_TRY(efv_keep_lit(context, &mask, lossy ? JPEG_RINGING : 0, lit, mask.width));
     for (size_t cell = 0; cell < rows * columns; cell++)
         covered[cell] = cover(lit, &mask, rows, columns, cell);
     return EFV_OK;

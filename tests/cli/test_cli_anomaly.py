@@ -128,3 +128,30 @@ def test_data_that_cannot_serve(root, model, tmp_path):
     assert "5 good images" in run("train", few, *QUICK, "-o", "few.efv", status=1).stderr
     faults = write_parts(tmp_path / "faults", {"hole": 1, "scratch": 1})
     assert "named good" in refusal("evaluate", model, faults, status=1)
+
+
+def test_layouts_that_must_not_teach_faults(root, model):
+    expected = rows(run("predict", model, root / "test"))
+    for layout in ("loose", "split"):
+        shutil.copytree(root / "train", Path(layout, "train" if layout == "split" else ""))
+        shutil.copytree(root / "test/hole", Path(layout, "val/hole"))
+        shutil.copy(root / "test/scratch/000.png", layout)
+        if layout == "loose":
+            Path("loose/val").rename("loose/bad")
+        run("train", layout, *QUICK, "-o", "model.efv")
+        assert rows(run("predict", "model.efv", root / "test")) == expected
+    assert run_json("evaluate", model, root / "test/good")["accuracy"] == 1
+
+
+def test_good_images_are_grouped_without_labels(root):
+    lines = ["path,group"]
+    for index, path in enumerate(sorted((root / "train/good").iterdir())):
+        Path(f"lots/{index // 5}").mkdir(parents=True, exist_ok=True)
+        lines.append(f"{shutil.copy(path, f'lots/{index // 5}')},{index // 5}")
+    Path("lots.csv").write_text("\n".join(lines))
+    for data, groups in (("lots", "subfolder"), ("lots.csv", "column"), ("lots", "none")):
+        run("train", data, *QUICK, "--groups", groups, "-o", f"{groups}.efv")
+    by_folder, by_column, ungrouped = (
+        Path(f"{groups}.efv").read_bytes() for groups in ("subfolder", "column", "none")
+    )
+    assert by_folder == by_column != ungrouped

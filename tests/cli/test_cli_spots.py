@@ -85,3 +85,24 @@ def test_masks_that_cannot_serve(root, image_model, images):
     assert "hole/003.png: its mask is 96 x 48" in run(*train, "masks", status=1).stderr
     masks = ("--regions", root / "test masks")
     assert "says where" in refusal("evaluate", image_model, root / "test", *masks, status=2)
+
+
+def test_a_class_of_one_group_is_learned(root):
+    paths = sorted((root / "train").glob("*/*"))
+    lines = [f"{p},{p.parent.name},{'one' if p.parent.name == 'hole' else p}" for p in paths]
+    Path("parts.csv").write_text("\n".join(["path,label,group", *lines]))
+    masks = ("--regions", root / "train masks")
+    run("train", "parts.csv", "--groups", "column", *masks, *QUICK, "--balance", "-o", "model.efv")
+    assert {row[1] for row in rows(run("predict", "model.efv", root / "test/hole"))} == {"hole"}
+
+
+def test_missing_and_misplaced_masks_are_named(root, model):
+    shutil.copytree(root / "train masks", "masks")
+    Path("masks/hole/003.png").unlink()
+    trained = run("train", root / "train", *QUICK, "--regions", "masks", "-o", "model.efv")
+    assert "all background: 1, as in hole" in trained.stderr
+    shutil.copytree(root / "test", "beside")
+    shutil.copy(root / "test masks/hole/000.png", "beside/hole/000_mask.png")
+    assert "both a mask and" in refusal(
+        "evaluate", model, "beside", "--regions", "beside", status=1
+    )

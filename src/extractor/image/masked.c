@@ -5,7 +5,7 @@
 
 #include "extractor/image/intensity.h"
 
-efv_status efv_keep_lit(efv_context *context, const efv_image *mask, uint8_t *valid,
+efv_status efv_keep_lit(efv_context *context, const efv_image *mask, double black, uint8_t *valid,
                         size_t stride) {
     EFV_SCOPE(context);
     const efv_array array = efv_array_strided(&mask->pixels);
@@ -22,7 +22,7 @@ efv_status efv_keep_lit(efv_context *context, const efv_image *mask, uint8_t *va
         for (size_t channel = 0; channel < bands + (opaque > 0); channel++) {
             efv_read_channel(&array, y, channel, row);
             for (size_t x = 0; x < mask->width; x++)
-                lit[x] = channel < bands ? lit[x] || fabs(row[x]) > 0 : lit[x] && row[x] > 0;
+                lit[x] = channel < bands ? lit[x] || fabs(row[x]) > black : lit[x] && row[x] > 0;
         }
         for (size_t x = 0; x < mask->width; x++)
             valid[y * stride + x] &= lit[x];
@@ -37,7 +37,7 @@ static efv_status apply_mask(efv_context *context, const efv_image *mask, efv_pi
                         "of the image's size",
                         mask->width, mask->height, pixels->width, pixels->height);
     EFV_TRY(efv_pixels_need_valid(context, pixels));
-    return efv_keep_lit(context, mask, pixels->valid, pixels->valid_stride);
+    return efv_keep_lit(context, mask, 0, pixels->valid, pixels->valid_stride);
 }
 
 static size_t whole_pixel(float place, size_t origin, size_t size) {

@@ -22,9 +22,10 @@ efv_status efv_masked_image_new(efv_context *context, const efv_image *image,
                                 const efv_box *boxes, size_t box_count, bool crop,
                                 efv_masked_image **made);
 
-/* Clears the bytes of the pixels that a mask hides: those that are zero in every band, or fully
- * transparent. */
-efv_status efv_keep_lit(efv_context *context, const efv_image *mask, uint8_t *valid, size_t stride);
+/* Clears the bytes of the pixels that a mask hides: those that are at most `black` in every band,
+ * or fully transparent. */
+efv_status efv_keep_lit(efv_context *context, const efv_image *mask, double black, uint8_t *valid,
+                        size_t stride);
 
 /* A view of the whole pixels that a box shares with the image. False if there are none. */
 bool efv_masked_image_crop(const efv_masked_image *image, efv_box box, efv_masked_image *part);

@@ -106,6 +106,27 @@ static efv_status fit_detectors(efv_context *context, const learning *l, const d
     return EFV_OK;
 }
 
+/* The other folds know nothing of a class that only this one has. Its peaks then come from the
+ * detector that has seen them, or the judge would learn that it has none. */
+static efv_status lend_detectors(efv_context *context, const learning *l, size_t fold) {
+    EFV_SCOPE(context);
+    const efv_labels *labels = l->data->labels;
+    const size_t length = efv_detector_length(l->spots);
+    bool *elsewhere;
+    EFV_SCRATCH_ZEROED(context, elsewhere, labels->class_count);
+    for (size_t i = 0; i < labels->count; i++) {
+        const size_t *start = &labels->starts[l->inputs[i]];
+        for (size_t item = start[0]; item < start[1]; item++)
+            elsewhere[labels->items[item].class_index] |=
+                i < l->fold_starts[fold] || i >= l->fold_starts[fold + 1];
+    }
+    for (size_t k = 0; k < labels->class_count; k++)
+        if (!elsewhere[k])
+            memcpy(l->held_out + k * length, l->spots->detectors + k * length,
+                   length * sizeof *l->held_out);
+    return EFV_OK;
+}
+
 static efv_status hold_out_peaks(efv_context *context, const learning *l, size_t fold,
                                  float *peaks) {
     EFV_SCOPE(context);
@@ -148,6 +169,7 @@ efv_status efv_learn_detectors(efv_context *context, const efv_head_data *data, 
 
     for (size_t fold = 0; fold < l.fold_count; fold++) {
         EFV_TRY(fit_detectors(context, &l, moments, fold, l.held_out));
+        EFV_TRY(lend_detectors(context, &l, fold));
         EFV_TRY(hold_out_peaks(context, &l, fold, peaks));
     }
     efv_progress(context, "learning where classes show", rounds, rounds);

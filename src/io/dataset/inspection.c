@@ -1,12 +1,18 @@
 #include "io/dataset/inspection.h"
 
+#include <string.h>
+
 #include "io/dataset/dataset.h"
 #include "io/file/path.h"
 #include "io/file/text.h"
+#include "io/file/walk.h"
 
 const char *const efv_anomaly_classes[2] = {"anomalous", "good"};
 
-bool efv_is_good_class(const char *name) { return efv_is_one_of(name, "good ok normal pass free"); }
+bool efv_is_good_class(const char *name) {
+    return efv_is_one_of(name,
+                         "good ok normal pass free no_defect no-defect defect_free defect-free");
+}
 
 static bool is_good(const efv_labels *labels, size_t input) {
     bool good = true;
@@ -57,24 +63,67 @@ static bool has_folder(efv_context *context, const char *root, const char *name,
     return efv_path_join(context, root, name, path) == EFV_OK && efv_is_folder(path);
 }
 
+static efv_status find_good_folder(efv_context *context, const char *root, bool *found) {
+    EFV_NAMES folders = {0};
+    if (efv_is_folder(root))
+        EFV_TRY(efv_list_subfolders(context, root, &folders));
+    *found = false;
+    for (size_t i = 0; i < folders.count; i++)
+        *found |= efv_is_good_class(folders.names[i]);
+    return EFV_OK;
+}
+
+static efv_status is_good_folder(efv_context *context, const char *path, bool *good) {
+    efv_path name;
+    EFV_TRY(efv_path_join(context, "", path, name));
+    for (size_t end = strlen(name); end && name[end - 1] == '/';)
+        name[--end] = 0;
+    *good = efv_is_good_class(strrchr(name, '/') ? strrchr(name, '/') + 1 : name);
+    return EFV_OK;
+}
+
+/* In a folder of good inputs, what looks like classes are the groups. */
+static efv_status open_lots(efv_context *context, const char *path, efv_dataset_options options,
+                            efv_dataset **dataset) {
+    options.groups = NULL;
+    EFV_TRY(efv_dataset_open(context, path, &options, dataset));
+    efv_dataset *d = *dataset;
+    for (const efv_tag *tag = d->tags; tag < d->tags + d->tag_count; tag++)
+        EFV_TRY(efv_names_add(context, &d->groups, d->classes.names[tag->label.class_index],
+                              &d->input_groups[tag->input]));
+    d->tag_count = 0;
+    return EFV_OK;
+}
+
+/* The caller frees the data set even after a failure. */
+static efv_status open_part(efv_context *context, const char *path,
+                            const efv_dataset_options *options, bool learning,
+                            efv_dataset **dataset) {
+    bool has_good, all_good;
+    EFV_TRY(find_good_folder(context, path, &has_good));
+    EFV_TRY(is_good_folder(context, path, &all_good));
+    if (has_good || !(learning || all_good))
+        return efv_dataset_open(context, path, options, dataset);
+    if (options->groups && strcmp(options->groups, "subfolder") == 0)
+        return open_lots(context, path, *options, dataset);
+    EFV_TRY(efv_dataset_open_inputs(context, path, options, all_good ? NULL : &(bool){0}, dataset));
+    (*dataset)->ungrouped = options->groups && strcmp(options->groups, "none") == 0;
+    return EFV_OK;
+}
+
 efv_status efv_dataset_open_inspection(efv_context *context, const char *path,
                                        const efv_dataset_options *options, bool learning,
                                        efv_dataset **dataset) {
     efv_dataset_options chosen = options ? *options : (efv_dataset_options){0};
-    efv_path folder;
-    const bool mvtec = !chosen.split && has_folder(context, path, "train", folder) &&
-                       has_folder(context, path, "test", folder);
-    if (mvtec)
-        chosen.split = learning ? "train" : "test";
+    const char *split = chosen.split ?: learning ? "train" : "test";
+    efv_path part, masks;
+    const bool split_up = has_folder(context, path, split, part);
+    if (split_up)
+        chosen.split = NULL;
     EFV_OWNED(efv_dataset) made = NULL;
-    const bool ungrouped = chosen.groups && efv_is_one_of(chosen.groups, "none");
-    if (learning && (!chosen.groups || ungrouped))
-        EFV_TRY(efv_dataset_open_inputs(context, path, &chosen, &(bool){0}, &made));
-    else
-        EFV_TRY(efv_dataset_open(context, path, &chosen, &made));
-    made->ungrouped = ungrouped;
-    if (mvtec && !learning && has_folder(context, path, "ground_truth", folder))
-        EFV_TRY(efv_dataset_find_regions(context, made, folder));
+    EFV_TRY(open_part(context, split_up ? part : path, &chosen, learning, &made));
+    if (split_up && strcmp(split, "test") == 0 && has_folder(context, path, "ground_truth", masks))
+        EFV_TRY(efv_dataset_find_regions(context, made, masks));
     *dataset = EFV_TAKE(made);
     return EFV_OK;
 }

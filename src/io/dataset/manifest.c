@@ -104,7 +104,9 @@ static efv_status take_header(efv_context *context, manifest *m, const efv_csv_r
     if (m->labelled && places[EFV_LABEL_COLUMN] == EFV_NO_COLUMN)
         return efv_find_class_columns(context, row, options, &m->header);
     if (!m->labelled)
-        m->header.places[EFV_LABEL_COLUMN] = m->header.places[EFV_GROUP_COLUMN] = EFV_NO_COLUMN;
+        m->header.places[EFV_LABEL_COLUMN] = EFV_NO_COLUMN;
+    if (!m->labelled && !options->groups && !options->group_column)
+        m->header.places[EFV_GROUP_COLUMN] = EFV_NO_COLUMN;
     return EFV_OK;
 }
 

@@ -27,7 +27,8 @@ typedef struct masks {
     efv_tree tree;
     efv_names keys;
     size_t *files; /* for each key, its file in the tree */
-    size_t *users; /* and 1 + the input that has taken it */
+    size_t *users; /* 1 + the input that has taken it */
+    bool *listed;  /* and whether it is itself an input */
 } masks;
 
 static void close_masks(masks *m) {
@@ -54,6 +55,7 @@ static efv_status list_masks(efv_context *context, const char *folder, masks *m)
     EFV_TRY(efv_walk(context, folder, &m->tree));
     EFV_SCRATCH(context, m->files, m->tree.count);
     EFV_SCRATCH_ZEROED(context, m->users, m->tree.count);
+    EFV_SCRATCH_ZEROED(context, m->listed, m->tree.count);
     for (size_t i = 0; i < m->tree.count; i++) {
         EFV_SCOPE(context);
         const char *path = m->tree.files[i];
@@ -92,8 +94,10 @@ static efv_status match_mask(efv_context *context, efv_dataset *dataset, size_t 
             const uint32_t number = efv_names_number(&m->keys, end);
             const char *mask = m->tree.files[m->files[number]];
             const char *user = m->users[number] ? dataset->inputs[m->users[number] - 1].path : path;
-            if (same_file(mask, path))
+            if (same_file(mask, path)) {
+                m->listed[number] = true;
                 continue;
+            }
             if (user != path && !same_file(user, path))
                 return EFV_FAIL(context, EFV_ERROR_INPUT,
                                 "%s could be the mask of %s or of %s; put the masks in folders "
@@ -116,6 +120,12 @@ efv_status efv_dataset_find_regions(efv_context *context, efv_dataset *dataset,
         EFV_TRY(match_mask(context, dataset, i, &m));
         found += efv_dataset_region(dataset, i) != NULL;
     }
+    for (size_t i = 0; i < m.keys.count; i++)
+        if (m.listed[i] && m.users[i])
+            return EFV_FAIL(context, EFV_ERROR_INPUT,
+                            "%s is both a mask and one of the images; move the masks to a folder "
+                            "of their own, or list the images in a manifest",
+                            m.tree.files[m.files[i]]);
     if (!found)
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "%s holds no mask of these images; that of CLASS/NAME.jpg would be "

@@ -8,6 +8,10 @@ bool efv_model_is_calibrated(const efv_model *model) {
 efv_status efv_probabilities(efv_context *context, const efv_model *model, const float *scores,
                              size_t count, float *probabilities) {
     EFV_TRY(efv_need_head(context, model));
+    if (efv_model_is_anomaly(model))
+        return EFV_FAIL(
+            context, EFV_ERROR_INPUT,
+            "an anomaly model has seen no faults, so it gives scores but no probabilities");
     if (!efv_model_is_calibrated(model))
         return EFV_FAIL(context, EFV_ERROR_INPUT,
                         "the model has no calibration, so it gives no probabilities; train it "

@@ -74,6 +74,8 @@ efv_status efv_auroc_finish(efv_context *context, efv_auroc_tally *tally,
         if (tally->pixels[i] > 0)
             bins[count++] = (efv_ranked){(float)(i >> 1), i & 1, .weight = tally->pixels[i]};
     evaluation->pixel_auroc = area_under_curve(bins, count);
+    if (tally->pixels && isnan(evaluation->pixel_auroc))
+        efv_notice(context, "there is no pixel AUROC, as the masks are all black or all white");
     evaluation->image_auroc = area_under_curve(tally->images, tally->image_count);
     return EFV_OK;
 }

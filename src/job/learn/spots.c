@@ -10,8 +10,6 @@
 enum { FEWEST_INPUTS = 40, MOST_CLASSES = 32 };
 static const double GOOD_ENOUGH = 0.95;
 
-
-
 static efv_status with_spots(efv_context *context, const efv_settings *settings,
                              efv_settings **copy) {
     EFV_TRY(efv_settings_copy(context, settings, NULL, copy));
@@ -69,7 +67,14 @@ efv_status efv_consider_spots(efv_context *context, const efv_settings *settings
     return status == EFV_ERROR_USAGE ? EFV_OK : status;
 }
 
-bool efv_spots_are_worth_trying(const efv_head *whole) { return whole->validated < GOOD_ENOUGH; }
+bool efv_spots_are_worth_trying(const efv_training *training, const efv_head *whole) {
+    const uint32_t *groups = training->labels.groups;
+    const size_t *members = training->corpus.members;
+    bool can_hold_out = !groups;
+    for (size_t i = 0; groups && i < training->corpus.count; i++)
+        can_hold_out |= groups[members[i]] != groups[members[0]];
+    return training->tries_spots && can_hold_out && whole->validated < GOOD_ENOUGH;
+}
 
 efv_status efv_spots_are_better(efv_context *context, const efv_training *training,
                                 const efv_head *spots, const efv_head *whole, bool *better) {
@@ -96,6 +101,32 @@ static efv_status read_member(efv_context *worker, size_t member, void *covered,
                            job->shape->rows, job->shape->columns, covered);
 }
 
+/* Masking only some images of a class is an easy mistake. */
+static efv_status remark_unmasked(efv_context *context, const efv_training *training) {
+    EFV_SCOPE(context);
+    const efv_corpus *corpus = &training->corpus;
+    const efv_labels *labels = &training->labels;
+    bool *masked;
+    size_t count = 0, example = 0;
+    EFV_SCRATCH_ZEROED(context, masked, labels->class_count);
+    for (size_t counting = 0; counting < 2; counting++)
+        for (const size_t *i = corpus->members; i < corpus->members + corpus->count; i++) {
+            if (labels->starts[*i] == labels->starts[*i + 1])
+                continue;
+            const size_t k = labels->items[labels->starts[*i]].class_index;
+            const bool has_mask = efv_dataset_region(training->dataset, *i);
+            masked[k] |= has_mask && !efv_is_good_class(labels->class_names[k]);
+            if (counting && masked[k] && !has_mask && !count++)
+                example = k;
+        }
+    if (count)
+        efv_notice(context,
+                   "images that lack the mask that others of their class have count as all "
+                   "background: %zu, as in %s",
+                   count, labels->class_names[example]);
+    return EFV_OK;
+}
+
 efv_status efv_read_regions(efv_context *context, const efv_training *training,
                             const efv_field_shape *shape, const uint8_t **regions) {
     const size_t count = training->corpus.count, places = efv_place_count(shape);
@@ -114,5 +145,6 @@ efv_status efv_read_regions(efv_context *context, const efv_training *training,
     for (size_t i = 0; i < count * places; i++)
         any |= covered[i];
     *regions = covered;
+    EFV_TRY(remark_unmasked(context, training));
     return any ? EFV_OK : EFV_FAIL(context, EFV_ERROR_INPUT, "all the training masks are black");
 }

@@ -12,7 +12,7 @@ efv_status efv_consider_spots(efv_context *context, const efv_settings *settings
                               efv_training *training);
 
 /* Whether spots could do, or have done, clearly better than a classifier of whole images. */
-bool efv_spots_are_worth_trying(const efv_head *whole);
+bool efv_spots_are_worth_trying(const efv_training *training, const efv_head *whole);
 efv_status efv_spots_are_better(efv_context *context, const efv_training *training,
                                 const efv_head *spots, const efv_head *whole, bool *better);
 

@@ -173,10 +173,10 @@ static efv_status try_spots(efv_context *context, efv_training *training, efv_mo
     EFV_TRY(efv_spots_are_better(context, training, spots->head, (*model)->head, &better));
     if (!better)
         return EFV_OK;
-    efv_notice(
-        context,
-        "classifying by spots, which score %.1f%% in validation against %.1f%% for whole images",
-        100 * spots->head->validated, 100 * (*model)->head->validated);
+    efv_notice(context,
+               "classifying by spots, which score %.1f%% in validation against %.1f%% for whole "
+               "images; set spots to false to keep those",
+               100 * spots->head->validated, 100 * (*model)->head->validated);
     efv_model_free(*model);
     *model = EFV_TAKE(spots);
     return EFV_OK;
@@ -206,7 +206,7 @@ efv_status efv_training_run(efv_context *context, const efv_training *given, boo
     if (!fold && !training.tries_spots)
         efv_output_cache_close(training.corpus.cache);
     EFV_TRY(learn_head(context, &training, &checkpoint, *model));
-    if (training.tries_spots && efv_spots_are_worth_trying((*model)->head))
+    if (efv_spots_are_worth_trying(&training, (*model)->head))
         EFV_TRY(try_spots(context, &training, model));
     if (fold)
         return EFV_OK;

@@ -20,7 +20,8 @@ static efv_status resolve_afresh(efv_context *context, const efv_settings *setti
                               &training->recipe));
     if (efv_wants_fields(&training->recipe.head))
         return EFV_FAIL(context, EFV_ERROR_USAGE,
-                        "anomaly and spots make no vectors that an index could hold");
+                        "anomaly and spots make no vectors that an index could hold; a classifier "
+                        "trained with --no-spots does");
     return EFV_OK;
 }
 

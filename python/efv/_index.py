@@ -11,14 +11,14 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ._arrays import describe, to_numpy
-from ._context import DEFAULT_RUN, Context, apply, run_of, settings_of
-from ._errors import InputError, UnavailableError, not_fitted
+from ._context import Context, apply, run_of, settings_of
+from ._errors import InputError, not_fitted
 from ._estimator import Estimator, model_of
 from ._index_parameters import IndexParameters
 from ._inputs import DESCRIPTORS, PIXELS, Inputs
 from ._keywords import check_keywords
-from ._library import ModelHandle, Owned, declare, lib, load_onnx_runtime
-from ._model import Model, is_brief
+from ._library import ModelHandle, Owned, declare, lib
+from ._model import Model, bytes_from, call_loading, is_brief
 from ._options import ADJUSTABLE, RUN_KEYWORDS, c_text
 from ._types import InputCollection, StrPath
 
@@ -72,12 +72,7 @@ class _Items:
 
     def __init__(self, context: Context, function: Any, *arguments: object) -> None:
         self._as_parameter_ = _Handle()
-        try:
-            context.call_long(function, *arguments, byref(self._as_parameter_))
-        except UnavailableError:  # It holds a network, and only now is the runtime worth loading.
-            if not load_onnx_runtime():
-                raise
-            context.call_long(function, *arguments, byref(self._as_parameter_))
+        call_loading(context, function, *arguments, byref(self._as_parameter_))
         self.summary: _Summary = lib.efv_index_summarize(self).contents
 
     def model(self) -> Model | None:
@@ -95,9 +90,7 @@ class _Items:
         return paths
 
     def __reduce__(self) -> tuple[Any, ...]:
-        data, size = Owned(), c_size_t()
-        apply(DEFAULT_RUN, False, lib.efv_index_to_bytes, self, byref(data), byref(size))
-        return _from_bytes, (bytes((ctypes.c_char * size.value).from_address(data.value or 0)),)
+        return _from_bytes, (bytes_from(Context(), lib.efv_index_to_bytes, self),)
 
     def __deepcopy__(self, _memo: object) -> "_Items":
         return self

@@ -44,6 +44,23 @@ def parse_json(text: Owned) -> dict[str, Any]:
     return parsed
 
 
+def call_loading(context: Context, function: Any, *arguments: object) -> None:
+    """Make a long call that may meet a stored network. Only then is its runtime worth loading."""
+    try:
+        context.call_long(function, *arguments)
+    except UnavailableError:
+        if not load_onnx_runtime():
+            raise
+        context.call_long(function, *arguments)
+
+
+def bytes_from(context: Context, function: Any, source: object) -> bytes:
+    """Make a call that returns the contents of a file, which may be too long for `string_at`."""
+    data, size = Owned(), ctypes.c_size_t()
+    context.call(function, source, byref(data), byref(size))
+    return bytes((ctypes.c_char * size.value).from_address(data.value or 0))
+
+
 def result_array(result: ResultHandle, name: str) -> NDArray[Any]:
     return view(lib.efv_result_array(result, name.encode()), result, writable=True)
 
@@ -81,12 +98,8 @@ class Model:
 
     @classmethod
     def _read(cls, function: Any, *arguments: object) -> "Model":
-        try:
-            return cls._made_by(Context(), function, *arguments)
-        except UnavailableError:  # It holds a network, and only now is the runtime worth loading.
-            if not load_onnx_runtime():
-                raise
-            return cls._made_by(Context(), function, *arguments)
+        call_loading(Context(), function, *arguments, byref(handle := ModelHandle()))
+        return cls(handle)
 
     @classmethod
     def load(cls, path: StrPath) -> "Model":
@@ -128,9 +141,7 @@ class Model:
 
     def to_bytes(self) -> bytes:
         """Return the bytes that `save` would write."""
-        data, size = Owned(), ctypes.c_size_t()
-        Context().call(lib.efv_model_to_bytes, self, byref(data), byref(size))
-        return bytes((ctypes.c_char * size.value).from_address(data.value or 0))
+        return bytes_from(Context(), lib.efv_model_to_bytes, self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Model.from_bytes, (self.to_bytes(),)

@@ -75,7 +75,7 @@ void efv_extend_message(efv_context *context, const char *remark);
 /* Parallel loops check this between tasks; long serial loops must call it themselves. */
 efv_status efv_check_cancelled(efv_context *context);
 
-/* Both are silent on a worker's context. */
+/* Both are silent on a worker's context, except that a map holds notices until their turn. */
 void efv_progress(efv_context *context, const char *stage, size_t done, size_t total);
 void efv_notice(efv_context *context, const char *format, ...) EFV_PRINTF(2);
 

@@ -43,3 +43,8 @@ int efv_compare_floats(const void *a, const void *b) {
     const float x = *(const float *)a, y = *(const float *)b;
     return (x > y) - (x < y);
 }
+
+double efv_median(double *values, size_t count) {
+    qsort(values, count, sizeof *values, efv_compare_doubles);
+    return count ? values[count / 2] : 0;
+}

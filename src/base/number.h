@@ -15,3 +15,6 @@ size_t efv_parse_numbers(const char *text, double *values, size_t most);
 /* For qsort, in rising order. */
 int efv_compare_doubles(const void *a, const void *b);
 int efv_compare_floats(const void *a, const void *b);
+
+/* Sorts the values, and takes the upper one of two in the middle. Zero if there are none. */
+double efv_median(double *values, size_t count);

@@ -114,8 +114,8 @@ SIMD_INLINE vfloat vlog(vfloat v) {
 }
 
 /* The exponential, to about 2e-7 (1 + |x|), for x from -86 to 87; others give nonsense. The
- * polynomial is a minimax fit to 2^f on
- * [-1/2, 1/2], grouped so that few of its steps wait for each other. */
+ * polynomial is a minimax fit to 2^f on [-1/2, 1/2], grouped so that few of its steps wait for each
+ * other. */
 SIMD_INLINE vfloat vexp(vfloat x) {
     const float rounder = 0x1.8p23f, log2_e = 1.44269504f;
     const vfloat shifted = x * log2_e + rounder;

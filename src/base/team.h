@@ -8,7 +8,7 @@
 #include "base/context.h"
 
 /* Items are dealt out like cards: item i goes to rank i % size, where its place is i / size. The
- * functions that say so also work on a worker's context. */
+ * functions that go through efv_team_of also work on a worker's context. */
 static inline const efv_team *efv_team_of(const efv_context *context) {
     return &(context->parent ? context->parent : context)->team;
 }

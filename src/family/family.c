@@ -1,7 +1,5 @@
 #include "family/family.h"
 
-#include "base/number.h"
-
 const efv_family *efv_family_at(size_t index) {
     static const efv_family *const families[] = {&efv_gaussian, &efv_bernoulli, &efv_exponential,
                                                  &efv_poisson,  &efv_dirichlet, &efv_wishart};
@@ -31,11 +29,6 @@ unsigned efv_family_traits(const char *name) {
                    (family->matrix ? EFV_FAMILY_MATRICES : 0) |
                    (family->range.lowest >= 0 ? EFV_FAMILY_NON_NEGATIVE : 0);
     return 0;
-}
-
-double efv_median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, efv_compare_doubles);
-    return count ? values[count / 2] : 0;
 }
 
 double efv_log_gamma(double x) {

@@ -145,8 +145,6 @@ static inline size_t efv_variable_column(const efv_hyper *hyper, size_t variable
 /* A power of two that brings `size` to between 1 and 2, and so scales without rounding. */
 static inline double efv_unit_scale(double size) { return ldexp(1, -ilogb(size)); }
 
-/* Reorders the values. Zero if there are none. */
-double efv_median(double *values, size_t count);
 double efv_log_gamma(double x);
 
 /* The rest is shared by several records. This holds a column's spread to 100 times the least mean

@@ -20,14 +20,13 @@ static const double QUANTISED_ETA_LENGTH = 65000, SMALLEST_STEP = 1e-30;
 
 static efv_status find_offset(efv_context *context, efv_plan *plan) {
     EFV_SCOPE(context);
-    double *sorted;
+    double *biases;
     size_t count = 0;
-    EFV_SCRATCH(context, sorted, plan->components);
+    EFV_SCRATCH(context, biases, plan->components);
     for (size_t k = 0; k < plan->components; k++)
         if (isfinite(plan->logits->bias[k]))
-            sorted[count++] = plan->logits->bias[k];
-    qsort(sorted, count, sizeof *sorted, efv_compare_doubles);
-    plan->offset = count ? sorted[count / 2] : NAN;
+            biases[count++] = plan->logits->bias[k];
+    plan->offset = count ? efv_median(biases, count) : NAN;
     return EFV_OK;
 }
 

@@ -1,6 +1,7 @@
 #include "mixture/mixture.h"
 
 #include "base/limits.h"
+#include "base/number.h"
 #include "mixture/visit.h"
 
 static void list(efv_mixture *mixture, const char *name, const double *data, size_t length,

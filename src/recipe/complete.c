@@ -73,8 +73,7 @@ static size_t family_for_own(efv_material material, const efv_channel_recipe *ch
  */
 static efv_status complete_field(efv_context *context, efv_channel_recipe *channel) {
     efv_sampling *sampling = &channel->sampling;
-    memset(channel->pooling, 0, sizeof channel->pooling);
-    memcpy(channel->pooling, "1x1", sizeof "1x1");
+    efv_pool_whole(channel);
     channel->encoding = (efv_encoding){EFV_ENCODER_FIELD, .power = 1};
     sampling->position = channel->tap.position = false;
     if (channel->layer[0])

@@ -5,6 +5,7 @@
 
 #include "base/number.h"
 #include "recipe/json.h"
+#include "recipe/pooling.h"
 
 /* docs/networks.md says how these were chosen. */
 enum { MOST_MAPS = 3, COMPONENTS = 32, WIDEST_ROW = 128, SAMPLES = 50000, ITERATIONS = 10 };
@@ -204,8 +205,7 @@ efv_status efv_complete_tap(efv_context *context, const efv_recipe *recipe,
         channel->mixture.components = 1;
         channel->pca = channel->iterations = 0;
         channel->sampling.position = false;
-        memset(channel->pooling, 0, sizeof channel->pooling);
-        memcpy(channel->pooling, "1x1", sizeof "1x1");
+        efv_pool_whole(channel);
     }
     tap->position = channel->sampling.position;
     return EFV_OK;

@@ -94,6 +94,12 @@ static void split_by_pose(efv_pooling *pooling, bool mirror, size_t turns) {
                                                              kinds * pooling->turned_count);
 }
 
+/* Recipes are compared byte by byte, so nothing of a longer text may stay behind. */
+void efv_pool_whole(efv_channel_recipe *channel) {
+    memset(channel->pooling, 0, sizeof channel->pooling);
+    memcpy(channel->pooling, "1x1", sizeof "1x1");
+}
+
 efv_status efv_pooling_of(efv_context *context, const efv_recipe *recipe,
                           const efv_channel_recipe *channel, efv_pooling *pooling) {
     pooling->cuts.posed = pooling->mirror = false;

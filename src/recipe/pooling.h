@@ -22,6 +22,9 @@ typedef struct efv_pooling {
     efv_region regions[EFV_MAX_REGIONS * EFV_POSES + 2];
 } efv_pooling;
 
+/* Gives the channel one region, whatever was asked for. */
+void efv_pool_whole(efv_channel_recipe *channel);
+
 efv_status efv_pooling_of(efv_context *context, const efv_recipe *recipe,
                           const efv_channel_recipe *channel, efv_pooling *pooling);
 

@@ -55,11 +55,12 @@ efv_status efv_bounds_learn(efv_context *context, const efv_store *store, const 
     EFV_SCOPE(context);
     efv_profile *profiles;
     double *values;
-    size_t count, groups;
+    efv_labels settled = *labels;
+    size_t count, units;
     EFV_TRY(gather_profiles(context, store, labels, &profiles, &count));
-    EFV_TRY(efv_count_groups(context, labels, &groups));
+    EFV_TRY(efv_settle_units(context, &settled, &units));
     EFV_SCRATCH(context, values, count);
-    const double widths = 0.5 + 10 / (double)(groups > 1 ? EFV_MIN(groups, count) : count);
+    const double widths = 0.5 + 10 / (double)EFV_MIN(units, count);
     bounds->known = count > 1;
     for (size_t t = 0; bounds->known && t < EFV_TRAITS; t++) {
         for (size_t i = 0; i < count; i++)

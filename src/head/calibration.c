@@ -125,13 +125,14 @@ static efv_status minimise(efv_context *context, const evidence *e, efv_calibrat
 static efv_status find_usable_classes(efv_context *context, const efv_labels *labels,
                                       bool *usable) {
     EFV_SCOPE(context);
-    size_t groups, *last_seen; /* for each class, 1 + a group or input of it */
-    EFV_TRY(efv_count_groups(context, labels, &groups));
+    efv_labels settled = *labels;
+    size_t *last_seen; /* for each class, 1 + a group or input of it */
+    EFV_TRY(efv_settle_units(context, &settled, &(size_t){0}));
     EFV_SCRATCH_ZEROED(context, last_seen, labels->class_count);
     for (size_t input = 0; input < labels->count; input++)
         for (size_t item = labels->starts[input]; item < labels->starts[input + 1]; item++) {
             const size_t k = labels->items[item].class_index;
-            const size_t unit = 1 + (groups > 1 ? labels->groups[input] : input);
+            const size_t unit = 1 + efv_unit_of(&settled, input);
             if (labels->items[item].ignored)
                 continue;
             usable[k] |= last_seen[k] && last_seen[k] != unit;

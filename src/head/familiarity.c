@@ -66,10 +66,6 @@ typedef struct witnesses {
     const float **scores;
 } witnesses;
 
-static bool same_group(const efv_labels *labels, size_t a, size_t b) {
-    return labels->groups ? labels->groups[a] == labels->groups[b] : a == b;
-}
-
 /* The mean scores of a class's inputs outside the group of `judged`, which may be SIZE_MAX for
  * none. The scores that the class aims at count as one more input, so there is always a mean. */
 static void find_usual_scores(const witnesses *w, size_t class_index, size_t judged, float *usual) {
@@ -79,7 +75,7 @@ static void find_usual_scores(const witnesses *w, size_t class_index, size_t jud
         usual[k] = k == class_index ? 1 : -1;
     for (size_t i = 0; i < labels->count; i++) {
         if (efv_target(labels, i, class_index) <= 0 ||
-            (judged != SIZE_MAX && same_group(labels, i, judged)))
+            (judged != SIZE_MAX && efv_unit_of(labels, i) == efv_unit_of(labels, judged)))
             continue;
         count++;
         for (size_t k = 0; k < labels->class_count; k++)
@@ -152,16 +148,14 @@ efv_status efv_familiarity_learn(efv_context *context, const efv_subset *vectors
                                  const efv_labels *labels, const float *scores, uint64_t seed,
                                  efv_familiarity *f) {
     EFV_SCOPE(context);
-    size_t *drawn, count, *chosen, chosen_count, groups;
+    size_t *drawn, count, *chosen, chosen_count;
     efv_subset subset;
     witnesses w;
     float *remoteness;
     EFV_TRY(draw(context, labels, MOST_HELD_OUT, seed, &drawn, &count));
     EFV_TRY(efv_subset_select(context, vectors, drawn, count, &subset));
     EFV_TRY(efv_labels_select(context, labels, drawn, count, &w.labels));
-    EFV_TRY(efv_count_groups(context, &w.labels, &groups));
-    if (groups < 2)
-        w.labels.groups = NULL;
+    EFV_TRY(efv_settle_units(context, &w.labels, &(size_t){0}));
     EFV_SCRATCH(context, w.scores, count);
     for (size_t i = 0; i < count; i++)
         w.scores[i] = scores + drawn[i] * labels->class_count;

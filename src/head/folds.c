@@ -7,16 +7,11 @@
 
 #define MOST_MOVED 0.2
 
-/* An input, and what decides when its turn comes. A unit is a group or, without groups, an input.
- */
+/* An input, and what decides when its turn comes. */
 typedef struct member {
     size_t input, unit, unit_size, rarest_class;
     uint64_t lot;
 } member;
-
-static size_t unit_of(const efv_labels *labels, size_t input) {
-    return labels->groups ? labels->groups[input] : input;
-}
 
 static size_t unit_limit(const efv_labels *labels) {
     return labels->groups ? labels->group_count : labels->count;
@@ -27,7 +22,7 @@ static efv_status count_units(efv_context *context, const efv_labels *labels, si
     EFV_SCRATCH_ZEROED(context, *sizes, unit_limit(labels));
     *present = 0;
     for (size_t input = 0; input < labels->count; input++)
-        *present += (*sizes)[unit_of(labels, input)]++ == 0;
+        *present += (*sizes)[efv_unit_of(labels, input)]++ == 0;
     return EFV_OK;
 }
 
@@ -36,6 +31,15 @@ efv_status efv_count_groups(efv_context *context, const efv_labels *labels, size
     size_t *sizes;
     *count = 0;
     return labels->groups ? count_units(context, labels, &sizes, count) : EFV_OK;
+}
+
+efv_status efv_settle_units(efv_context *context, efv_labels *labels, size_t *count) {
+    EFV_TRY(efv_count_groups(context, labels, count));
+    if (*count < 2) {
+        labels->groups = NULL;
+        *count = labels->count;
+    }
+    return EFV_OK;
 }
 
 static efv_status count_classes(efv_context *context, const efv_labels *labels, size_t **totals) {
@@ -71,7 +75,7 @@ static efv_status line_up(efv_context *context, const efv_labels *labels, const 
                           const size_t *unit_sizes, uint64_t seed, member **members) {
     EFV_SCRATCH(context, *members, labels->count);
     for (size_t input = 0; input < labels->count; input++) {
-        const size_t unit = unit_sizes ? unit_of(labels, input) : input;
+        const size_t unit = unit_sizes ? efv_unit_of(labels, input) : input;
         const size_t size = unit_sizes ? unit_sizes[unit] : 1;
         (*members)[input] =
             (member){input, unit, size, size == 1 ? rarest_class(labels, totals, input) : 0,
@@ -175,7 +179,7 @@ efv_status efv_make_folds(efv_context *context, const efv_labels *labels, size_t
         if (sizes[unit])
             fold_of_unit[unit] = fold++;
     for (size_t input = 0; input < labels->count; input++)
-        fold_of_input[input] = (uint32_t)fold_of_unit[unit_of(labels, input)];
+        fold_of_input[input] = (uint32_t)fold_of_unit[efv_unit_of(labels, input)];
     return EFV_OK;
 }
 

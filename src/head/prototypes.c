@@ -116,9 +116,7 @@ efv_status efv_remoteness(efv_context *context, const efv_prototypes *p, efv_isa
     EFV_SCRATCH(context, record, p->layout.size);
     *remoteness = INFINITY;
     if (efv_vector_kernels_for(isa)->quantize(&p->layout, vector, record)) {
-        if (p->gains.count)
-            efv_gains_apply(&p->gains, 0, p->layout.blocks, ((efv_record *)record)->scales,
-                            (int16_t *)(record + p->layout.header_size));
+        efv_gains_apply_to_record(&p->gains, &p->layout, (efv_record *)record);
         find_record_distances(p, isa, (const efv_record *)record, distances);
         *remoteness = remoteness_at(p, distances);
     }

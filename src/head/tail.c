@@ -6,9 +6,13 @@
 
 enum { FEWEST_IN_TAIL = 5 };
 
+size_t efv_tail_count(size_t count) {
+    return EFV_MIN(EFV_MAX(count / 10, (size_t)FEWEST_IN_TAIL), count - 1);
+}
+
 /* The maximum-likelihood scale of an exponential tail: the mean excess over where it starts. */
 static double tail_scale(const float *sorted, size_t count) {
-    const size_t in_tail = EFV_MIN(EFV_MAX(count / 10, (size_t)FEWEST_IN_TAIL), count - 1);
+    const size_t in_tail = efv_tail_count(count);
     const size_t start = count - 1 - in_tail;
     double scale = 0;
     for (size_t i = start + 1; i < count; i++)

@@ -103,7 +103,7 @@ static efv_status measure_spacings(efv_context *context, finder *f, const uint32
         const size_t kind = EFV_MIN(kind_sizes ? kind_sizes[i] : f->count, f->count);
         surroundings *s = &f->around[i];
         *s = (surroundings){.inside = -1};
-        if (kind < 4)
+        if (kind < EFV_FEWEST_GROUPED)
             continue;
         EFV_TRY(efv_neighbours_read(context, &f->neighbours, i, buffer, &list));
         s->near = EFV_MIN(kind / 2, (size_t)EFV_MOST_DUPLICATES) - 1;
@@ -295,7 +295,7 @@ efv_status efv_find_duplicates(efv_context *context, const efv_store *store, siz
                                const uint32_t *kind_sizes, size_t memory, uint32_t *firsts) {
     for (uint32_t i = 0; i < count; i++)
         firsts[i] = i;
-    if (count < 4)
+    if (count < EFV_FEWEST_GROUPED)
         return EFV_OK;
     EFV_CLEANUP(efv_sketches_close) efv_sketches sketches = {0};
     EFV_TRY(efv_sketch_vectors(context, store, count, memory / 2, &sketches));

@@ -4,7 +4,10 @@
 
 #include "vectors/store.h"
 
-enum { EFV_MOST_DUPLICATES = 64 };
+enum {
+    EFV_MOST_DUPLICATES = 64,
+    EFV_FEWEST_GROUPED = 4 /* among fewer vectors, no group is found */
+};
 
 /* Collective, for `count` vectors that are dealt to the stores as in base/team.h. Sets `firsts[i]`
  * to the lowest index in the group of vector i, which is i itself if it stands alone.

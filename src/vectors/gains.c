@@ -26,6 +26,13 @@ void efv_gains_apply(const efv_gains *gains, size_t first, size_t count, float *
     }
 }
 
+void efv_gains_apply_to_record(const efv_gains *gains, const efv_record_layout *layout,
+                               efv_record *record) {
+    if (gains->count)
+        efv_gains_apply(gains, 0, layout->blocks, record->scales,
+                        (int16_t *)((char *)record + layout->header_size));
+}
+
 void efv_gains_multiply(const efv_gains *gains, float *vector) {
     for (size_t part = 0; part < gains->count; part++)
         for (size_t i = gains->starts[part]; i < gains->starts[part + 1]; i++)

@@ -18,7 +18,9 @@ typedef struct efv_gains {
 void efv_gains_apply(const efv_gains *gains, size_t first, size_t count, float *scales,
                      int16_t *values);
 
-/* The same for a whole vector of floats. */
+/* The same for a whole record, and for a whole vector of floats. */
+void efv_gains_apply_to_record(const efv_gains *gains, const efv_record_layout *layout,
+                               efv_record *record);
 void efv_gains_multiply(const efv_gains *gains, float *vector);
 
 /* Whether they make those blocks all zero. */

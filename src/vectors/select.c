@@ -48,15 +48,3 @@ efv_status efv_store_select(efv_context *context, const efv_store *from, size_t 
                                   .consume = receive_record,
                                   .job = &(selecting){from, *selection, .chosen = chosen}});
 }
-
-efv_status efv_store_get(efv_context *context, const efv_store *store, size_t row, float *vector) {
-    EFV_SCOPE(context);
-    const efv_record_layout *layout = &store->layout;
-    const void *bytes;
-    EFV_TRY(efv_store_read(context, store, row, 0, layout->size, NULL, &bytes));
-    const efv_record *record = bytes;
-    const int16_t *values = efv_block_values(layout, record, 0);
-    for (size_t j = 0; j < layout->dimension; j++)
-        vector[j] = record->scales[j / EFV_BLOCK] * (float)values[j];
-    return EFV_OK;
-}

@@ -35,6 +35,10 @@ typedef struct sketching {
 
 static size_t row_size(const efv_sketches *sketches) { return sketches->length * sizeof(int16_t); }
 
+static size_t axes_for(const efv_sketches *sketches, size_t sample_size) {
+    return EFV_MIN((size_t)MOST_AXES, EFV_MIN(sample_size, sketches->dimension) / 4);
+}
+
 static efv_status sketch_mean(efv_context *context, sketching *job, const size_t *listed,
                               size_t drawn) {
     EFV_SCOPE(context);
@@ -84,7 +88,7 @@ static efv_status find_axes(efv_context *context, sketching *job, const size_t *
                             size_t drawn) {
     const size_t length = job->sketches->length;
     shrinking *s = &job->shrinking;
-    s->count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(drawn, job->sketches->dimension) / 4);
+    s->count = axes_for(job->sketches, drawn);
     EFV_SCRATCH(context, s->axes, (s->count + 1) * length);
     EFV_SCOPE(context);
     float *sample, squares[MOST_AXES + 1];
@@ -158,7 +162,7 @@ efv_status efv_sketches_discount(efv_context *context, const efv_sketches *sketc
                                  const efv_sketch_pair *pairs, size_t count) {
     EFV_SCOPE(context);
     const size_t length = sketches->length;
-    shrinking s = {.count = EFV_MIN((size_t)MOST_AXES, EFV_MIN(count, sketches->dimension) / 4)};
+    shrinking s = {.count = axes_for(sketches, count)};
     float *differences, sketch[EFV_LONGEST_SKETCH] = {0};
     EFV_SCRATCH(context, s.axes, s.count * length);
     EFV_SCRATCH(context, differences, count * length);

@@ -17,6 +17,8 @@ EFV_DEFINE_OWNED(efv_store)
 
 /* Threads may put different rows at once. */
 efv_status efv_store_put(efv_context *context, efv_store *store, size_t row, const float *vector);
+/* Gives a row as it was put, but for rounding. Threads may get rows at once. */
+efv_status efv_store_get(efv_context *context, const efv_store *store, size_t row, float *vector);
 
 /* Putting a vector sets its profile to zeros, so this comes after it. */
 efv_status efv_store_put_profile(efv_context *context, efv_store *store, size_t row,

@@ -109,8 +109,7 @@ efv_status efv_subset_record(efv_context *context, const efv_subset *subset, siz
     if (!subset->gains.count)
         return EFV_OK;
     efv_record *copy = memmove(buffer, bytes, subset->layout->size);
-    efv_gains_apply(&subset->gains, 0, subset->layout->blocks, copy->scales,
-                    (int16_t *)((char *)copy + subset->layout->header_size));
+    efv_gains_apply_to_record(&subset->gains, subset->layout, copy);
     *record = copy;
     return EFV_OK;
 }

@@ -46,10 +46,13 @@ efv_status efv_subset_combine(efv_context *context, const efv_subset *subset,
 efv_status efv_subset_moments(efv_context *context, const efv_subset *subset, double *mean,
                               double *variance);
 
+static inline bool efv_subset_on_disk(const efv_subset *subset, size_t i) {
+    return subset->rows[i] * subset->layout->size >= subset->store->records.resident;
+}
+
 /* Whether local vector i is on disk or has gains, and so cannot be used where it lies. */
 static inline bool efv_subset_must_read(const efv_subset *subset, size_t i) {
-    return subset->gains.count ||
-           subset->rows[i] * subset->layout->size >= subset->store->records.resident;
+    return subset->gains.count || efv_subset_on_disk(subset, i);
 }
 
 /* Finds the record of local vector i, reading it into `buffer` if it must. */

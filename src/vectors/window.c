@@ -9,10 +9,6 @@
 
 enum { TASK_BYTES = 256 << 10, TRIED_VECTORS = 16 };
 
-static bool on_disk(const efv_subset *subset, size_t vector) {
-    return subset->rows[vector] * subset->layout->size >= subset->store->records.resident;
-}
-
 static efv_status measure_rounding(efv_context *context, const efv_subset *subset, double *error) {
     EFV_SCOPE(context);
     const size_t count = EFV_MIN(subset->local_count, (size_t)TRIED_VECTORS);
@@ -34,7 +30,7 @@ efv_status efv_window_should_narrow(efv_context *context, const efv_subset *subs
                                     size_t largest_load, double allowed_error, bool *narrow) {
     size_t spilled = 0;
     for (size_t i = 0; i < subset->local_count; i++)
-        spilled += on_disk(subset, i);
+        spilled += efv_subset_on_disk(subset, i);
     double error = INFINITY;
     if (spilled > capacity && capacity >= 2 * largest_load)
         EFV_TRY(measure_rounding(context, subset, &error));
@@ -107,7 +103,7 @@ static efv_status read_narrow(efv_context *context, const efv_window *window, si
     efv_narrow(subset->layout, record, slot);
     const double norm = slot->norm / subset->unit;
     subset->squared_norms[subset->local[vector]] = (float)(norm * norm);
-    if (!window->file.size || !on_disk(subset, vector))
+    if (!window->file.size || !efv_subset_on_disk(subset, vector))
         return EFV_OK;
     window->filed[vector] = true;
     return efv_spill_write(context, &window->file, vector * size, size, slot);

@@ -31,19 +31,14 @@ static double grid_c(size_t step, double variance) {
 
 double efv_usual_c(double variance) { return grid_c(USUAL_STEP, fmax(variance, 1e-9)); }
 
-/* Turns the problems into those of a cross-validation, which need less precision. A single group
- * cannot be kept whole, so its vectors are split like any others. */
+/* Turns the problems into those of a cross-validation, which need less precision. */
 static efv_status split(efv_context *context, efv_problems *problems) {
     problems->tolerance = TOLERANCE;
     problems->max_passes = MAX_PASSES;
     efv_labels labels = *problems->labels;
     uint32_t *fold_of_vector;
     size_t units;
-    EFV_TRY(efv_count_groups(context, &labels, &units));
-    if (units < 2) {
-        labels.groups = NULL;
-        units = labels.count;
-    }
+    EFV_TRY(efv_settle_units(context, &labels, &units));
     const size_t folds = EFV_MIN(units, efv_most_folds(problems));
     EFV_SCRATCH(context, fold_of_vector, labels.count);
     problems->folds = fold_of_vector;

@@ -36,7 +36,7 @@ typedef struct efv_solver {
                        void **state);
     /* The problems have the subset and labels of those that `state` was opened for. */
     efv_status (*solve)(efv_context *context, void *state, const efv_problems *problems);
-    /* May be NULL. It also takes the state of an `open` that failed, unless that is NULL. */
+    /* It also takes the state of an `open` that failed, unless that is NULL. */
     void (*close)(void *state);
 } efv_solver;
 

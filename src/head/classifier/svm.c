@@ -56,7 +56,7 @@ typedef struct opened {
 } opened;
 
 static void close_solver(opened *open) {
-    if (open->state && open->solver->close)
+    if (open->state)
         open->solver->close(open->state);
 }
 

@@ -76,10 +76,12 @@ efv_status efv_centres_of(efv_context *context, const efv_rows *rows, const int3
             sum[d] += row[d];
     }
     centres->count = 0;
-    for (size_t k = 0; k<clusters; centres->count += sizes[k++]> 0)
+    for (size_t k = 0; k < clusters; k++) {
         for (size_t d = 0; sizes[k] && d < depth; d++)
             centres->values[centres->count * depth + d] =
                 centres->values[k * depth + d] / (float)sizes[k];
+        centres->count += sizes[k] > 0;
+    }
     return efv_centres_prepare(context, centres);
 }
 

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/random.h"
+#include "head/places/highest.h"
 
 /* Empty places weigh twice as much as those of all classes together. Those beside a mask, which may
  * show more of its class, have the first share of that, and mistaken ones add the second. */

@@ -68,9 +68,3 @@ typedef struct efv_grid_values {
 
 /* Interpolates at fractions of the image's width and height. NaN if no neighbour has a value. */
 float efv_interpolate(const efv_grid_values *grid, double x, double y);
-
-/* The `rank`-th highest value, from 1, and the mean of those up to it. Both overwrite the values
- * and pass over NaN. With fewer than `rank` they take what there is, and with none they give NaN.
- */
-float efv_rank_highest(float *values, size_t count, size_t rank);
-float efv_mean_of_highest(float *values, size_t count, size_t rank);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/array.h"
+#include "head/places/highest.h"
 #include "head/stored.h"
 
 enum { PLACES_PER_PEAK = 100, FIRST_CENTRES = 2 };
@@ -87,11 +88,12 @@ static float score_place(const efv_field_shape *shape, const float *excesses, si
     return (float)(sum / shares);
 }
 
-efv_status efv_score_distances(efv_context *context, const efv_novelty *novelty, const float *usual,
-                               float *distances, float *places, float *score) {
+efv_status efv_score_distances(efv_context *context, const efv_novelty *novelty, float *distances,
+                               float *places, float *score) {
     EFV_SCOPE(context);
     const efv_field_shape *shape = &novelty->standard.shape;
     const size_t count = efv_place_count(shape);
+    const float *usual = novelty->usual;
     float *sorted;
     EFV_SCRATCH(context, sorted, count);
     for (size_t i = 0; i < novelty->cell_count; i++)
@@ -117,8 +119,7 @@ static efv_status apply_to_field(efv_context *context, const efv_head *head, efv
          first += efv_layer_cells(&shape->layers[i++]))
         EFV_TRY(efv_measure_layer(context, &novelty->centres[i], &shape->layers[i], field,
                                   distances + first));
-    EFV_TRY(efv_score_distances(context, novelty, novelty->usual, distances, places,
-                                &scores[EFV_ANOMALOUS]));
+    EFV_TRY(efv_score_distances(context, novelty, distances, places, &scores[EFV_ANOMALOUS]));
     scores[EFV_GOOD] = 1;
     return EFV_OK;
 }

@@ -22,8 +22,8 @@ efv_status efv_measure_layer(efv_context *context, const efv_centres *centres,
 
 /* Turns the distances of all layers, which it overwrites, into the scores of the places. The
  * highest are lowered to the image's score, so that no place of a good image is anomalous. */
-efv_status efv_score_distances(efv_context *context, const efv_novelty *novelty, const float *usual,
-                               float *distances, float *places, float *score);
+efv_status efv_score_distances(efv_context *context, const efv_novelty *novelty, float *distances,
+                               float *places, float *score);
 
 /* Collective. Fills a head whose standard is open, and that has room for `usual`. */
 efv_status efv_novelty_learn(efv_context *context, const efv_head_data *data, efv_novelty *novelty);

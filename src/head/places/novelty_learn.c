@@ -8,12 +8,12 @@
 #include "head/folds.h"
 #include "head/places/novelty.h"
 #include "head/places/reading.h"
+#include "head/tail.h"
 
 enum {
     FEWEST_INPUTS = 5,
     MOST_INPUTS = 2000,
     MOST_FOLDS = 10,
-    FEWEST_IN_TAIL = 5,
     MOST_ROWS = 60000,
     MOST_ROW_ENTRIES = 8 << 20,
     MOST_CENTRES = 2048,
@@ -217,7 +217,7 @@ static double find_threshold(const float *scores, size_t count, double rate) {
         const size_t at = count - (size_t)rank, below = at - (at > 0);
         return scores[at] + (rank - floor(rank)) * (scores[below] - scores[at]);
     }
-    const size_t in_tail = EFV_MIN(EFV_MAX(count / 10, (size_t)FEWEST_IN_TAIL), count - 1);
+    const size_t in_tail = efv_tail_count(count);
     const double start = scores[count - 1 - in_tail], evidence = (double)in_tail + PRIOR_SCORES;
     double excess = PRIOR_SCORES * PRIOR_SCALE * fmax(start, 1);
     for (size_t i = count - in_tail; i < count; i++)
@@ -240,8 +240,7 @@ static efv_status learn_threshold(efv_context *context, const learning *l) {
         EFV_TRY(learn_usual(context, l, fold, novelty->usual));
         for (size_t i = l->fold_starts[fold]; i < l->fold_starts[fold + 1]; i++) {
             memcpy(distances, l->distances + i * cells, cells * sizeof *distances);
-            EFV_TRY(efv_score_distances(context, novelty, novelty->usual, distances, places,
-                                        &scores[scored]));
+            EFV_TRY(efv_score_distances(context, novelty, distances, places, &scores[scored]));
             scored += !isnan(scores[scored]);
         }
     }

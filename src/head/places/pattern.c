@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "base/parallel.h"
-#include "vectors/select.h"
 
 static efv_status keep_pattern(efv_context *context, const efv_field_layer *layer,
                                const float *field, float *pattern) {

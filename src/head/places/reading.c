@@ -5,7 +5,6 @@
 #include "base/parallel.h"
 #include "base/team.h"
 #include "head/folds.h"
-#include "vectors/select.h"
 
 typedef struct listed {
     const efv_field_reading *reading;

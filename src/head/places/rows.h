@@ -1,4 +1,4 @@
-/* The inner loops of standard.h, built for each instruction set. */
+/* The inner loops of standard.c, built for each instruction set. */
 #pragma once
 
 #include "base/context.h"

@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "head/classifier/kernels.h"
+#include "head/places/highest.h"
 #include "head/stored.h"
 #include "io/dataset/inspection.h"
 
@@ -92,7 +93,6 @@ efv_status efv_detect(efv_context *context, const efv_spots *spots, const float 
 
 efv_status efv_find_peaks(efv_context *context, const efv_spots *spots, const float *places,
                           float *peaks) {
-
     EFV_SCOPE(context);
     const size_t classes = spots->head.class_count, count = efv_place_count(&spots->standard.shape);
     float *scores;

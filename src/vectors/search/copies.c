@@ -18,7 +18,6 @@
 #define CLOSENESS 0.75f
 
 enum {
-    FEWEST_GROUPED = 4, /* by vectors/duplicates.h; any fewer rows are judged as one group */
     MOST_SURROUNDINGS = 1 << 15, /* rows in which to seek outsiders; it keeps time linear */
     AT_ONCE = 1024
 };
@@ -122,9 +121,9 @@ static void link_group(const efv_context *context, const finder *f, const keyed 
             const float cosine =
                 efv_vector_kernels_for(context->isa)
                     ->dot(vectors + a * dimension, vectors + b * dimension, dimension);
-            const float usual = top < FEWEST_GROUPED ? 0
-                                                     : EFV_MAX(outside[a * top].similarity,
-                                                               outside[b * top].similarity);
+            const float usual = top < EFV_FEWEST_GROUPED ? 0
+                                                         : EFV_MAX(outside[a * top].similarity,
+                                                                   outside[b * top].similarity);
             const size_t x = first_of(f->firsts, group[a].row),
                          y = first_of(f->firsts, group[b].row);
             if (1 - cosine <= CLOSENESS * (1 - usual))
@@ -158,7 +157,7 @@ efv_status efv_find_copies(efv_context *context, const efv_codes *codes, size_t 
     EFV_SCRATCH(context, f.rows, codes->count);
     EFV_TRY(join_equal_rows(context, &f));
     EFV_TRY(draw_surroundings(context, &f));
-    if (f.count >= FEWEST_GROUPED)
+    if (f.count >= EFV_FEWEST_GROUPED) /* any fewer rows are judged as one group */
         EFV_TRY(find_groups(context, &f, memory));
     for (size_t first = 0, end = 0; first < f.count; first = end) {
         size_t largest = 0;

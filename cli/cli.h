@@ -166,6 +166,8 @@ void cli_open_inputs(cli_run *run, bool want_labels);
  * and leaves the count of all inputs. */
 void cli_take_inputs_as_they_come(cli_run *run, void (*work)(cli_run *run));
 bool cli_lists_stdin(const cli_run *run);
+/* The length of the leading folders that all inputs share, within their first `most` bytes. */
+size_t cli_shared_folder(const cli_run *run, size_t most);
 /* Set N of a file that holds many is FILE#N. The name is for free(). */
 char *cli_name_of(const efv_input *input);
 
@@ -184,8 +186,6 @@ void cli_write_memstream(cli_run *run, const char *path, FILE *stream, char **te
 bool cli_is_stdout(const char *path);
 
 /* results.c ------------------------------------------------------------------------------------ */
-/* A line, or nothing if there is no such figure. */
-void cli_put_auroc(FILE *file, const efv_evaluation *results);
 void cli_print_results(const efv_evaluation *results);
 
 const char *cli_metric_title(const efv_evaluation *results);
@@ -227,6 +227,9 @@ const json_t *cli_changed_setting(const json_t *settings, const efv_option *sett
 /* Writes that value, passing text through `put`. */
 void cli_put_setting(FILE *file, const json_t *value, void (*put)(FILE *, const char *));
 
+/* Words what training chose by validation, from efv_model_describe. False if it chose nothing. */
+bool cli_describe_choice(const json_t *description, char *text, size_t size);
+
 /* search/index.c ------------------------------------------------------------------------------- */
 /* A line for efv info, if its model lies in an index. */
 void cli_print_index_size(cli_run *run);
@@ -242,9 +245,6 @@ void cli_clear_progress(void);
 
 void cli_print_message(const char *text);
 __attribute__((format(printf, 1, 2))) void cli_notice(const char *format, ...);
-
-/* Words what training chose by validation, from efv_model_describe. False if it chose nothing. */
-bool cli_describe_choice(const json_t *description, char *text, size_t size);
 
 /* Why writing to standard output has failed, or NULL. It is empty if the reader just left, as head
  * does. Call it right after writing, while errno still tells. */

@@ -20,19 +20,9 @@ static void keep_images(cli_run *run) {
 /* The length of the leading folders that all paths share, not going below a folder that was given:
  * its classes must stay sub-folders, however few they are. */
 static size_t shared_folder_length(const cli_run *run) {
-    const char *first = run->inputs[0].path;
-    size_t length = strlen(first);
-    if (run->operand_count && strncmp(first, run->operands[0], strlen(run->operands[0])) == 0)
-        length = MIN(length, strlen(run->operands[0]) + 1);
-    for (size_t i = 1; i < run->input_count; i++) {
-        size_t same = 0;
-        while (same < length && first[same] == run->inputs[i].path[same])
-            same++;
-        length = same;
-    }
-    while (length > 0 && first[length - 1] != '/')
-        length--;
-    return length;
+    const char *given = run->operand_count ? run->operands[0] : NULL;
+    const bool inside = given && strncmp(run->inputs[0].path, given, strlen(given)) == 0;
+    return cli_shared_folder(run, inside ? strlen(given) + 1 : SIZE_MAX);
 }
 
 /* The image keeps its ending, so that a.jpg and a.png do not meet; ".." becomes "__". */

@@ -49,11 +49,14 @@ static void take_inputs(cli_run *run) {
 void cli_open_data(cli_run *run, const char *path) {
     const efv_dataset_options options = dataset_options(run);
     const bool learning = run->command->run == cli_train;
-    const bool anomaly = efv_settings_is_anomaly(run->settings) || (run->model && efv_model_is_anomaly(run->model));
-    cli_check(run, anomaly ? efv_dataset_open_inspection(run->context, path, &options, learning, &run->dataset)
+    const bool anomaly =
+        efv_settings_is_anomaly(run->settings) || (run->model && efv_model_is_anomaly(run->model));
+    cli_check(run, anomaly ? efv_dataset_open_inspection(run->context, path, &options, learning,
+                                                         &run->dataset)
                            : efv_dataset_open(run->context, path, &options, &run->dataset));
     if (run->options[CLI_REGIONS])
-        cli_check(run, efv_dataset_find_regions(run->context, run->dataset, run->options[CLI_REGIONS]));
+        cli_check(run,
+                  efv_dataset_find_regions(run->context, run->dataset, run->options[CLI_REGIONS]));
     run->labelled = true;
     take_inputs(run);
 }
@@ -149,6 +152,17 @@ void cli_take_inputs_as_they_come(cli_run *run, void (*work)(cli_run *run)) {
     }
     need_inputs(run, total);
     run->input_count = total;
+}
+
+size_t cli_shared_folder(const cli_run *run, size_t most) {
+    const char *first = run->inputs[0].path;
+    size_t length = MIN(strlen(first), most);
+    for (size_t i = 1; i < run->input_count; i++)
+        while (strncmp(first, run->inputs[i].path, length) != 0)
+            length--;
+    while (length && first[length - 1] != '/')
+        length--;
+    return length;
 }
 
 char *cli_name_of(const efv_input *input) {

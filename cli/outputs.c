@@ -50,10 +50,9 @@ void cli_protect_inputs(cli_run *run, const char *const *outputs, size_t count) 
     for (size_t i = 0; i < count; i++)
         if (identify(outputs[i], file))
             json_object_set_new(old, file, json_string_nocheck(outputs[i]));
-    const char *list = run->options[CLI_LIST];
+    const char *list = cli_lists_stdin(run) ? "/dev/stdin" : run->options[CLI_LIST];
     const char *const named[] = {run->model_path, recipe_file(run), run->network,
-                                 run->options[CLI_MASK],
-                                 list && strcmp(list, "-") == 0 ? "/dev/stdin" : list};
+                                 run->options[CLI_MASK], list};
     for (size_t i = 0; i < CLI_COUNT(named); i++)
         protect(run, old, named[i]);
     for (size_t i = 0; i < run->operand_count; i++) {

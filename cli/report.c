@@ -109,7 +109,7 @@ static void put_folds(FILE *page, const efv_evaluation *results) {
     for (size_t i = 0; i < results->fold_count; i++) {
         const efv_fold_figures *fold = &results->folds[i];
         put_row_start(page, fold->name, fold->count);
-        fprintf(page, "<td>%g", fold->c);
+        fprintf(page, fold->c > 0 ? "<td>%g" : "<td>-", fold->c);
         put_bar(page, fold->metric);
     }
     fputs("</table></section>\n", page);

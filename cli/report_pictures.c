@@ -32,18 +32,6 @@ void cli_put_thumbnail(FILE *page, const cli_run *run, const char *path, size_t 
     efv_free(jpeg);
 }
 
-/* The length of the folder that all inputs lie in. */
-static size_t shared_folder(const cli_run *run) {
-    const char *first = run->inputs[0].path;
-    size_t length = strlen(first);
-    for (size_t i = 1; i < run->input_count; i++)
-        while (strncmp(first, run->inputs[i].path, length) != 0)
-            length--;
-    while (length && first[length - 1] != '/')
-        length--;
-    return length;
-}
-
 void cli_put_path(FILE *page, const char *path, size_t shared) {
     const char *start = path + shared, *last_slash = strrchr(start, '/');
     while (last_slash && last_slash - start > LONGEST_FOLDERS)
@@ -53,7 +41,8 @@ void cli_put_path(FILE *page, const char *path, size_t shared) {
 }
 
 void cli_put_mistakes(FILE *page, const cli_run *run, const efv_evaluation *results) {
-    const size_t count = MIN(results->mistake_count, MOST_MISTAKES), shared = shared_folder(run);
+    const size_t count = MIN(results->mistake_count, MOST_MISTAKES);
+    const size_t shared = cli_shared_folder(run, SIZE_MAX);
     fprintf(page,
             "<section><h2>Most confident mistakes</h2><p>%s%s</p>\n<div class=\"cards large\">\n",
             count ? "Wrong labels in the data often show up here." : "There were none.",

@@ -105,13 +105,13 @@ static void print_headline(const efv_evaluation *results) {
     putchar('\n');
 }
 
-void cli_put_auroc(FILE *file, const efv_evaluation *results) {
+/* A line, or nothing if there is no such figure. */
+static void print_auroc(const efv_evaluation *results) {
     const bool images = !isnan(results->image_auroc), pixels = !isnan(results->pixel_auroc);
     if (images)
-        fprintf(file, "image AUROC %s%s", cli_percent(results->image_auroc).text,
-                pixels ? ", " : "\n");
+        printf("image AUROC %s%s", cli_percent(results->image_auroc).text, pixels ? ", " : "\n");
     if (pixels)
-        fprintf(file, "pixel AUROC %s\n", cli_percent(results->pixel_auroc).text);
+        printf("pixel AUROC %s\n", cli_percent(results->pixel_auroc).text);
 }
 
 static void print_remarks(const efv_evaluation *results) {
@@ -165,7 +165,8 @@ static void print_folds(const efv_evaluation *results) {
     for (size_t i = 0; i < results->fold_count; i++) {
         const efv_fold_figures *fold = &results->folds[i];
         cli_put_padded(stdout, fold->name, width);
-        printf(fold->c > 0 ? "  %7zu  %8s  %g\n" : "  %7zu  %8s  -\n", fold->count, cli_percent(fold->metric).text, fold->c);
+        printf(fold->c > 0 ? "  %7zu  %8s  %g\n" : "  %7zu  %8s  -\n", fold->count,
+               cli_percent(fold->metric).text, fold->c);
     }
 }
 
@@ -211,7 +212,7 @@ static void print_confusion(const efv_evaluation *results, int width) {
 }
 
 void cli_print_results(const efv_evaluation *results) {
-    cli_put_auroc(stdout, results);
+    print_auroc(results);
     print_headline(results);
     print_remarks(results);
     print_recipe(results);

@@ -1,7 +1,5 @@
-/* Labels for the caller: a lasting copy of a data set's, and their places among a model's. */
+/* Labels for the caller: a lasting copy of a data set's. */
 #include "io/dataset/dataset.h"
-#include "io/file/json.h"
-#include "io/file/text.h"
 
 typedef struct kept_labels {
     efv_labels view;
@@ -36,23 +34,5 @@ efv_status efv_labels_new(efv_context *context, const efv_dataset *dataset, efv_
     if (made->class_weights)
         KEEP(made->class_weights, made->class_count);
     *labels = EFV_TAKE(made);
-    return EFV_OK;
-}
-
-efv_status efv_model_find_classes(efv_context *context, const efv_model *model,
-                                  const char *const *names, size_t count, size_t *indices) {
-    EFV_SCOPE(context);
-    EFV_JSON places = json_object();
-    const char *name;
-    for (size_t i = 0; i < efv_model_class_count(model); i++) {
-        EFV_TRY(efv_normalize_name(context, efv_model_class_name(model, i), &name));
-        if (json_object_set_new_nocheck(places, name, json_integer((json_int_t)i)) != 0)
-            return EFV_OUT_OF_MEMORY(context);
-    }
-    for (size_t i = 0; i < count; i++) {
-        EFV_TRY(efv_normalize_name(context, names[i], &name));
-        const json_t *place = json_object_get(places, name);
-        indices[i] = place ? (size_t)json_integer_value(place) : SIZE_MAX;
-    }
     return EFV_OK;
 }

@@ -19,15 +19,12 @@ efv_status efv_skip_or_fail(efv_context *context, size_t item, efv_status status
 /* A map's `recover` that goes on in silence, where something else names the bad input. */
 efv_status efv_pass_over(efv_context *context, size_t item, efv_status status, void *job);
 
-/* Collective steps. They refuse a team whose ranks were given different files, a different model or
- * recipe, or a different `value` of some other setting. */
-efv_status efv_check_same_inputs(efv_context *context, const efv_input *inputs, size_t count);
-efv_status efv_check_same_model(efv_context *context, const efv_model *model);
-efv_status efv_check_same(efv_context *context, uint64_t value, const char *what);
-
 /* What a thread needs for one input, roughly, beside its result. */
 enum { EFV_WORKER_BYTES = 24 << 20 };
 
 /* What one of a job's large holdings may take: the sample, the vectors, the head's matrices, or a
  * network's outputs. */
 size_t efv_memory_share(efv_context *context, const efv_model *model);
+
+/* The size of the arrays that the model last listed. */
+size_t efv_model_array_bytes(const efv_model *model);

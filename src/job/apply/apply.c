@@ -1,7 +1,7 @@
 /* A model applied to many inputs: their vectors, scores or labels. */
 #include "base/team.h"
 #include "io/dataset/inspection.h"
-#include "job/run.h"
+#include "job/team/same.h"
 #include "job/vectors.h"
 
 static efv_status apply(efv_context *context, efv_encoding_job job, efv_map map) {

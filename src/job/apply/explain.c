@@ -1,5 +1,6 @@
 /* A class's score, split among the descriptors that made it. */
 #include "head/metrics.h"
+#include "job/classes.h"
 #include "job/result.h"
 #include "model/encode.h"
 #include "model/model.h"
@@ -69,8 +70,7 @@ efv_status efv_explain(efv_context *context, const efv_model *model, const efv_i
         return EFV_FAIL(context, EFV_ERROR_USAGE,
                         "this model scores places, so its score is no sum over patches; the map of "
                         "its evidence shows them");
-    if (class_index != EFV_BEST_CLASS && class_index >= head->class_count)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the model has no class number %zu", class_index);
+    EFV_TRY(efv_check_class(context, model, class_index));
     EFV_SCOPE(context);
     EFV_SOURCE(source);
     efv_features *channels;

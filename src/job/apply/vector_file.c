@@ -7,6 +7,7 @@
 #include "io/array/libsvm.h"
 #include "io/array/npy.h"
 #include "job/run.h"
+#include "job/team/same.h"
 #include "job/vectors.h"
 
 typedef struct vector_file {
@@ -36,12 +37,17 @@ static efv_status write_libsvm_row(efv_context *context, const vector_file *file
     return efv_output_libsvm_entries(context, file->output, values, file->dimension);
 }
 
+static efv_status write_values(efv_context *context, const vector_file *file, size_t index,
+                               const float *values) {
+    if (file->format == EFV_FORMAT_LIBSVM)
+        return write_libsvm_row(context, file, index, values);
+    return efv_output_write(context, file->output, values, file->dimension * sizeof *values);
+}
+
 static efv_status write_row(efv_context *context, size_t item, const void *row, void *job) {
     vector_file *file = ((efv_encoding_job *)job)->user;
     file->written++;
-    if (file->format == EFV_FORMAT_LIBSVM)
-        return write_libsvm_row(context, file, item, row);
-    return efv_output_write(context, file->output, row, file->dimension * sizeof(float));
+    return write_values(context, file, item, row);
 }
 
 static efv_status write_failure(efv_context *context, size_t item, efv_status status, void *job) {
@@ -56,9 +62,7 @@ static efv_status write_failure(efv_context *context, size_t item, efv_status st
     EFV_SCRATCH(context, missing, file->dimension);
     for (size_t i = 0; i < file->dimension; i++)
         missing[i] = NAN;
-    if (file->format == EFV_FORMAT_LIBSVM)
-        return write_libsvm_row(context, file, item, missing);
-    return efv_output_write(context, file->output, missing, file->dimension * sizeof *missing);
+    return write_values(context, file, item, missing);
 }
 
 static bool names_are_numbers(const efv_labels *labels, long *numbers) {

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "head/places/novelty.h"
+#include "job/classes.h"
 #include "job/draw/legend.h"
 #include "job/draw/picture.h"
 #include "model/places.h"
@@ -198,8 +199,7 @@ static efv_status show_images(efv_context *context, const figure *f) {
 efv_status efv_draw_map(efv_context *context, const efv_model *model, const efv_input *input,
                         const efv_image_map *map, size_t class_index, bool jpeg, void **bytes,
                         size_t *size) {
-    if (class_index != EFV_BEST_CLASS && class_index >= efv_model_class_count(model))
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the model has no class number %zu", class_index);
+    EFV_TRY(efv_check_class(context, model, class_index));
     if (map->kind == EFV_MAP_CLASSES && map->depth != efv_model_class_count(model))
         return EFV_FAIL(context, EFV_ERROR_USAGE, "the map was made by another model");
     EFV_SCOPE(context);

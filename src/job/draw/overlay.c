@@ -4,7 +4,8 @@
 
 enum { TAG_HEIGHT = 22, TAG_MARGIN = 5, WIDEST_TAG = 220, SMALLEST_REGION = 24, MOST_SCORES = 12 };
 
-efv_colour efv_tint(efv_colour pixel, efv_colour colour, float strength) {
+/* What a colour does to a pixel of the image, at a strength from 0 to 1. */
+static efv_colour tint(efv_colour pixel, efv_colour colour, float strength) {
     const float grey =
         (0.299f * pixel.rgb[0] + 0.587f * pixel.rgb[1] + 0.114f * pixel.rgb[2]) / 255;
     const float plain = 255 * (0.2f + 0.72f * grey), light = 0.9f * grey - 0.45f;
@@ -22,8 +23,8 @@ efv_colour efv_heat_colour(const efv_heat_scale *scale, float value, efv_colour 
     const float share = past > 0 ? EFV_MIN(past, 1) : 0, *strengths = scale->strengths + i;
     /* A colour that has no strength has no say in the mix. */
     const float mix = strengths[0] == 0 ? 1 : strengths[1] == 0 ? 0 : share;
-    return efv_tint(pixel, efv_mix(scale->colours[i], scale->colours[i + 1], mix),
-                    strengths[0] + share * (strengths[1] - strengths[0]));
+    return tint(pixel, efv_mix(scale->colours[i], scale->colours[i + 1], mix),
+                strengths[0] + share * (strengths[1] - strengths[0]));
 }
 
 /* The two places between whose centres a pixel lies along one axis. */
@@ -58,7 +59,7 @@ static around look_around(const efv_canvas *canvas, const efv_image_map *map, be
 
 /* What has no scores fades into the paper. */
 static efv_colour faded(efv_colour pixel) {
-    return efv_mix(efv_tint(pixel, pixel, 0), EFV_BLANK, 0.85f);
+    return efv_mix(tint(pixel, pixel, 0), EFV_BLANK, 0.85f);
 }
 
 void efv_paint_heat(const efv_canvas *canvas, const efv_image_map *map, const efv_heat_scale *scale,
@@ -113,8 +114,7 @@ void efv_paint_classes(const efv_canvas *canvas, const efv_model *model, const e
             const int32_t winner = vote(map, &near, strengths, &strength);
             if (winner != last)
                 colour = efv_class_colour(model, last = winner);
-            row[x] =
-                winner == EFV_PLACE_NO_DATA ? faded(row[x]) : efv_tint(row[x], colour, strength);
+            row[x] = winner == EFV_PLACE_NO_DATA ? faded(row[x]) : tint(row[x], colour, strength);
         }
     }
 }

@@ -19,9 +19,6 @@ typedef struct efv_heat_scale {
 /* What a value does to a pixel of the image. */
 efv_colour efv_heat_colour(const efv_heat_scale *scale, float value, efv_colour pixel);
 
-/* The same for a class's colour, and a strength from 0 to 1. */
-efv_colour efv_tint(efv_colour pixel, efv_colour colour, float strength);
-
 /* Both take a value for each place, and a canvas that shows the image. */
 void efv_paint_heat(const efv_canvas *canvas, const efv_image_map *map, const efv_heat_scale *scale,
                     const float *values);
@@ -33,5 +30,5 @@ efv_status efv_label_regions(efv_context *context, const efv_canvas *canvas, efv
                              const efv_model *model, const efv_image_map *map,
                              const int32_t *classes, size_t count);
 
-/* Draws the anomalies' boxes, and the scores of the first few . */
+/* Draws the anomalies' boxes, and the scores of the first few. */
 void efv_outline_anomalies(const efv_canvas *canvas, efv_fonts *fonts, const efv_image_map *map);

@@ -9,6 +9,7 @@
 #include "job/learn/restart.h"
 #include "job/learn/train.h"
 #include "job/run.h"
+#include "job/team/same.h"
 #include "vectors/select.h"
 
 enum { DEFAULT_FOLDS = 5, MOST_FOLDS_UNASKED = 20 };

@@ -2,7 +2,7 @@
 #include "base/team.h"
 #include "io/dataset/inspection.h"
 #include "job/evaluate/summary.h"
-#include "job/run.h"
+#include "job/team/same.h"
 #include "model/places.h"
 
 /* Renumbers a data set's classes as the model's. */

@@ -19,7 +19,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "base/array.h"
 #include "base/map.h"
 #include "base/team.h"
 #include "job/fingerprint.h"
@@ -332,9 +331,8 @@ static bool is_in_the_way(const efv_checkpoint *checkpoint, const efv_model *mod
         stat(folder_of(checkpoint), &own) != 0 || own.st_dev != output.st_dev ||
         statvfs(folder_of(checkpoint), &disk) != 0)
         return false;
-    size_t needed = 16 << 10; /* for the header, and the archive's own records */
-    for (const efv_named_array *a = model->arrays; a < model->arrays + model->array_count; a++)
-        needed += efv_array_count(&a->array) * efv_type_size(a->array.type);
+    /* The rest is for the header, and the archive's own records. */
+    const size_t needed = efv_model_array_bytes(model) + (16 << 10);
     const size_t room = disk.f_bavail * disk.f_frsize;
     return room < needed && needed <= room + sweep_files(checkpoint, false);
 }

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "extractor/image/intensity.h"
 #include "job/run.h"
+#include "job/team/same.h"
 #include "recipe/settings.h"
 
 efv_status efv_corpus_input(efv_context *context, const efv_corpus *corpus, size_t index,

@@ -9,6 +9,7 @@
 #include "job/learn/vocabulary.h"
 #include "job/run.h"
 #include "job/search/reduce.h"
+#include "job/team/same.h"
 #include "job/vectors.h"
 
 void efv_training_clear(efv_training *training) { efv_corpus_clear(&training->corpus); }
@@ -17,6 +18,12 @@ static efv_status new_model(efv_context *context, const efv_training *training, 
     if (training->vocabulary)
         return efv_model_copy_vocabulary(context, training->vocabulary, &training->recipe, model);
     return efv_model_new(context, &training->recipe, model);
+}
+
+efv_status efv_training_blank(efv_context *context, const efv_training *training,
+                              efv_model **model) {
+    EFV_TRY(new_model(context, training, model));
+    return efv_model_list_arrays(context, *model); /* so that ranks compare their vocabularies */
 }
 
 static efv_status check_classes(efv_context *context, const efv_labels *labels) {
@@ -61,8 +68,7 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
     training->seeks_duplicates = !training->labels.groups && !dataset->ungrouped;
     EFV_TRY(efv_check_same(context, training->seeks_duplicates, "groups"));
     EFV_OWNED(efv_model) blank = NULL;
-    EFV_TRY(new_model(context, training, &blank));
-    EFV_TRY(efv_model_list_arrays(context, blank)); /* so that ranks compare their vocabularies */
+    EFV_TRY(efv_training_blank(context, training, &blank));
     EFV_TRY(efv_survey(context, blank, &training->corpus));
     return anomaly ? EFV_OK : check_no_class_lost(context, training);
 }

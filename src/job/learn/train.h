@@ -12,6 +12,11 @@ efv_status efv_training_prepare(efv_context *context, const efv_settings *settin
                                 const efv_model *vocabulary, const efv_dataset *dataset,
                                 efv_training *training);
 
+/* A model for the survey, which has only any given vocabulary. On failure the caller still frees
+ * it. */
+efv_status efv_training_blank(efv_context *context, const efv_training *training,
+                              efv_model **model);
+
 /* Learns from the members of the training's corpus. A fold keeps no checkpoints, and its model goes
  * on using the corpus's cache. On failure the caller still frees the model. */
 efv_status efv_training_run(efv_context *context, const efv_training *given, bool fold,

@@ -1,6 +1,7 @@
 /* What an image's score rests on, as a map: the contributions of its patches, or its places. */
 #include "head/metrics.h"
 #include "head/places/novelty.h"
+#include "job/classes.h"
 #include "job/map/map.h"
 #include "job/map/scores.h"
 #include "job/map/summary.h"
@@ -97,8 +98,7 @@ static efv_status map_places(efv_context *context, const efv_model *model, const
     EFV_SCOPE(context);
     const size_t classes = model->head->class_count;
     float *scores;
-    if (class_index != EFV_BEST_CLASS && class_index >= classes)
-        return EFV_FAIL(context, EFV_ERROR_USAGE, "the model has no class number %zu", class_index);
+    EFV_TRY(efv_check_class(context, model, class_index));
     EFV_TRY(efv_score_one_frame(context, model, input, map, &scores));
     const bool anomaly = map->kind == EFV_MAP_ANOMALY;
     map->class_index =

@@ -10,9 +10,7 @@ enum { PROGRAM_BYTES = 24 << 20 };
 /* Much of what a model holds is worked out from its arrays, and as large again. */
 static size_t model_bytes(const efv_model *model) {
     const efv_network *network = model->recipe.network;
-    size_t size = 0;
-    for (const efv_named_array *a = model->arrays; a < model->arrays + model->array_count; a++)
-        size += efv_array_count(&a->array) * efv_type_size(a->array.type);
+    const size_t size = efv_model_array_bytes(model);
     return network ? efv_network_footprint(network) + 2 * (size - network->size) : 2 * size;
 }
 

@@ -5,7 +5,7 @@
 
 #include "extractor/image/pixels.h"
 
-enum { LARGEST_BLOCK = 256 << 20, USUAL_TILE = 512, SAMPLED_PIXELS = 1 << 16 };
+enum { USUAL_TILE = 512, SAMPLED_PIXELS = 1 << 16 };
 
 efv_status efv_raster_open(efv_context *context, const efv_input *input, bool mask, size_t memory,
                            efv_raster *raster) {
@@ -82,7 +82,7 @@ static size_t block_side(size_t room, size_t side) {
 efv_rectangle efv_raster_block(const efv_raster *raster, size_t memory) {
     if (!raster->path)
         return (efv_rectangle){0, 0, raster->width, raster->height};
-    const size_t pixels = EFV_MIN(memory, (size_t)LARGEST_BLOCK) / efv_raster_cost(raster);
+    const size_t pixels = EFV_MIN(memory, (size_t)EFV_LARGEST_BLOCK) / efv_raster_cost(raster);
     const size_t width = block_side(pixels / (USUAL_TILE / 4), raster->width);
     return (efv_rectangle){0, 0, width, block_side(pixels / width, raster->height)};
 }

@@ -3,6 +3,8 @@
 
 #include "io/image/image.h"
 
+enum { EFV_LARGEST_BLOCK = 256 << 20 }; /* bytes of pixels that are read at once */
+
 typedef struct efv_raster {
     size_t width, height; /* both 0 for a mask that is absent */
     size_t pixel_bytes;

@@ -6,7 +6,7 @@
 #include "job/map/scores.h"
 #include "model/places.h"
 
-enum { LARGEST_BLOCK = 256 << 20, ANOMALY_BYTES = 16 /* for each place, to find the boxes */ };
+enum { ANOMALY_BYTES = 16 /* for each place, to find the boxes */ };
 
 /* One direction of the image, over which the frames are spread evenly. */
 typedef struct axis {
@@ -84,7 +84,7 @@ static efv_status plan(efv_context *context, const stitching *s, size_t *across,
     EFV_TRY(efv_frames_claim(context, frames, thread + pixels));
     context->threads = EFV_MIN(context->threads, 1 + frames->memory / (thread + 2 * pixels));
     const size_t spare = frames->memory - (context->threads - 1) * thread;
-    const size_t count = pixels ? 1 + EFV_MIN(spare, (size_t)LARGEST_BLOCK) / pixels : SIZE_MAX;
+    const size_t count = pixels ? 1 + EFV_MIN(spare, (size_t)EFV_LARGEST_BLOCK) / pixels : SIZE_MAX;
     *across = EFV_MIN(count, s->x.frames);
     *down = EFV_MIN(EFV_MIN(count / *across, s->y.frames), efv_divide_up(1024, *across));
     return EFV_OK;

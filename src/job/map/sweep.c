@@ -11,8 +11,7 @@ enum {
     USUAL_CELLS = 4,    /* along a window's side */
     USUAL_STRIPE = 32,  /* frames */
     MOST_TOGETHER = 12, /* windows in a task, which share one reading of the classifier */
-    BATCH_BYTES = 8 << 20,
-    LARGEST_BLOCK = 256 << 20
+    BATCH_BYTES = 8 << 20
 };
 
 /* One direction of the image. The last frame ends with it, and so may overlap the one before. */
@@ -226,9 +225,9 @@ static efv_status plan(efv_context *context, efv_frames *frames, sweep *s) {
     s->step_rows = EFV_MIN(busy_rows, 1 + spare / 2 / step_bytes);
     spare -= (s->step_rows - 1) * step_bytes;
     s->ring_rows = EFV_MIN((s->step_rows + 1) * s->y.span - 1, s->y.cells);
-    s->block_rows =
-        pixels ? s->step_rows + EFV_MIN(spare, (size_t)LARGEST_BLOCK) / (s->stripe_frames * pixels)
-               : s->y.frames;
+    s->block_rows = pixels ? s->step_rows + EFV_MIN(spare, (size_t)EFV_LARGEST_BLOCK) /
+                                                (s->stripe_frames * pixels)
+                           : s->y.frames;
     return EFV_OK;
 }
 

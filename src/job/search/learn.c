@@ -18,10 +18,7 @@ void efv_short_model_clear(efv_short_model *learned) {
 
 static efv_status survey(efv_context *context, const efv_training *training, efv_corpus *corpus) {
     EFV_OWNED(efv_model) blank = NULL;
-    EFV_TRY(training->vocabulary ? efv_model_copy_vocabulary(context, training->vocabulary,
-                                                             &training->recipe, &blank)
-                                 : efv_model_new(context, &training->recipe, &blank));
-    EFV_TRY(efv_model_list_arrays(context, blank));
+    EFV_TRY(efv_training_blank(context, training, &blank));
     const efv_status status = efv_survey(context, blank, corpus);
     if (!efv_is_input_failure(status) || corpus->count || !corpus->recover)
         return status;

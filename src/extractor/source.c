@@ -2,12 +2,11 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <sys/stat.h>
 
 #include "base/device.h"
 #include "extractor/image/intensity.h"
 #include "extractor/views.h"
-#include "io/array/descriptor_file.h"
+#include "io/file/path.h"
 
 bool efv_input_is_image(const efv_input *input) {
     return input->kind == EFV_INPUT_PIXELS ||
@@ -100,11 +99,9 @@ efv_status efv_probe_images(efv_context *context, const efv_input *inputs, size_
         EFV_SCOPE(context);
         EFV_TRY(efv_check_cancelled(context));
         const efv_source source = {.input = &inputs[i]};
-        struct stat file;
         efv_image image;
         efv_status status = check_kind(context, true, source.input);
-        if (status != EFV_OK || (inputs[i].kind == EFV_INPUT_FILE &&
-                                 (stat(inputs[i].path, &file) != 0 || !S_ISREG(file.st_mode))))
+        if (status != EFV_OK || (inputs[i].kind == EFV_INPUT_FILE && !efv_is_file(inputs[i].path)))
             continue; /* a pipe can be read only once */
         status = read_image(context, &source, (reading){.input = source.input}, &image);
         if (status == EFV_ERROR_MEMORY)

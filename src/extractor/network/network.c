@@ -237,9 +237,8 @@ efv_status efv_network_run(efv_context *context, const efv_network *network,
         float *to = input.data + colour * (network->channels_last ? 1 : network->height * width);
         for (size_t y = 0; y < network->height; y++) {
             const float *from = efv_plane_row(&planes[colour], (ptrdiff_t)y);
-            /* Resizing overshoots a little at edges, which the network has never seen. */
             for (size_t x = 0; x < width; x++, to += step)
-                *to = (EFV_MIN(EFV_MAX(from[x], 0), 1) - mean) * gain;
+                *to = (from[x] - mean) * gain;
         }
     }
     return efv_session_run(context, &network->session, &input, keep_rows,

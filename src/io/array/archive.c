@@ -183,7 +183,7 @@ static efv_status unpack(efv_context *context, const efv_file *file, bool checks
     size_t room = size, json_size;
     const zip_int64_t json = zip_name_locate(z.zip, JSON_NAME, 0);
     if (!checksummed)
-        room = EFV_MIN(efv_product(size, EFV_MOST_INFLATION), efv_whole_input_limit(context));
+        room = efv_zip_room(context, file);
     else if (json < 0)
         return EFV_FAIL(context, EFV_ERROR_INPUT, "%s is missing from the archive", JSON_NAME);
     else

@@ -50,8 +50,7 @@ static efv_status open_npy(efv_context *context, efv_array_file *file) {
 
 static efv_status load_member(efv_context *context, const efv_array_file *file, size_t index,
                               void **owned, efv_array *array) {
-    size_t size, room = EFV_MIN(efv_product(file->stream.size, EFV_MOST_INFLATION),
-                                efv_whole_input_limit(context));
+    size_t size, room = efv_zip_room(context, &file->stream);
     efv_npy npy;
     EFV_FREED char *bytes = NULL;
     EFV_TRY(efv_zip_read(context, &file->zip, index, &room, &bytes, &size));
@@ -184,7 +183,7 @@ static const format *find_format(const char *path) {
     return NULL;
 }
 
-bool efv_is_array_path(const char *path) { return find_format(path) != NULL; }
+bool efv_is_descriptor_path(const char *path) { return find_format(path) != NULL; }
 
 efv_status efv_array_file_open(efv_context *context, const char *path, efv_array_file *file) {
     const format *found = find_format(path);

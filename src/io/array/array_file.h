@@ -20,9 +20,6 @@ typedef struct efv_array_file {
     void *owned[3]; /* the data of `array`, `offsets` and `lengths` */
 } efv_array_file;
 
-/* By the ending of its name. */
-bool efv_is_array_path(const char *path);
-
 /* Reads only the header of a .npy or .npz file. `file` starts zeroed. */
 efv_status efv_array_file_open(efv_context *context, const char *path, efv_array_file *file);
 void efv_array_file_close(efv_array_file *file);

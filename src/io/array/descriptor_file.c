@@ -1,7 +1,6 @@
 #include "io/array/descriptor_file.h"
 
-#include <sys/stat.h>
-
+#include "base/map.h"
 #include "io/array/set_file.h"
 #include "io/file/path.h"
 #include "io/file/text.h"
@@ -14,22 +13,19 @@ struct efv_descriptor_file {
     size_t first, count;
 };
 
-bool efv_is_descriptor_path(const char *path) { return efv_is_array_path(path); }
-
 bool efv_may_hold_many_sets(const char *path) {
     return efv_is_one_of(efv_path_ending(path), "npy npz");
 }
 
 efv_status efv_count_sets(efv_context *context, const char *path, size_t *count) {
     *count = 1;
-    struct stat file; /* a pipe can be read only once */
-    if (!efv_may_hold_many_sets(path) || stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+    if (!efv_may_hold_many_sets(path) || !efv_is_file(path))
         return EFV_OK;
     EFV_CLEANUP(efv_set_file_close) efv_set_file opened = {0};
     const efv_status status = efv_set_file_open(context, path, &opened);
     if (status == EFV_OK)
         *count = opened.sets.count;
-    return status == EFV_ERROR_INPUT || status == EFV_ERROR_SYSTEM ? EFV_OK : status;
+    return efv_is_input_failure(status) ? EFV_OK : status;
 }
 
 static efv_status open_whole(efv_context *context, const char *path, efv_set_file *own) {

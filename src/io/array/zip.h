@@ -24,6 +24,11 @@ efv_status efv_zip_failure(efv_context *context, zip_error_t *error);
 /* The name of a member if it is a .npy array, or else NULL. */
 const char *efv_zip_array_name(const efv_zip *zip, size_t index);
 
+/* The most bytes that the members of a compressed file may come to. */
+static inline size_t efv_zip_room(efv_context *context, const efv_file *file) {
+    return EFV_MIN(efv_product(file->size, EFV_MOST_INFLATION), efv_whole_input_limit(context));
+}
+
 /* Reads a whole member and verifies its checksum. The bytes have a NUL after them, and are for
  * free() even after a failure. Their number is subtracted from `room`, which it must not exceed. */
 efv_status efv_zip_read(efv_context *context, const efv_zip *zip, size_t index, size_t *room,

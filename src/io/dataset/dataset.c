@@ -1,6 +1,7 @@
 #include "io/dataset/dataset.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/limits.h"
 #include "io/file/text.h"
@@ -92,6 +93,15 @@ efv_status efv_dataset_add(efv_context *context, efv_dataset *dataset, const efv
         }
     }
     dataset->count++;
+    return EFV_OK;
+}
+
+efv_status efv_dataset_set_mask(efv_context *context, efv_dataset *dataset, const char *mask_path) {
+    if (access(mask_path, R_OK) != 0)
+        return EFV_FAIL_SYSTEM(context, "open the mask", mask_path);
+    EFV_ASSIGN(mask_path, efv_pool_text(context, &dataset->pool, mask_path));
+    for (size_t i = 0; i < dataset->count; i++)
+        dataset->inputs[i].mask_path = mask_path;
     return EFV_OK;
 }
 

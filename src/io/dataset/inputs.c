@@ -1,6 +1,5 @@
 /* Opening a path whose inputs need no labels, but may bring them. */
 #include <string.h>
-#include <unistd.h>
 
 #include "io/dataset/manifest.h"
 #include "io/dataset/splits.h"
@@ -60,14 +59,5 @@ efv_status efv_dataset_open_inputs(efv_context *context, const char *path,
         efv_notice(context, "taking no labels: %s", context->message);
     }
     *dataset = EFV_TAKE(made);
-    return EFV_OK;
-}
-
-efv_status efv_dataset_set_mask(efv_context *context, efv_dataset *dataset, const char *mask_path) {
-    if (access(mask_path, R_OK) != 0)
-        return EFV_FAIL_SYSTEM(context, "open the mask", mask_path);
-    EFV_ASSIGN(mask_path, efv_pool_text(context, &dataset->pool, mask_path));
-    for (size_t i = 0; i < dataset->count; i++)
-        dataset->inputs[i].mask_path = mask_path;
     return EFV_OK;
 }

@@ -1,4 +1,4 @@
-/* Data sets of good and faulty parts. */
+/* The labels of good and faulty parts. */
 #pragma once
 
 #include "io/dataset/labels.h"

@@ -2,14 +2,11 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
-#include "base/number.h"
 #include "io/dataset/expand.h"
 #include "io/dataset/label_checks.h"
 #include "io/dataset/manifest_header.h"
 #include "io/dataset/manifest_paths.h"
-#include "io/file/input.h"
 #include "io/file/text.h"
 
 typedef struct manifest {
@@ -28,62 +25,6 @@ typedef struct manifest {
     /* While every row could be one-hot in all its columns of 0 and 1: how many rows mark each. */
     size_t *marks, flag_count;
 } manifest;
-
-/* A one-hot cell as 0 or 1, or else -1. */
-static int flag_of(const char *cell) {
-    if (efv_is_one_of(cell, "0 0.0 0,0 0,00 false no"))
-        return 0;
-    if (efv_is_one_of(cell, "1 1.0 1,0 1,00 true yes"))
-        return 1;
-    double value;
-    return efv_parse_number(cell, &value) && (value == 0 || value == 1) ? (int)value : -1;
-}
-
-static bool is_text(const efv_csv_row *row, size_t place) {
-    return place < row->count &&
-           row->cells[place][strspn(row->cells[place], "0123456789+-.,;eE \t")];
-}
-
-/* A table of descriptors too may have a column "image" or "id", so the first row has a say. */
-static efv_manifest_kind kind_of(const efv_manifest_header *header, const efv_csv_row *first) {
-    const size_t path = header->places[EFV_PATH_COLUMN], label = header->places[EFV_LABEL_COLUMN];
-    if (label != EFV_NO_COLUMN && (!header->by_id || header->count == 2 || is_text(first, label)))
-        return EFV_MANIFEST_WITH_LABELS;
-    if (first->count <= path || first->count > header->count)
-        return EFV_NO_MANIFEST;
-    if (header->by_id ? header->count > 1 : !is_text(first, path))
-        return EFV_NO_MANIFEST;
-    size_t flags = 0, others = first->count;
-    for (size_t i = 0; i < first->count; i++)
-        flags += flag_of(first->cells[i]) >= 0;
-    for (efv_column which = 0; which < EFV_COLUMN_COUNT; which++)
-        others -= header->places[which] < first->count;
-    return others > 1 && flags >= others ? EFV_MANIFEST_WITH_LABELS : EFV_MANIFEST_OF_PATHS;
-}
-
-efv_status efv_find_manifest_kind(efv_context *context, const char *path,
-                                  const efv_dataset_options *options, efv_manifest_kind *kind) {
-    *kind = EFV_NO_MANIFEST;
-    struct stat status;
-    if (!efv_is_one_of(efv_path_ending(path), "csv tsv") || stat(path, &status) != 0 ||
-        !S_ISREG(status.st_mode))
-        return EFV_OK;
-    EFV_FILE stream = {0};
-    char start[8192] = "";
-    /* A file that cannot be read is reported later, by the reader of descriptors. */
-    if (efv_file_open(context, path, &stream) != EFV_OK ||
-        !fread(start, 1, sizeof start - 1, stream.file))
-        return EFV_OK;
-    EFV_OWNED(efv_csv) csv = NULL;
-    efv_csv_row row;
-    EFV_TRY(efv_find_manifest_header(context, path, start, options, &csv, &row));
-    if (!csv)
-        return EFV_OK;
-    const efv_manifest_header header = efv_read_manifest_header(&row, options);
-    const efv_status next = efv_csv_next(context, csv, &row);
-    *kind = kind_of(&header, &row);
-    return next == EFV_ERROR_INPUT ? EFV_OK : next;
-}
 
 static efv_status take_header(efv_context *context, manifest *m, const efv_csv_row *row) {
     const efv_dataset_options *options = m->options;
@@ -128,7 +69,7 @@ static efv_status add_one_hot_labels(efv_context *context, manifest *m, size_t i
         const char *name = m->header.classes[i], *cell = i < row->count ? row->cells[i] : "";
         if (!name)
             continue;
-        const int flag = flag_of(cell);
+        const int flag = efv_one_hot_flag(cell);
         if (flag == 1)
             EFV_TRY(efv_dataset_add_label(context, m->dataset, input, name, false));
         else if (flag == 0)
@@ -148,7 +89,7 @@ static efv_status add_one_hot_labels(efv_context *context, manifest *m, size_t i
 static void count_marks(manifest *m, const efv_csv_row *row) {
     size_t flags = 0, ones = 0;
     for (size_t i = 0; i < row->count; i++) {
-        const int flag = flag_of(row->cells[i]);
+        const int flag = efv_one_hot_flag(row->cells[i]);
         flags += flag >= 0;
         ones += flag == 1;
         m->marks[i] += flag == 1;

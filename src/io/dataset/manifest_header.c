@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/number.h"
 #include "io/file/text.h"
 
 /* How well a cell names a column. The best cell of the header wins. */
@@ -162,4 +163,13 @@ efv_status efv_find_class_columns(efv_context *context, const efv_csv_row *row,
                         "the header has no column \"label\"; give that name to the column of "
                         "classes, or name it with --label-column");
     return EFV_OK;
+}
+
+int efv_one_hot_flag(const char *cell) {
+    if (efv_is_one_of(cell, "0 0.0 0,0 0,00 false no"))
+        return 0;
+    if (efv_is_one_of(cell, "1 1.0 1,0 1,00 true yes"))
+        return 1;
+    double value;
+    return efv_parse_number(cell, &value) && (value == 0 || value == 1) ? (int)value : -1;
 }

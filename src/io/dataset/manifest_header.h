@@ -40,3 +40,6 @@ efv_manifest_header efv_read_manifest_header(const efv_csv_row *row,
  * with the columns that the options list, or else with all that have no other meaning. */
 efv_status efv_find_class_columns(efv_context *context, const efv_csv_row *row,
                                   const efv_dataset_options *options, efv_manifest_header *header);
+
+/* A cell of such a column as 0 or 1, or else -1. */
+int efv_one_hot_flag(const char *cell);

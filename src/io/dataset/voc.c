@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/map.h"
 #include "io/dataset/finder.h"
 #include "io/dataset/voc_annotation.h"
 #include "io/dataset/voc_lists.h"
@@ -93,7 +94,7 @@ static efv_status scale_boxes(efv_context *context, const efv_voc_annotation *a,
     const efv_status status =
         efv_read_image(context, path, &(efv_reduction_hint){smallest_scale, NULL}, &image);
     if (status != EFV_OK) /* a bad image is reported with the others, when the job reads it */
-        return status == EFV_ERROR_INPUT || status == EFV_ERROR_SYSTEM ? EFV_OK : status;
+        return efv_is_input_failure(status) ? EFV_OK : status;
     const double across = (double)image.width / a->width, down = (double)image.height / a->height;
     /* Each side may have been rounded by a pixel, at either size. */
     const double slack =

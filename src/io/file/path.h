@@ -21,3 +21,5 @@ efv_status efv_path_as_written(efv_context *context, const char *folder, char *w
                                efv_path joined);
 
 bool efv_is_folder(const char *path);
+/* False for a pipe too, which can be read only once. */
+bool efv_is_file(const char *path);

@@ -20,6 +20,14 @@ efv_status efv_decoding_set_size(efv_decoding *decoding, size_t width, size_t he
     return EFV_OK;
 }
 
+efv_rectangle efv_reversed_part(const efv_decoding *decoding, efv_rectangle part) {
+    if (efv_reverses(decoding->orientation, 0))
+        part.top = decoding->height - part.top - part.height;
+    if (efv_reverses(decoding->orientation, 1))
+        part.left = decoding->width - part.left - part.width;
+    return part;
+}
+
 void efv_decoding_narrow(efv_decoding *decoding, size_t pixel_bytes) {
     const size_t pixels = efv_part_pixels(decoding);
     if (!decoding->divisible ||
@@ -31,11 +39,7 @@ void efv_decoding_narrow(efv_decoding *decoding, size_t pixel_bytes) {
         part = (efv_rectangle){part.top, part.left, part.height, part.width};
     if (part.left + part.width > decoding->width || part.top + part.height > decoding->height)
         part = (efv_rectangle){0, 0, 1, 1}; /* The caller will see that the file has changed. */
-    if (efv_reverses(decoding->orientation, 0))
-        part.top = decoding->height - part.top - part.height;
-    if (efv_reverses(decoding->orientation, 1))
-        part.left = decoding->width - part.left - part.width;
-    decoding->part = part;
+    decoding->part = efv_reversed_part(decoding, part);
 }
 
 void efv_explain_too_large(const efv_decoding *decoding, size_t size) {

@@ -91,6 +91,9 @@ static inline bool efv_reverses(unsigned orientation, size_t axis) {
            (axis ? orientation == 2 || orientation == 8 : orientation == 4 || orientation == 6);
 }
 
+/* Where those reversals take a part of the stored image, or bring it back from. */
+efv_rectangle efv_reversed_part(const efv_decoding *decoding, efv_rectangle part);
+
 /* Sample `index` of a row in which they are packed from the high bit down, at up to 16 bits. */
 static inline unsigned efv_packed_sample(const uint8_t *row, size_t index, unsigned bits) {
     const size_t start = index * bits, end = start + bits;

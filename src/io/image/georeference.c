@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/number.h"
 #include "io/file/path.h"
@@ -63,11 +62,6 @@ static efv_status read_tags(efv_context *context, const char *path,
     return EFV_OK;
 }
 
-static bool is_file(const char *path) {
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
-}
-
 /* That of a.jpg is a.jgw, a.jpgw or a.wld, with an ending in either case. */
 static bool find_world_file(const char *path, efv_path found) {
     const char *ending = efv_path_ending(path);
@@ -80,7 +74,7 @@ static bool find_world_file(const char *path, efv_path found) {
             snprintf(own, length + 3, "%s%s", i / 2 == 1 ? ending : "", i / 2 == 1 ? "w" : "wld");
         for (; *own; own++)
             *own = (char)(i % 2 ? toupper : tolower)((unsigned char)*own);
-        if (is_file(found))
+        if (efv_is_file(found))
             return true;
     }
     return false;
@@ -118,7 +112,7 @@ static efv_status read_world_file(efv_context *context, const char *path,
 efv_status efv_read_georeference(efv_context *context, const char *path,
                                  efv_georeference *georeference) {
     *georeference = (efv_georeference){0};
-    if (!path || !is_file(path))
+    if (!path || !efv_is_file(path))
         return EFV_OK;
     efv_path world_file;
     EFV_TRY(read_tags(context, path, georeference));

@@ -76,12 +76,8 @@ efv_array efv_as_stored(const efv_array *upright, unsigned orientation) {
 }
 
 static efv_image_part upright(const efv_decoding *d) {
-    efv_image_part part = {.place = d->part, d->width, d->height};
-    efv_rectangle *place = &part.place;
-    if (efv_reverses(d->orientation, 0))
-        place->top = d->height - place->top - place->height;
-    if (efv_reverses(d->orientation, 1))
-        place->left = d->width - place->left - place->width;
+    efv_image_part part = {.place = efv_reversed_part(d, d->part), d->width, d->height};
+    const efv_rectangle *place = &part.place;
     if (efv_swaps_sides(d->orientation))
         part = (efv_image_part){
             .place = {place->top, place->left, place->height, place->width}, d->height, d->width};

@@ -146,7 +146,7 @@ def test_weak_evidence_looks_weak(image_model, sample):
 
 
 def test_an_anomaly_gets_its_box_in_one_frame_or_among_many(sample):
-    run("train", sample / "train" / "wood", "--anomaly", "-o", "wood.efv")
+    run("train", sample / "train" / "wood", "--anomaly", "--reject", 0.05, "-o", "wood.efv")
     good = np.asarray(Image.open(sample / "train" / "wood" / "00.jpg"))
     for copies, left in ((1, 90), (3, 290)):
         image = np.pad(good, ((0, 0), (0, 160 * (copies - 1)), (0, 0)), mode="symmetric")

@@ -101,7 +101,8 @@ static void print_classes(const efv_model *model, const json_t *description) {
         fputs(i + 1 < count ? ", " : "\n", stdout);
     }
     if (efv_model_is_anomaly(model))
-        printf("threshold  a score of 1, for %g%% of false alarms\n", 100 * number_in(json_object_get(description, "novelty"), "rate"));
+        printf("threshold  a score of 1, for %g%% of false alarms\n",
+               100 * number_in(json_object_get(description, "novelty"), "rate"));
     else
         printf("C          %g\n", number_in(description, "c"));
     if (json_object_get(description, "background"))

@@ -362,7 +362,7 @@ EFV_API void efv_dataset_set_multilabel(efv_dataset *dataset);
 
 /* Says how much each input counts in learning a classifier: one of weight 2 as if it were there
  * twice, and one of weight 0 as if it were not. The vocabulary, and the figures of efv_measure and
- * efv_measure_folds, count every input once.
+ * efv_measure_folds, count every input once. An anomaly model heeds only weights of 0.
  * @param dataset  whose inputs weigh 1 until then, as do those that are added later
  * @param weights  finite and not negative; they are copied
  * @param count    as efv_dataset_count gives it */

@@ -120,7 +120,7 @@ extern const efv_head_kind efv_classifier, efv_novelty_head, efv_spot_head;
 
 /* A zeroed record of `size` bytes, which the caller frees even after a failure. */
 efv_status efv_head_new(efv_context *context, const efv_head_kind *kind, size_t size,
-                        const char *const *class_names, size_t class_count, efv_head **head);
+                        const char *const *class_names, size_t class_count, efv_head **made);
 void efv_head_free(efv_head *head);
 EFV_DEFINE_OWNED(efv_head)
 

@@ -51,6 +51,7 @@ efv_status efv_anomaly_labels(efv_context *context, const efv_dataset *dataset, 
                            items,
                            given.groups,
                            efv_anomaly_classes,
-                           .group_names = given.group_names};
+                           .group_names = given.group_names,
+                           .weights = given.weights};
     return EFV_OK;
 }

@@ -47,7 +47,8 @@ static efv_status note_model(efv_context *context, efv_tally *tally, const efv_m
         efv_json_to_text(context, json_incref(json_object_get(description, "recipe")), &recipe));
     if (fold == 0)
         EFV_KEEP_TEXT(context, tally->evaluation, tally->evaluation->recipe, recipe);
-    tally->folds[fold].c = json_number_value(json_object_get(description, "c"));
+    const json_t *c = json_object_get(description, "c");
+    tally->folds[fold].c = json_is_number(c) ? json_number_value(c) : NAN;
     return EFV_OK;
 }
 

@@ -195,7 +195,8 @@ static efv_status keep_good(efv_context *context, efv_training *training) {
     EFV_SCRATCH(context, good->members, all.count);
     good->count = 0;
     for (size_t i = 0; i < all.count; i++)
-        if (efv_target(&training->labels, all.members[i], EFV_GOOD) > 0)
+        if (efv_target(&training->labels, all.members[i], EFV_GOOD) > 0 &&
+            efv_input_weight(&training->labels, all.members[i]) > 0)
             good->members[good->count++] = all.members[i];
     return good->count ? EFV_OK
                        : EFV_FAIL(context, EFV_ERROR_INPUT, "there is no good image to learn from");

@@ -49,7 +49,7 @@ static void report_excess_memory(void) {
 }
 
 static void check_team(void) {
-    const char *launched = getenv("OMPI_COMM_WORLD_SIZE") ?: getenv("PMI_SIZE");
+    const char *launched = getenv("OMPI_COMM_WORLD_SIZE") ?: getenv("PMI_SIZE") ?: getenv("SLURM_STEP_NUM_TASKS");
     if (!run.ranks && cli_takes(run.command, CLI_MPI) && launched && strcmp(launched, "1") != 0)
         cli_notice("without --mpi, each of the %s processes does all the work", launched);
     if (run.ranks > 1 && cli_lists_stdin(&run))

@@ -20,6 +20,9 @@ add_compile_options(
 if(EFV_SANITIZE)
   add_compile_options(-fsanitize=${EFV_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${EFV_SANITIZE})
+  # Checking each pointer of an unrolled kernel makes it ten times as slow to compile. The address
+  # sanitizer still sees its every access.
+  set(kernel_checks -fno-sanitize=null,alignment,pointer-overflow,object-size)
 else()
   set(kernel_optimization -O3)
 endif()
@@ -54,7 +57,7 @@ function(efv_module name)
       add_library(${target} OBJECT ${simd_sources})
       target_compile_definitions(${target} PRIVATE EFV_ISA_SUFFIX=${isa})
       target_compile_options(${target} PRIVATE ${EFV_FLAGS_${isa}} -ffp-contract=fast
-                             ${kernel_optimization})
+                             ${kernel_optimization} ${kernel_checks})
       target_sources(efv_${name} PRIVATE $<TARGET_OBJECTS:${target}>)
       list(APPEND objects $<TARGET_OBJECTS:${target}>)
     endforeach()

@@ -74,10 +74,12 @@ static void print_anomalies(table t, const efv_image_map *map) {
     t.names = (const char *const[]){"left", "top", "right", "bottom", "score", "pixels", "area"};
     t.count = 6 + !isnan(map->pixel_area);
     start_table(&t);
-    for (const efv_anomaly *a = map->anomalies; a < map->anomalies + map->anomaly_count; a++)
+    for (size_t i = 0; i < map->anomaly_count; i++) {
+        const efv_anomaly *a = &map->anomalies[i];
         print_row(&t, NULL,
                   (double[]){a->box.left, a->box.top, a->box.right, a->box.bottom, a->score,
                              a->area, a->area * map->pixel_area});
+    }
 }
 
 /* What has no class comes last, and only if there is any. */

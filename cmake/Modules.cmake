@@ -57,7 +57,10 @@ function(efv_module name)
       add_library(${target} OBJECT ${simd_sources})
       target_compile_definitions(${target} PRIVATE EFV_ISA_SUFFIX=${isa})
       target_compile_options(${target} PRIVATE ${EFV_FLAGS_${isa}} -ffp-contract=fast
-                             ${kernel_optimization} ${kernel_checks})
+                             ${kernel_optimization})
+      if(name MATCHES "kernel|extractor") # whose loops are unrolled furthest
+        target_compile_options(${target} PRIVATE ${kernel_checks})
+      endif()
       target_sources(efv_${name} PRIVATE $<TARGET_OBJECTS:${target}>)
       list(APPEND objects $<TARGET_OBJECTS:${target}>)
     endforeach()
